@@ -1,0 +1,102 @@
+// What the batch needs from the dynamics of many envs of one kind.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/column.hpp"
+#include "core/env_set.hpp"
+#include "core/field.hpp"
+#include "core/random.hpp"
+
+namespace envbatch {
+
+// What envs are made from.
+struct Setup {
+  std::size_t size;
+  bool exact;
+  // Read-only data that all the envs share, such as a transition table.
+  std::map<std::string, std::vector<double>> tables;
+};
+
+struct ActionSpace {
+  static constexpr ActionSpace discrete(std::int32_t choices) { return {choices, 1}; }
+  static constexpr ActionSpace continuous(std::size_t width) { return {0, width}; }
+
+  constexpr bool is_discrete() const { return choices > 0; }
+
+  std::int32_t choices;
+  std::size_t width;
+};
+
+struct ResetOption {
+  const char* name;
+  double default_value;
+};
+
+struct Description {
+  ActionSpace action;
+  std::vector<Column> observations;  // several for a Tuple space
+  std::vector<Column> infos;
+  std::vector<ResetOption> reset_options;
+  // Decides how work is shared among threads, never what it computes. A factor of two is near
+  // enough.
+  double step_nanoseconds;
+};
+
+// The values are stored in snapshots.
+enum Phase : std::uint8_t { kRunning = 0, kEnded = 1, kUnstarted = 2 };
+
+// Every array below is indexed by env id.
+
+struct Actions {
+  const std::int32_t* discrete;
+  const float* continuous;
+};
+
+// The observation columns and then the info columns of a Description.
+struct Outputs {
+  void* const* columns;
+
+  template <class T> T* column(std::size_t index) const { return static_cast<T*>(columns[index]); }
+};
+
+struct StepArrays {
+  Actions actions;
+  const std::uint8_t* phases;
+  Pcg64* generators;
+  Outputs outputs;
+  double* rewards;
+  std::uint8_t* terminated;
+};
+
+// Threads call `reset`, `step` and `observe` at once, on disjoint blocks of at most kBlockSize.
+class Envs {
+ public:
+  virtual ~Envs() = default;
+
+  virtual Description describe() const = 0;
+
+  // `options` has one value for each of the description's reset options.
+  virtual void reset(EnvSet block, const double* options, Pcg64* generators, Outputs outputs) = 0;
+
+  // Envs that are not running are about to be reset. Stepping them as well is harmless, provided
+  // that it draws nothing from their generators and changes nothing that a reset keeps.
+  virtual void step(EnvSet block, const StepArrays& arrays) = 0;
+
+  virtual void observe(EnvSet block, Outputs outputs) = 0;
+
+  // All the state and constants of the envs. Valid until `unshare` is called.
+  virtual std::vector<Field> fields() = 0;
+
+  // Gives every env its own copy of the fields that they share.
+  virtual void unshare() {}
+
+  // Why an env whose fields were just written could not be stepped safely, or null if it can.
+  virtual const char* fault(std::size_t /*env*/) const { return nullptr; }
+};
+
+}  // namespace envbatch

@@ -1,0 +1,220 @@
+#include "core/pool.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <numeric>
+#include <string>
+#include <utility>
+
+namespace envbatch {
+namespace {
+
+constexpr double kSeedNanoseconds = 50;
+constexpr double kActionNanoseconds = 0.3;
+
+std::string name_of(std::size_t env) { return "env " + std::to_string(env); }
+
+ResetNeeded never_reset(std::size_t env) {
+  return ResetNeeded(name_of(env) + " has not been reset. Call reset() without a mask first.");
+}
+
+}  // namespace
+
+Pool::Pool(std::unique_ptr<Envs> envs, std::size_t size, EpisodeRules rules, std::size_t threads)
+    : batch_(std::move(envs), size, rules),
+      actions_(batch_.description().action, size),
+      threads_(threads),
+      scheduler_(threads) {}
+
+void Pool::seed(const Seeds& seeds) {
+  discard_in_flight();
+  if (!seeds.words) return;
+  scheduler_.run(batch_.size(), kSeedNanoseconds, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t env = begin; env < end; ++env) {
+      if (seeds.given[env]) batch_.seed(env, seeds.words + env * seeds.width, seeds.width);
+    }
+  });
+}
+
+void Pool::reset(const Seeds& seeds, const std::uint8_t* mask, const double* options,
+                 Results results) {
+  if (mask) {
+    settle(EnvSet::range(0, 0));
+    for (std::size_t env = 0; env < batch_.size(); ++env) {
+      if (batch_.phase(env) == kUnstarted && !mask[env]) throw never_reset(env);
+    }
+  }
+  seed(seeds);
+  in_parallel([&](EnvSet block) {
+    if (!mask) return batch_.reset(block, options, results);
+    batch_.observe(block, results);
+    const Subset chosen(block, [&](std::size_t env) { return mask[env] != 0; });
+    batch_.reset(chosen.envs(), options, results);
+  });
+}
+
+void Pool::step(const void* actions, Results results) {
+  require_received(all());
+  require_ready(all());
+  take_actions(all(), actions);
+  in_parallel([&](EnvSet block) { batch_.step(block, actions_.actions(), results); });
+}
+
+void Pool::async_reset(const Seeds& seeds, const double* options) {
+  std::vector<double>& kept_options = background().reset_options;
+  seed(seeds);
+  std::copy_n(options, kept_options.size(), kept_options.begin());
+  post(all(), Task::kReset);
+}
+
+void Pool::send(EnvSet envs, const void* actions) {
+  require_received(envs);
+  require_ready(envs);
+  take_actions(envs, actions);
+  post(envs, Task::kStep);
+}
+
+void Pool::recv(std::size_t count, EnvId* ids, Results results) {
+  if (count == 0 || count > in_flight_) {
+    throw std::runtime_error("recv() has nothing to wait for. Call async_reset() or send() first.");
+  }
+  background_->queue.collect(ids, count);
+  in_flight_ -= count;
+  // A full batch comes in env order, so that it lines up with send(actions).
+  if (count == batch_.size()) std::iota(ids, ids + count, EnvId{0});
+
+  const EnvSet envs = EnvSet::list(ids, count).simplified();
+  envs.for_each([tasks = background_->tasks.data()](std::size_t env) { tasks[env] = Task::kNone; });
+  rethrow_failure();
+  for (std::size_t index = 0; index < batch_.columns().size(); ++index) {
+    const std::size_t bytes = batch_.columns()[index].row_bytes();
+    const std::byte* from = background_->storage[index].data();
+    auto* to = static_cast<std::byte*>(results[index]);
+    const std::size_t run = envs.is_range() ? count : 1;
+    for (std::size_t row = 0; row < count; row += run) {
+      std::memcpy(to + row * bytes, from + envs[row] * bytes, run * bytes);
+    }
+  }
+}
+
+void Pool::settle(EnvSet envs) {
+  require_received(envs);
+  if (in_flight_ > 0) background_->queue.wait_for(in_flight_);
+}
+
+void Pool::write(EnvSet envs, const std::vector<Assignment>& assignments) {
+  settle(envs);
+  write_fields(batch_, envs, assignments);
+}
+
+void Pool::require_ready(EnvSet envs) const {
+  const std::size_t index = batch_.find_unready(envs);
+  if (index == envs.size()) return;
+  const std::size_t env = envs[index];
+  if (batch_.phase(env) == kUnstarted) throw never_reset(env);
+  throw ResetNeeded(name_of(env) +
+                    " has ended and will not reset itself. Call "
+                    "reset(options={\"reset_mask\": terminated | truncated}). No env was stepped.");
+}
+
+void Pool::require_received(EnvSet envs) const {
+  if (in_flight_ == 0) return;
+  envs.for_each([&](std::size_t env) {
+    if (background_->tasks[env] == Task::kNone) return;
+    throw std::runtime_error(name_of(env) +
+                             " has a result that was not received. Call recv() until it has come "
+                             "back, or reset().");
+  });
+}
+
+void Pool::take_actions(EnvSet envs, const void* actions) {
+  std::atomic<bool> valid{true};
+  scheduler_.run(envs.size(), kActionNanoseconds, [&](std::size_t begin, std::size_t end) {
+    if (!actions_.fill(envs.slice(begin, end - begin), actions, begin)) valid = false;
+  });
+  if (!valid) throw InvalidAction();
+}
+
+template <class Work> void Pool::in_blocks(EnvSet envs, const Work& work) noexcept {
+  for (std::size_t offset = 0; offset < envs.size(); offset += kBlockSize) {
+    const EnvSet block = envs.slice(offset, kBlockSize).simplified();
+    try {
+      work(block);
+    } catch (...) {
+      batch_.require_reset(block);
+      const std::lock_guard lock(failure_mutex_);
+      if (!failure_) failure_ = std::current_exception();
+    }
+  }
+}
+
+template <class Work> void Pool::in_parallel(const Work& work) {
+  scheduler_.run(
+      batch_.size(), batch_.description().step_nanoseconds,
+      [&](std::size_t begin, std::size_t end) { in_blocks(EnvSet::range(begin, end), work); });
+  rethrow_failure();
+}
+
+void Pool::rethrow_failure() {
+  std::exception_ptr failure;
+  {
+    const std::lock_guard lock(failure_mutex_);
+    failure = std::exchange(failure_, nullptr);
+  }
+  if (!failure) return;
+  // The results of this call are lost, so no env may carry on as if they had been seen.
+  discard_in_flight();
+  batch_.require_reset(all());
+  std::rethrow_exception(failure);
+}
+
+Pool::Background::Background(Pool& pool)
+    : tasks(pool.batch_.size(), Task::kNone),
+      ids(pool.batch_.size()),
+      reset_options(pool.batch_.description().reset_options.size()),
+      queue(pool.threads_, pool.batch_.size(), pool.batch_.description().step_nanoseconds,
+            [&pool](const EnvId* items, std::size_t count) {
+              pool.run_tasks(EnvSet::list(items, count));
+            }) {
+  for (const Column& column : pool.batch_.columns()) {
+    results.push_back(storage.emplace_back(column.row_bytes() * pool.batch_.size()).data());
+  }
+}
+
+Pool::Background& Pool::background() {
+  if (!background_) background_ = std::make_unique<Background>(*this);
+  return *background_;
+}
+
+void Pool::post(EnvSet envs, Task task) {
+  Background& state = background();
+  EnvId* next = state.ids.data();
+  envs.for_each([&next, task, tasks = state.tasks.data()](std::size_t env) {
+    tasks[env] = task;
+    *next++ = static_cast<EnvId>(env);
+  });
+  in_flight_ += envs.size();
+  state.queue.post(state.ids.data(), envs.size());
+}
+
+void Pool::run_tasks(EnvSet envs) {
+  const Background& state = *background_;
+  in_blocks(envs, [&](EnvSet block) {
+    // Resets are posted only to an empty queue, so they come before any steps.
+    std::size_t resets = 0;
+    while (resets < block.size() && state.tasks[block[resets]] == Task::kReset) ++resets;
+    batch_.reset(block.slice(0, resets), state.reset_options.data(), state.results.data());
+    batch_.step(block.slice(resets, kBlockSize), actions_.actions(), state.results.data());
+  });
+}
+
+// The work is finished, not cancelled, so what the generators draw next never depends on timing.
+void Pool::discard_in_flight() {
+  if (in_flight_ == 0) return;
+  background_->queue.collect(background_->ids.data(), std::exchange(in_flight_, 0));
+  std::fill(background_->tasks.begin(), background_->tasks.end(), Task::kNone);
+  failure_ = nullptr;
+}
+
+}  // namespace envbatch

@@ -1,0 +1,15 @@
+// Finds native envs by name.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/envs.hpp"
+
+namespace envbatch {
+
+// `kind` is the name of the env's source file, and `instruction_set` one of instruction_sets().
+std::unique_ptr<Envs> make_envs(const std::string& kind, const std::string& instruction_set,
+                                const Setup& setup);
+
+}  // namespace envbatch

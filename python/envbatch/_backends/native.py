@@ -1,0 +1,277 @@
+"""The vector env over the C++ engine."""
+
+import dataclasses
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.vector import VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from envbatch import _core, _hardware
+from envbatch._backends.actions import ActionFormat
+from envbatch._backends.attributes import Attributes
+from envbatch._backends.buffers import BufferFormat, Buffers
+from envbatch._backends.results import Info, ResultLayout, StepResult
+from envbatch._backends.seeds import UNKNOWN_SEED, SeedRecord, as_words, random_seeds, seeds_of
+from envbatch._backends.selection import checked_env_ids, reset_mask
+from envbatch._backends.settings import Settings
+from envbatch._backends.snapshots import SnapshotFormat
+from envbatch._backends.stock import make_stock_envs
+from envbatch._envs import find_family
+from envbatch._envs.family import Family
+
+_NO_TIME_LIMIT = 2**63 - 1
+_PICKLE_VERSION = 1
+# Upper estimates, with spaces and results included.
+_BYTES_PER_ENV = 300
+_BYTES_PER_MAP = 200_000
+
+
+class NativeVectorEnv(VectorEnv[Any, Any, Any]):
+    """Envs in C++ on a thread pool, with the contract of `SyncVectorEnv`. `make_vec` makes it."""
+
+    backend = "native"
+
+    def __init__(self, spec: EnvSpec, family: Family, settings: Settings) -> None:
+        make_map = family.map_maker(spec.kwargs)
+        _require_memory(spec, settings.num_envs, has_maps=make_map is not None)
+        maps = [{}] if make_map is None else [make_map() for _ in range(settings.num_envs)]
+        self._build(spec, family, settings, maps)
+        self._pool.seed(as_words(self._seeds.seeds))
+
+    def _build(
+        self, spec: EnvSpec, family: Family, settings: Settings, maps: list[dict[str, Any]]
+    ) -> None:
+        self._env_spec, self._family, self._settings, self._maps = spec, family, settings, maps
+        self._stock_envs = make_stock_envs(spec, family, maps)
+        stock = self._stock_envs[0]
+        assert stock.spec is not None
+
+        self.num_envs = size = settings.num_envs
+        self.autoreset_mode = settings.autoreset_mode
+        self.metadata = {**stock.metadata, "autoreset_mode": settings.autoreset_mode}
+        self.render_mode = stock.render_mode
+        self.single_observation_space = stock.observation_space
+        self.single_action_space = stock.action_space
+        self.observation_space = batch_space(stock.observation_space, size)
+        self.action_space = batch_space(stock.action_space, size)
+
+        tables = family.tables([env.unwrapped for env in self._stock_envs])
+        self._num_threads = settings.num_threads or _hardware.usable_cpus()
+        self._pool = pool = _core.Pool(
+            family.kind,
+            size,
+            tables=tables,
+            instruction_set=_hardware.instruction_set(),
+            exact=settings.exact,
+            autoreset=settings.autoreset_mode.value,
+            time_limit=min(stock.spec.max_episode_steps or _NO_TIME_LIMIT, _NO_TIME_LIMIT),
+            threads=self._num_threads,
+            copy=settings.copy,
+        )
+        self._seeds = SeedRecord(random_seeds(size))
+        self._attributes = Attributes(pool, family, self._stock_envs, self._seeds)
+        self._actions = ActionFormat(spec.id, stock.action_space, size)
+        self._results = ResultLayout(len(pool.observations), [key for key, *_ in pool.infos], size)
+        self._buffers = BufferFormat(pool.observations, size)
+        self._snapshots = SnapshotFormat(family.kind, tables, pool.fields())
+
+    @property
+    def batch_size(self) -> int:
+        """How many envs `recv` returns."""
+        return self._settings.batch_size
+
+    @property
+    def num_threads(self) -> int:
+        """The most threads that step envs at once."""
+        return self._num_threads
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> tuple[Any, Info]:
+        """Reset all envs, or those in `options["reset_mask"]`. Discards work in flight.
+
+        An integer seed gives env `i` the seed `seed + i`.
+        """
+        mask = reset_mask(options, self.num_envs)
+        seeds = seeds_of(seed, self.num_envs, mask)
+        columns = self._pool.reset(as_words(seeds), self._start_options(options), mask)
+        self._seeds.note_reset(seeds)
+        if self.render_mode == "human":
+            self.render()
+        return self._results.of_reset(columns, mask)
+
+    def step(self, actions: Any, out: Buffers | None = None) -> StepResult:
+        """Step every env. With `out`, write into its four buffers and return them."""
+        try:
+            if out is None:
+                result = self._results.of_step(self._pool.step(self._actions.pack(actions), ()))
+            else:
+                result = self._step_into(self._actions.pack(actions), out)
+        except _core.InvalidAction:
+            raise self._actions.refusal(actions) from None
+        if self.render_mode == "human":
+            self.render()
+        return result
+
+    def allocate(self) -> Buffers:
+        """A new set of arrays for `step(actions, out=...)`."""
+        return self._buffers.allocate()
+
+    def async_reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Start to reset every env, for `recv` to return. Discards work in flight."""
+        if reset_mask(options, self.num_envs) is not None:
+            raise ValueError("async_reset resets every env; reset() takes a reset_mask.")
+        if self.render_mode == "human":
+            raise ValueError("render_mode='human' draws on reset() and step(), not asynchronously.")
+        seeds = seeds_of(seed, self.num_envs)
+        self._pool.async_reset(as_words(seeds), self._start_options(options))
+        self._seeds.note_reset(seeds)
+
+    def send(self, actions: Any, env_ids: Any = None) -> None:
+        """Start to step the given envs, or all of them, for `recv` to return."""
+        ids = checked_env_ids(env_ids, self.num_envs)
+        try:
+            self._pool.send(self._actions.pack(actions, ids), ids)
+        except _core.InvalidAction:
+            raise self._actions.refusal(actions, ids) from None
+
+    def recv(self) -> StepResult:
+        """Wait for the first `batch_size` envs to finish, or for all if fewer are in flight.
+
+        Returns what `step` does, with a row for each env in `info["env_id"]`.
+        """
+        env_ids, columns = self._pool.recv(self._settings.batch_size)
+        result = self._results.of_step(columns)
+        result[-1].update(env_id=env_ids, _env_id=np.ones(len(env_ids), bool))
+        return result
+
+    def snapshot(self, env_ids: Any = None) -> list[bytes]:
+        """The whole state of each of the given envs, or of all."""
+        ids = checked_env_ids(env_ids, self.num_envs)
+        return self._snapshots.dump(self._pool.read(self._snapshots.field_names, ids))
+
+    def restore(self, snapshots: Iterable[bytes], env_ids: Any = None) -> None:
+        """Give each of the given envs, or all, the state in a snapshot. All or none change."""
+        if isinstance(snapshots, bytes | bytearray | str):
+            raise TypeError("restore takes a list of snapshots, one for each env.")
+        snapshots = list(snapshots)
+        ids = checked_env_ids(env_ids, self.num_envs)
+        envs = range(self.num_envs) if ids is None else ids.tolist()
+        if len(snapshots) != len(envs):
+            raise ValueError(
+                f"There are {len(envs)} envs to restore but {len(snapshots)} snapshots."
+            )
+        self._pool.write(self._snapshots.load(snapshots), ids)
+        for env in envs:
+            self._seeds.note(env, UNKNOWN_SEED)
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Each env's result of a method of the Gymnasium env, or its value of an attribute."""
+        return self._attributes.call(name, args, kwargs)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """Each env's value of an attribute. State comes as a copy."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set an attribute, from one value for all the envs or a list with one for each."""
+        self._attributes.set(name, values)
+
+    def render(self) -> tuple[Any, ...]:
+        """A frame for each env, from Gymnasium's renderer."""
+        return self.call("render")
+
+    @property  # type: ignore[misc]
+    def np_random(self) -> tuple[np.random.Generator, ...]:  # type: ignore[override]
+        """A copy of each env's generator."""
+        return self.call("np_random")
+
+    @property
+    def np_random_seed(self) -> tuple[int, ...]:  # type: ignore[override]
+        """Each env's last seed, or -1 if its generator has been set or restored since."""
+        return self.call("np_random_seed")
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._pool.close()
+        for env in self._stock_envs:
+            env.close()
+
+    def __enter__(self) -> "NativeVectorEnv":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "version": _PICKLE_VERSION,
+            "env_spec": self._env_spec,
+            "settings": dataclasses.asdict(self._settings),
+            "maps": self._maps,
+            "snapshots": self.snapshot(),
+            "seeds": self._seeds.seeds[:],
+            "extras": dict(self._attributes.extras),
+            # The spaces have generators of their own, and users add attributes.
+            "public": {name: value for name, value in vars(self).items() if name[0] != "_"},
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["version"] != _PICKLE_VERSION:
+            raise ValueError(
+                f"This pickle has version {state['version']}; it needs a newer envbatch."
+            )
+        spec, settings = state["env_spec"], Settings(**state["settings"])
+        self._build(spec, find_family(spec), settings, state["maps"])
+        self.restore(state["snapshots"])
+        self._seeds.seeds = state["seeds"]
+        self._attributes.extras = state["extras"]
+        vars(self).update(state["public"])
+
+    def _step_into(self, actions: Any, out: Buffers) -> StepResult:
+        arrays = self._buffers.arrays_of(out)
+        # The engine writes packed rows, so a strided buffer gets a copy.
+        is_packed = all(array.flags.carray for array in arrays)
+        columns = self._pool.step(actions, tuple(arrays) if is_packed else ())
+        if not is_packed:
+            for array, column in zip(arrays, columns, strict=False):
+                array[...] = column
+        return out[0], out[1], out[2], out[3], self._results.of_step(columns)[-1]
+
+    def _start_options(self, options: Mapping[str, Any] | None) -> list[float]:
+        values = self._pool.reset_options
+        for name in values.keys() & (options or {}).keys():
+            assert options is not None
+            try:
+                values[name] = float(options[name])
+            except (TypeError, ValueError):
+                raise ValueError(f"options[{name!r}] is {options[name]!r}, not a number.") from None
+        for low, high in self._family.start_ranges(**values):
+            if not 0 <= high - low < math.inf:
+                raise ValueError(
+                    f"The reset options {values} ask for a start from {low} up to {high}, "
+                    "which is not a finite range."
+                )
+        return list(values.values())
+
+
+def _require_memory(spec: EnvSpec, num_envs: int, has_maps: bool) -> None:
+    # The kernel grants far more memory than it has, and kills the process that uses it.
+    needed = num_envs * (_BYTES_PER_ENV + has_maps * _BYTES_PER_MAP)
+    usable = _hardware.usable_memory()
+    if needed > usable:
+        raise MemoryError(
+            f"{num_envs:,} envs of {spec.id} need about {needed / 1e9:,.1f} GB, and this process "
+            f"can have {usable / 1e9:,.1f} GB. Lower num_envs."
+        )

@@ -1,0 +1,47 @@
+"""Which envs a call is about: `env_ids` and `reset_mask`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from envbatch._inputs import as_array
+
+# None is every env, in order.
+EnvIds = NDArray[np.integer[Any]] | None
+
+
+def checked_env_ids(env_ids: Any, num_envs: int) -> EnvIds:
+    if env_ids is None:
+        return None
+    ids = np.atleast_1d(as_array(env_ids))
+    if ids.size == 0:
+        return np.empty(0, np.uint32)
+    if ids.dtype.kind not in "iu":
+        raise TypeError(
+            f"env_ids must be integers, not {ids.dtype}. For a mask, pass numpy.flatnonzero(mask)."
+        )
+    if ids.ndim != 1:
+        raise ValueError(f"env_ids must be a flat list, not an array of shape {ids.shape}.")
+    if ids.min() < 0 or ids.max() >= num_envs:
+        wrong = ids[(ids < 0) | (ids >= num_envs)][0]
+        raise ValueError(f"env_ids has {wrong}, but the envs are numbered 0 to {num_envs - 1}.")
+    return ids.astype(np.uint32)
+
+
+def reset_mask(options: Mapping[str, Any] | None, num_envs: int) -> NDArray[np.bool_] | None:
+    if options is not None and not isinstance(options, Mapping):
+        raise TypeError(f"options must be a dictionary, not {options!r}.")
+    if options is None or "reset_mask" not in options:
+        return None
+    mask = as_array(options["reset_mask"])
+    if mask.shape != (num_envs,):
+        raise ValueError(f"reset_mask must have shape ({num_envs},), not {mask.shape}.")
+    if mask.dtype != np.bool_:
+        raise TypeError(
+            f"reset_mask must be boolean, not {mask.dtype}, which could be flags or env ids."
+        )
+    if not mask.any():
+        raise ValueError("reset_mask must be true for at least one env.")
+    return mask.copy()

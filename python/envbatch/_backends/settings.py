@@ -1,0 +1,16 @@
+"""The checked arguments of make_vec that concern the batch and not the env."""
+
+from dataclasses import dataclass
+
+from gymnasium.vector import AutoresetMode
+
+
+@dataclass(frozen=True)
+class Settings:
+    num_envs: int
+    autoreset_mode: AutoresetMode
+    copy: bool
+    # None stays None in a pickle, so that it follows the machine that loads it.
+    num_threads: int | None
+    batch_size: int
+    exact: bool

@@ -1,0 +1,61 @@
+"""The C++ engine. It takes clean arrays; `envbatch._backends` makes them from what users pass."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias, final
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+# Name, dtype and the shape of one env's row.
+_Column: TypeAlias = tuple[str, np.dtype[Any], tuple[int, ...]]
+# Each env's seed as a row of 32-bit words, lowest first, and which envs have one.
+_Seeds: TypeAlias = tuple[NDArray[np.uint32], NDArray[np.bool_]] | None
+# None is every env.
+_EnvIds: TypeAlias = NDArray[np.integer[Any]] | None
+# Reward, terminated, truncated, the observations, the infos and, in same-step mode, the final
+# observations and infos. The last two hold values only in rows where an episode ended.
+_Results: TypeAlias = tuple[NDArray[Any], ...]
+
+class ResetNeeded(RuntimeError, gymnasium.error.ResetNeeded): ...
+class InvalidAction(ValueError): ...
+
+def instruction_sets() -> list[str]:
+    """Those that this build has and this processor runs, best first."""
+
+@final
+class Pool:
+    def __init__(
+        self,
+        kind: str,
+        size: int,
+        *,
+        tables: Mapping[str, NDArray[np.float64]],
+        instruction_set: str,
+        exact: bool,
+        autoreset: str,
+        time_limit: int,
+        threads: int,
+        copy: bool,
+    ) -> None: ...
+    @property
+    def observations(self) -> list[_Column]: ...
+    @property
+    def infos(self) -> list[_Column]: ...
+    @property
+    def reset_options(self) -> dict[str, float]:
+        """Their defaults, in the order that `reset` takes them."""
+    def seed(self, seeds: _Seeds) -> None: ...
+    def reset(
+        self, seeds: _Seeds, options: Sequence[float], mask: NDArray[np.bool_] | None
+    ) -> _Results: ...
+    def step(self, actions: NDArray[Any], out: _Results) -> _Results:
+        """Actions are int64 or float32. `out` has arrays for the first few results, or none."""
+    def async_reset(self, seeds: _Seeds, options: Sequence[float]) -> None: ...
+    def send(self, actions: NDArray[Any], env_ids: _EnvIds) -> None: ...
+    def recv(self, most: int) -> tuple[NDArray[np.int32], _Results]: ...
+    def fields(self) -> list[_Column]: ...
+    def read(self, names: Sequence[str], env_ids: _EnvIds) -> dict[str, NDArray[Any]]: ...
+    def write(self, values: Mapping[str, NDArray[Any]], env_ids: _EnvIds) -> None:
+        """Writes all or nothing. A value has a row for each env, or one row for them all."""
+    def close(self) -> None: ...

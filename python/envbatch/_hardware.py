@@ -1,0 +1,67 @@
+"""What this process may use: CPUs, memory and vector instructions."""
+
+import math
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from envbatch import _core
+
+_PROC = Path("/proc")
+_CGROUPS = Path("/sys/fs/cgroup")
+
+
+def usable_cpus() -> int:
+    """The CPUs in the affinity mask, or fewer if a container's quota says so."""
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limits = [cpus or 1]
+    for folder in _cgroup_folders("cpu"):
+        quota = _words(folder / "cpu.max") or [
+            *_words(folder / "cpu.cfs_quota_us"),
+            *_words(folder / "cpu.cfs_period_us"),
+        ]
+        if quota and quota[0].isdigit():
+            limits.append(math.ceil(int(quota[0]) / int(quota[1])))
+    return min(limits)
+
+
+def usable_memory() -> int:
+    """Bytes that could be allocated and used without the kernel killing the process."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    meminfo = _words(_PROC / "meminfo")
+    if "MemAvailable:" in meminfo:
+        limits.append(int(meminfo[meminfo.index("MemAvailable:") + 1]) * 1024)
+    for folder in _cgroup_folders("memory"):
+        words = _words(folder / "memory.max") + _words(folder / "memory.limit_in_bytes")
+        limits += [int(word) for word in words if word.isdigit()]
+    return min(limits)
+
+
+def instruction_set() -> str:
+    """The best that the processor runs, unless ENVBATCH_ISA names another."""
+    usable = _core.instruction_sets()
+    chosen = os.environ.get("ENVBATCH_ISA", "").strip().lower() or usable[0]
+    if chosen not in usable:
+        raise ValueError(f"ENVBATCH_ISA is {chosen!r}, but this processor runs only {usable}.")
+    return chosen
+
+
+def _cgroup_folders(controller: str) -> Iterator[Path]:
+    """This process's control group and those above it, under cgroup v2 or v1."""
+    for line in _text(_PROC / "self/cgroup").splitlines():
+        _, controllers, group = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            relative = Path(group.lstrip("/"))
+            for level in (relative, *relative.parents):
+                yield _CGROUPS / controllers / level
+
+
+def _words(path: Path) -> list[str]:
+    return _text(path).split()
+
+
+def _text(path: Path) -> str:
+    try:
+        return path.read_text()
+    except OSError:
+        return ""
