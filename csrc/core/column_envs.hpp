@@ -57,19 +57,32 @@ template <bool Whole> struct Group {
       for (std::size_t lane = 0; lane < envs.size(); ++lane) column[envs[lane]] = bits >> lane & 1;
     }
   }
+};
 
-  template <class Real, std::size_t Width>
-  void store_rows(float* rows, const std::array<Real, Width>& columns) const {
-    float values[Width][kLanes];
-    for (std::size_t index = 0; index < Width; ++index) columns[index].store(values[index]);
-    const std::size_t first = envs[0], lanes = Whole ? kLanes : envs.size();
-    // Left as a loop, it is vectorised into shuffles.
-#pragma GCC unroll 1
-    for (std::size_t lane = 0; lane < lanes; ++lane) {
-      float* row = rows + (Whole ? first + lane : envs[lane]) * Width;
-      for (std::size_t index = 0; index < Width; ++index) row[index] = values[index][lane];
-    }
+// The observations of a block, gathered by column and then turned into rows all at once. Turning
+// each group as it came would read values that are still on their way to the cache, and stall.
+template <std::size_t Width> class ObservationBlock {
+ public:
+  template <class Real> void append(const std::array<Real, Width>& group) {
+#pragma GCC unroll 16
+    for (std::size_t index = 0; index < Width; ++index) group[index].store(&columns_[index][size_]);
+    size_ += kLanes;
   }
+
+  void write(EnvSet block, float* rows) const {
+    std::size_t position = 0;
+    block.for_each([&](std::size_t env) {
+      for (std::size_t index = 0; index < Width; ++index) {
+        rows[env * Width + index] = columns_[index][position];
+      }
+      ++position;
+    });
+  }
+
+ private:
+  static_assert(kBlockSize % kLanes == 0);
+  alignas(kCacheLine) float columns_[Width][kBlockSize];
+  std::size_t size_ = 0;
 };
 
 // A `Record<double>` for each env, stored as one column for each member.
@@ -117,8 +130,8 @@ template <template <class> class Record> class Table {
   }
 
   template <class Real, class Write> void each_member(const Record<Real>& record, Write write) {
-    Real members[kWidth];
-    std::memcpy(static_cast<void*>(members), &record, sizeof members);
+    static_assert(sizeof record == kWidth * sizeof(Real));
+    const auto* members = reinterpret_cast<const Real*>(&record);
     double* const values = values_.data();
     const std::size_t pitch = pitch_;
 #pragma GCC unroll 16
@@ -140,12 +153,12 @@ template <class Env, bool Exact> class ColumnEnvs final : public Envs {
   using Real = Lanes<Exact>;
   using State = typename Env::template State<Real>;
   using Params = typename Env::template Params<Real>;
+  static constexpr std::size_t kWidth = std::tuple_size_v<decltype(Env::observe(State{}))>;
 
  public:
   explicit ColumnEnvs(std::size_t size) : states_(size), params_(1) {}
 
   Description describe() const override {
-    constexpr std::size_t kWidth = std::tuple_size_v<decltype(Env::observe(State{}))>;
     constexpr double kLibmSlowdown = 10;
     return {Env::kActions,
             {column<float>("observation", {kWidth})},
@@ -162,7 +175,7 @@ template <class Env, bool Exact> class ColumnEnvs final : public Envs {
 
   [[gnu::flatten]] void step(EnvSet block, const StepArrays& shared_arrays) override {
     const StepArrays arrays = shared_arrays;
-    float* const observations = arrays.outputs.column<float>(0);
+    ObservationBlock<kWidth> observations;
     Params params = params_.template broadcast<Real>(0);
     in_groups(block, [&](auto group) {
       if (!shares_params()) params = params_.template load<Real>(group);
@@ -179,14 +192,17 @@ template <class Env, bool Exact> class ColumnEnvs final : public Envs {
       states_.store(group, state);
       group.store(arrays.rewards, outcome.reward);
       group.store(arrays.terminated, outcome.terminated);
-      group.store_rows(observations, Env::observe(state));
+      observations.append(Env::observe(state));
     });
+    observations.write(block, arrays.outputs.column<float>(0));
   }
 
   [[gnu::flatten]] void observe(EnvSet block, Outputs outputs) override {
+    ObservationBlock<kWidth> observations;
     in_groups(block, [&](auto group) {
-      group.store_rows(outputs.column<float>(0), Env::observe(states_.template load<Real>(group)));
+      observations.append(Env::observe(states_.template load<Real>(group)));
     });
+    observations.write(block, outputs.column<float>(0));
   }
 
   std::vector<Field> fields() override {

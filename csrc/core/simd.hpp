@@ -90,6 +90,16 @@ template <bool Exact> struct Lanes {
   Doubles registers[kRegisters];
 
   Lanes() = default;
+  // GCC would copy the struct in 16-byte pieces, and reading those back as one register stalls.
+  Lanes(const Lanes& other) { *this = other; }
+  Lanes& operator=(const Lanes& other) {
+#pragma GCC unroll 8
+    for (std::size_t index = 0; index < kRegisters; ++index) {
+      registers[index] = other.registers[index];
+    }
+    return *this;
+  }
+
   Lanes(double value) {
 #pragma GCC unroll 8
     for (Doubles& part : registers) part = value - Doubles{};

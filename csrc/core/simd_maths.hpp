@@ -1,5 +1,5 @@
 // Functions on Lanes: the C library's, lane by lane, when exact, and otherwise plain arithmetic
-// that is accurate to about the last bit.
+// with an absolute error of a few times 1e-16.
 #pragma once
 
 #include "core/libm.hpp"
@@ -33,41 +33,48 @@ template <class Real, class Function>
   return select(abs(argument) > kLargestFastArgument, each_lane(argument, function), result);
 }
 
-// Chebyshev fits on [-pi/4, pi/4], with errors near 2e-17.
-template <class Real> SinCos<Real> small_sin_cos(const Real& angle) {
-  constexpr double kSine[] = {1.5917848524808262e-10, -2.5051127944014188e-08,
-                              2.755731608381636e-06,  -0.00019841269836722418,
-                              0.008333333333330925,   -0.16666666666666666};
-  constexpr double kCosine[] = {-1.1382456778061306e-11, 2.0876143827993133e-09,
-                                -2.7557317260008837e-07, 2.480158729874307e-05,
-                                -0.0013888888888887382,  0.041666666666666664};
+// Chebyshev fits of (sin(x) - x) / x^3 and (cos(x) - 1) / x^2 in x^2, for |x| up to pi/2.
+inline constexpr double kSine[] = {-0.16666666666666666,    0.008333333333333316,
+                                   -0.00019841269841254955, 2.755731921915843e-06,
+                                   -2.5052107616384595e-08, 1.6058977272815506e-10,
+                                   -7.643969031052769e-13,  2.731428986122616e-15};
+inline constexpr double kCosine[] = {-0.5,
+                                     0.04166666666666634,
+                                     -0.0013888888888860676,
+                                     2.4801587292437113e-05,
+                                     -2.755731776616188e-07,
+                                     2.0876630792310255e-09,
+                                     -1.1464687487845909e-11,
+                                     4.627646089543635e-14};
+
+// Estrin's scheme, whose chain of dependent operations is half as long as Horner's.
+template <class Real> Real polynomial(const double (&terms)[8], const Real& x) {
+  const Real x2 = x * x;
+  const auto four_from = [&](int first) {
+    return terms[first] + terms[first + 1] * x + (terms[first + 2] + terms[first + 3] * x) * x2;
+  };
+  return four_from(0) + four_from(4) * (x2 * x2);
+}
+
+template <class Real> SinCos<Real> sin_cos_within_quarter_turn(const Real& angle) {
   const Real squared = angle * angle;
-  Real sine = kSine[0], cosine = kCosine[0];
-#pragma GCC unroll 8
-  for (int term = 1; term < 6; ++term) {
-    sine = sine * squared + kSine[term];
-    cosine = cosine * squared + kCosine[term];
-  }
-  return {angle + angle * squared * sine, 1.0 + squared * (cosine * squared - 0.5)};
+  return {angle + angle * squared * polynomial(kSine, squared),
+          1.0 + squared * polynomial(kCosine, squared)};
 }
 
 template <class Real> SinCos<Real> fast_sin_cos(const Real& angle) {
-  // pi/2 in three parts; the first two are short enough that their multiples are exact.
-  constexpr double kQuarterTurn[] = {0x1.921fb544p+0, 0x1.0b4611a6p-34, 0x1.3198a2e037073p-69};
-  const Real quadrant = angle * (2 / kPi) + kRounder;
-  const Real turns = quadrant - kRounder;
-  const SinCos<Real> rest = small_sin_cos(angle - turns * kQuarterTurn[0] -
-                                          turns * kQuarterTurn[1] - turns * kQuarterTurn[2]);
+  // The first part of pi is short enough that its multiples are exact.
+  constexpr double kPiHead = 0x1.921fb544p+1, kPiTail = 0x1.0b4611a626331p-33;
+  const Real rounded = angle * (1 / kPi) + kRounder;
+  const Real half_turns = rounded - kRounder;
+  const auto [sine, cosine] =
+      sin_cos_within_quarter_turn(angle - half_turns * kPiHead - half_turns * kPiTail);
 
-  const Mask odd = each_register<Mask>([](Doubles q) { return -((Bits)q & 1); }, quadrant);
-  const auto negate_in = [&](std::uint64_t quadrant_offset, const Real& value) {
-    const auto flip = [=](Doubles q, Doubles x) {
-      return (Doubles)((Bits)x ^ ((Bits)q + quadrant_offset) >> 1 << 63);
-    };
-    return each_register<Real>(flip, quadrant, value);
+  const auto negate_if_odd = [](Doubles x, Doubles count) {
+    return (Doubles)((Bits)x ^ (Bits)count << 63);
   };
-  return {negate_in(0, select(odd, rest.cos, rest.sin)),
-          negate_in(1, select(odd, rest.sin, rest.cos))};
+  return {each_register<Real>(negate_if_odd, sine, rounded),
+          each_register<Real>(negate_if_odd, cosine, rounded)};
 }
 
 }  // namespace detail
@@ -96,9 +103,22 @@ template <bool Exact> SinCos<Lanes<Exact>> sin_cos(const Lanes<Exact>& angle) {
 
 // The same results as sin_cos, sooner if all the angles are small.
 template <bool Exact> SinCos<Lanes<Exact>> sin_cos_near_zero(const Lanes<Exact>& angle) {
-  if (Exact || any(abs(angle) > 0.78)) return sin_cos(angle);
-  return detail::small_sin_cos(angle);
+  if (Exact || any(abs(angle) > 1.5)) return sin_cos(angle);
+  return detail::sin_cos_within_quarter_turn(angle);
 }
+
+// A value to divide by several times. Unless exact, that takes one division and then products.
+template <class Real> class Divisor {
+ public:
+  explicit Divisor(const Real& value) : operand_(Real::kExact ? value : 1.0 / value) {}
+
+  friend Real operator/(const Real& value, const Divisor& divisor) {
+    return Real::kExact ? value / divisor.operand_ : value * divisor.operand_;
+  }
+
+ private:
+  Real operand_;
+};
 
 // Python's `value ** 2`, which is not always `value * value` to the last bit.
 template <bool Exact> Lanes<Exact> pow2(const Lanes<Exact>& value) {

@@ -37,8 +37,8 @@ struct Acrobot {
 
     State<Real> rates(const State<Real>& s) const {
       const auto [sine, cosine] = sin_cos(s.theta2);
-      const Real d1 = link1_ + p.mass2 * (reach_ + 2.0 * p.length1 * p.centre2 * cosine) +
-                      p.inertia + p.inertia;
+      const Divisor d1(link1_ + p.mass2 * (reach_ + 2.0 * p.length1 * p.centre2 * cosine) +
+                       p.inertia + p.inertia);
       const Real d2 = p.mass2 * (centre2_squared_ + p.length1 * p.centre2 * cosine) + p.inertia;
       const Real phi2 = weight2_ * cos(s.theta1 + s.theta2 - kPi / 2);
       const Real phi1 = -coupling_ * pow2(s.theta2_dot) * sine -
@@ -74,11 +74,16 @@ struct Acrobot {
 
   template <class Real>
   static State<Real> runge_kutta(const State<Real>& s, const Dynamics<Real>& arm, const Real& dt) {
-    const State<Real> k1 = arm.rates(s);
-    const State<Real> k2 = arm.rates(moved(s, dt * 0.5, k1));
-    const State<Real> k3 = arm.rates(moved(s, dt * 0.5, k2));
-    const State<Real> k4 = arm.rates(moved(s, dt, k3));
-    return moved(s, dt / 6.0, moved(moved(moved(k1, Real(2), k2), Real(2), k3), Real(1), k4));
+    constexpr double kWeights[] = {1, 2, 2, 1}, kNextTimes[] = {0.5, 0.5, 1, 0};
+    State<Real> probe = s, sum{0.0, 0.0, 0.0, 0.0};
+    // Four copies of the dynamics would not fit in the processor's cache of decoded instructions.
+#pragma GCC unroll 1
+    for (int stage = 0; stage < 4; ++stage) {
+      const State<Real> rate = arm.rates(probe);
+      sum = moved(sum, Real(kWeights[stage]), rate);
+      probe = moved(s, dt * kNextTimes[stage], rate);
+    }
+    return moved(s, dt / 6.0, sum);
   }
 
   // Into [-pi, pi], a turn at a time as the reference does, but in bounded time for any angle.

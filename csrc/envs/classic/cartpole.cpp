@@ -31,14 +31,14 @@ struct CartPole {
   static Outcome<Real> step(State<Real>& cart, const Params<Real>& p, const Real& action) {
     const Real force = select(action == 1.0, p.force_mag, -p.force_mag);
     const auto [sine, cosine] = sin_cos_near_zero(cart.theta);
+    const Divisor total_mass(p.total_mass);
 
     const Real push =
-        (force + p.polemass_length * (cart.theta_dot * cart.theta_dot) * sine) / p.total_mass;
+        (force + p.polemass_length * (cart.theta_dot * cart.theta_dot) * sine) / total_mass;
     const Real theta_acceleration =
         (p.gravity * sine - cosine * push) /
-        (p.length * (4.0 / 3.0 - p.masspole * (cosine * cosine) / p.total_mass));
-    const Real x_acceleration =
-        push - p.polemass_length * theta_acceleration * cosine / p.total_mass;
+        (p.length * (4.0 / 3.0 - p.masspole * (cosine * cosine) / total_mass));
+    const Real x_acceleration = push - p.polemass_length * theta_acceleration * cosine / total_mass;
 
     const Real x_dot = cart.x_dot + p.tau * x_acceleration;
     const Real theta_dot = cart.theta_dot + p.tau * theta_acceleration;
