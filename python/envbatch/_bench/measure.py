@@ -1,0 +1,79 @@
+"""Times libraries in alternating rounds, so that a machine's changing speed reaches them all."""
+
+import contextlib
+import itertools
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from envbatch._bench.peers import OURS, Case, Library, UnavailableError
+
+# Random actions are drawn beforehand, since drawing them takes longer than our step.
+_ACTION_BATCHES = 16
+
+
+@dataclass(frozen=True)
+class Measurement:
+    case: Case
+    # Env steps a second in each round, by library; ours comes first.
+    rates: dict[str, list[float]]
+    # Why the other libraries did not run.
+    skipped: dict[str, str]
+
+    def median(self, library: str) -> float:
+        return statistics.median(self.rates[library])
+
+    def spread(self, library: str) -> float:
+        """The range of the rounds, as a fraction of their median."""
+        return (max(self.rates[library]) - min(self.rates[library])) / self.median(library)
+
+    def ratio(self, library: str) -> float:
+        """How many times as fast envbatch is."""
+        return self.median(OURS.name) / self.median(library)
+
+
+def measure(case: Case, peers: Sequence[Library], rounds: int, seconds: float) -> Measurement:
+    with contextlib.ExitStack() as stack:
+        ours = stack.enter_context(OURS.make(case))
+        ours.action_space.seed(0)
+        actions = [ours.action_space.sample() for _ in range(_ACTION_BATCHES)]
+
+        timers, skipped = {}, {}
+        for library in peers:
+            try:
+                envs = stack.enter_context(contextlib.closing(library.make(case)))
+            except UnavailableError as reason:
+                skipped[library.name] = str(reason)
+            else:
+                timers[library.name] = _timer(envs, library, actions)
+        timers = {OURS.name: _timer(ours, OURS, actions), **timers}
+
+        for timer in timers.values():
+            timer(seconds)
+        rates: dict[str, list[float]] = {name: [] for name in timers}
+        for _, (name, timer) in itertools.product(range(rounds), timers.items()):
+            rates[name].append(timer(seconds) * case.num_envs)
+    return Measurement(case, rates, skipped)
+
+
+def _timer(envs: Any, library: Library, actions: list[Any]) -> Callable[[float], float]:
+    """A function that steps for about so many seconds and returns the calls made a second."""
+    if actions[0].dtype.kind == "i":
+        actions = [batch.astype(library.discrete_dtype) for batch in actions]
+    endless_actions = itertools.cycle(actions)
+    envs.reset()
+
+    def run(seconds: float) -> float:
+        step, calls, elapsed, start = envs.step, 0, 0.0, time.perf_counter()
+        while elapsed < seconds:
+            # Reading the clock after every call would add a tenth to the fastest.
+            burst = calls // 8 + 1
+            for batch in itertools.islice(endless_actions, burst):
+                _held = step(batch)  # as a training loop holds each result through the next step
+            calls += burst
+            elapsed = time.perf_counter() - start
+        return calls / elapsed
+
+    return run

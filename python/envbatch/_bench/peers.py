@@ -1,0 +1,79 @@
+"""envbatch and the libraries that it is timed beside, each with its default settings."""
+
+import importlib.util
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from envbatch._make import make_vec
+
+# Gymnasium's async env starts a process for each env, and its sync env a Python object.
+_MOST_PROCESSES = 64
+_MOST_PYTHON_ENVS = 16_384
+
+
+@dataclass(frozen=True)
+class Case:
+    env_id: str
+    num_envs: int
+    threads: int
+
+
+class UnavailableError(Exception):
+    """Says why a library cannot run a case."""
+
+
+@dataclass(frozen=True)
+class Library:
+    name: str
+    make: Callable[[Case], Any]
+    # Each gets discrete actions in the type that it would otherwise convert them to.
+    discrete_dtype: type = np.int64
+
+
+def _gymnasium(mode: str, most_envs: int) -> Callable[[Case], Any]:
+    def make(case: Case) -> Any:
+        if case.num_envs > most_envs:
+            raise UnavailableError(f"not run above {most_envs:,} envs")
+        return gymnasium.make_vec(case.env_id, case.num_envs, mode)
+
+    return make
+
+
+def _gymnasium_numpy(case: Case) -> Any:
+    if gymnasium.spec(case.env_id).vector_entry_point is None:
+        raise UnavailableError("has no such env")
+    return gymnasium.make_vec(case.env_id, case.num_envs, "vector_entry_point")
+
+
+def _envpool(case: Case) -> Any:
+    if importlib.util.find_spec("envpool") is None:
+        raise UnavailableError("not installed")
+    import envpool
+
+    if case.env_id not in envpool.list_all_envs():
+        raise UnavailableError("has no such env")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*precision lowered")
+        return envpool.make_gymnasium(
+            case.env_id, num_envs=case.num_envs, num_threads=min(case.threads, case.num_envs)
+        )
+
+
+OURS = Library(
+    "envbatch", lambda case: make_vec(case.env_id, case.num_envs, num_threads=case.threads)
+)
+# The one that forks is made first, before the others have started threads.
+PEERS = {
+    library.name: library
+    for library in (
+        Library("gymnasium-async", _gymnasium("async", _MOST_PROCESSES)),
+        Library("gymnasium-sync", _gymnasium("sync", _MOST_PYTHON_ENVS)),
+        Library("gymnasium-numpy", _gymnasium_numpy),
+        Library("envpool", _envpool, np.int32),
+    )
+}

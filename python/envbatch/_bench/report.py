@@ -1,0 +1,117 @@
+"""Measurements as a table, as JSON and as a plot."""
+
+import dataclasses
+import importlib.metadata
+import platform
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from rich import box
+from rich.markup import escape
+from rich.table import Table
+
+from envbatch import _hardware
+from envbatch._bench.measure import Measurement
+from envbatch._bench.peers import OURS
+
+
+def describe_machine() -> dict[str, Any]:
+    cpuinfo = Path("/proc/cpuinfo")
+    model = cpuinfo.exists() and re.search(r"model name\s*: (.*)", cpuinfo.read_text())
+    return {
+        "processor": model[1] if model else platform.machine(),
+        "cpus": _hardware.usable_cpus(),
+        "instruction_set": _hardware.instruction_set(),
+        "system": platform.system(),
+        "python": platform.python_version(),
+        "packages": {
+            name: found.version
+            for name in ("envbatch", "numpy", "gymnasium", "envpool")
+            for found in importlib.metadata.distributions(name=name)
+        },
+    }
+
+
+def machine_line(machine: dict[str, Any]) -> str:
+    packages = ", ".join(f"{name} {version}" for name, version in machine["packages"].items())
+    return (
+        f"{machine['processor']}, {machine['cpus']} CPUs, {machine['instruction_set']}; "
+        f"{machine['system']}, Python {machine['python']}, {packages}"
+    )
+
+
+def as_json(measurements: Sequence[Measurement], rounds: int, seconds: float) -> dict[str, Any]:
+    return {
+        "version": 1,
+        "machine": describe_machine(),
+        "rounds": rounds,
+        "seconds": seconds,
+        "cases": [
+            {
+                **dataclasses.asdict(each.case),
+                "libraries": {
+                    library: {
+                        "steps_per_second": rates,
+                        "median": each.median(library),
+                        "spread": each.spread(library),
+                        "ratio": each.ratio(library),
+                    }
+                    for library, rates in each.rates.items()
+                },
+                "skipped": each.skipped,
+            }
+            for each in measurements
+        ],
+    }
+
+
+def as_table(measurements: Sequence[Measurement]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for heading in ("env", "envs", "threads", "library", "steps/s", "spread", "ratio"):
+        is_text = heading in ("env", "library")
+        table.add_column(heading, justify="left" if is_text else "right", overflow="fold")
+    for each in measurements:
+        case = [escape(each.case.env_id), f"{each.case.num_envs:,}", str(each.case.threads)]
+        for library in each.rates:
+            is_ours = library == OURS.name
+            table.add_row(
+                *(case if is_ours else [""] * len(case)),
+                library,
+                f"{each.median(library):,.0f}",
+                f"{each.spread(library):.0%}",
+                "" if is_ours else f"{each.ratio(library):,.1f}x",
+                style="bold" if is_ours else None,
+            )
+        table.add_section()
+    return table
+
+
+def save_plot(measurements: Sequence[Measurement], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    libraries = list(dict.fromkeys(name for each in measurements for name in each.rates))
+    figure = Figure(figsize=(8, 1.6 + 0.35 * len(measurements)), layout="constrained")
+    axes = figure.subplots()
+    for library in libraries:
+        rows = [(row, each) for row, each in enumerate(measurements) if library in each.rates]
+        axes.errorbar(
+            [each.median(library) for _, each in rows],
+            [row for row, _ in rows],
+            xerr=[
+                [each.median(library) - min(each.rates[library]) for _, each in rows],
+                [max(each.rates[library]) - each.median(library) for _, each in rows],
+            ],
+            fmt="D" if library == OURS.name else "o",
+            label=library,
+        )
+    cases = [each.case for each in measurements]
+    labels = [f"{case.env_id} x {case.num_envs:,}, threads: {case.threads}" for case in cases]
+    axes.set_yticks(range(len(labels)), labels, parse_math=False)
+    axes.set(xscale="log", ylim=(len(labels) - 0.5, -0.5))
+    axes.set_xlabel("env steps a second: median and range of the rounds")
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside lower center", ncols=len(libraries), fontsize="small")
+    figure.suptitle(machine_line(describe_machine()).replace("; ", "\n"), fontsize="small")
+    figure.savefig(path, dpi=110)

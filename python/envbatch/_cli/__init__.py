@@ -1,0 +1,29 @@
+"""The `envbatch` command."""
+
+import sys
+from collections.abc import Sequence
+
+import gymnasium
+import tyro
+
+from envbatch._cli.bench import bench
+from envbatch._cli.check import check
+from envbatch._cli.listing import list_envs
+from envbatch._cli.train import train
+
+_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    commands = {"list": list_envs, "check": check, "bench": bench, "train": train}
+    try:
+        tyro.extras.subcommand_cli_from_dict(
+            commands,  # type: ignore[arg-type]
+            prog="envbatch",
+            description="Step thousands of Gymnasium environments at once.",
+            args=arguments,
+        )
+    except (ValueError, OSError, ImportError, MemoryError, gymnasium.error.Error) as error:
+        sys.exit(f"envbatch: {error}")
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)

@@ -1,0 +1,85 @@
+"""`envbatch bench`."""
+
+import itertools
+import json as json_format
+import math
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import track
+
+from envbatch import _hardware
+from envbatch._bench import report
+from envbatch._bench.measure import Measurement, measure
+from envbatch._bench.peers import PEERS, Case
+from envbatch._envs import find_family
+from envbatch._extras import require_extra
+from envbatch._ids import find_spec
+from envbatch._inputs import one_of, whole_number
+
+
+def bench(
+    ids: tuple[str, ...] = ("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "FrozenLake-v1"),
+    num_envs: tuple[int, ...] = (8, 4096),
+    threads: tuple[int, ...] = (),
+    peers: tuple[str, ...] = tuple(PEERS),
+    rounds: int = 7,
+    seconds: float = 0.2,
+    json: Path | None = None,
+    plot: Path | None = None,
+) -> None:
+    """Time envbatch beside every peer that is installed.
+
+    Args:
+        ids: The envs to time.
+        num_envs: The batch sizes to time.
+        threads: The thread counts to give envbatch and EnvPool. All the CPUs by default.
+        peers: The libraries to compare with.
+        rounds: How many turns each library gets, after one to warm up.
+        seconds: The length of a turn.
+        json: Write every round's rate to this file.
+        plot: Draw the results in this image file.
+    """
+    specs = [find_spec(env_id) for env_id in ids]
+    for spec in specs:
+        find_family(spec)
+    chosen = {one_of("--peers", name, PEERS) for name in peers}
+    libraries = [library for library in PEERS.values() if library in chosen]
+    whole_number("--rounds", rounds, 1)
+    if not 0 < seconds < math.inf:
+        raise ValueError(f"--seconds must be a positive number, not {seconds}.")
+    if plot:
+        require_extra("plot", "matplotlib")
+    for path in filter(None, (json, plot)):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    cases = [
+        Case(spec.id, whole_number("--num-envs", size, 1), whole_number("--threads", count, 1))
+        for spec, size, count in itertools.product(
+            specs, num_envs, threads or [_hardware.usable_cpus()]
+        )
+    ]
+
+    measurements = []
+    try:
+        # A display that refreshed itself would take the GIL from the code being timed.
+        for case in track(
+            cases, "Timing", auto_refresh=False, transient=True, console=Console(stderr=True)
+        ):
+            measurements.append(measure(case, libraries, rounds, seconds))
+    finally:
+        if measurements:
+            _print(measurements, rounds, seconds)
+            if json:
+                results = report.as_json(measurements, rounds, seconds)
+                json.write_text(json_format.dumps(results, indent=1) + "\n")
+            if plot:
+                report.save_plot(measurements, plot)
+
+
+def _print(measurements: list[Measurement], rounds: int, seconds: float) -> None:
+    Console().print(report.as_table(measurements))
+    print(f"Medians of {rounds} alternating rounds of {seconds:g} s, with random actions.")
+    print("Spread is the range over the median. Ratio is how many times as fast envbatch is.")
+    print(report.machine_line(report.describe_machine()))
+    for library, reason in sorted({skip for each in measurements for skip in each.skipped.items()}):
+        print(f"Left out where it has no row: {library} ({reason}).")

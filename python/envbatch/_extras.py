@@ -1,0 +1,13 @@
+"""Optional dependencies."""
+
+import importlib.util
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    for module in modules:
+        if importlib.util.find_spec(module) is None:
+            raise ImportError(
+                f"This needs {module}, from envbatch's `{extra}` extra: "
+                f'pip install "envbatch[{extra}]", or ".[{extra}]" in a checkout.',
+                name=module,
+            )
