@@ -3,24 +3,27 @@
 namespace envbatch {
 namespace {
 
-bool copy_discrete(const std::int64_t* from, std::int32_t* to, std::size_t count,
-                   std::uint64_t last) {
-  // The top bit is set by an action below 0 or above the last. This form vectorises everywhere.
-  std::uint64_t signs = 0;
-  for (std::size_t index = 0; index < count; ++index) {
-    const auto action = static_cast<std::uint64_t>(from[index]);
-    signs |= action | (last - action);
-    to[index] = static_cast<std::int32_t>(action);
+// Reads each of `count` rows once, hands `keep` each value's offset and the value, and says whether
+// all were valid. Both loops have a form that baseline x86-64 can vectorise.
+template <class Keep>
+bool scan(ActionSpace space, const void* rows, std::size_t first, std::size_t count, Keep keep) {
+  if (space.is_discrete()) {
+    const std::uint64_t* actions = static_cast<const std::uint64_t*>(rows) + first;
+    const std::uint64_t last = space.choices - 1;
+    std::uint64_t signs = 0;  // the top bit is set by an action below 0 or above the last
+    for (std::size_t index = 0; index < count; ++index) {
+      const std::uint64_t action = actions[index];
+      signs |= action | (last - action);
+      keep(index, static_cast<std::int32_t>(action));
+    }
+    return signs >> 63 == 0;
   }
-  return signs >> 63 == 0;
-}
-
-bool copy_continuous(const float* from, float* to, std::size_t count) {
+  const float* actions = static_cast<const float*>(rows) + first * space.width;
   std::int32_t any_nan = 0;
-  for (std::size_t index = 0; index < count; ++index) {
-    const float action = from[index];
+  for (std::size_t index = 0; index < count * space.width; ++index) {
+    const float action = actions[index];
     any_nan |= action != action;
-    to[index] = action;
+    keep(index, action);
   }
   return !any_nan;
 }
@@ -32,22 +35,23 @@ ActionBuffer::ActionBuffer(ActionSpace space, std::size_t size)
       discrete_(space.is_discrete() ? size : 0),
       continuous_(space.is_discrete() ? 0 : size * space.width) {}
 
-bool ActionBuffer::fill(EnvSet envs, const void* rows, std::size_t first_row) {
-  const auto copy = [&](std::size_t row, std::size_t env, std::size_t count) {
-    if (space_.is_discrete()) {
-      return copy_discrete(static_cast<const std::int64_t*>(rows) + row, &discrete_[env], count,
-                           space_.choices - 1);
-    }
-    const std::size_t width = space_.width;
-    return copy_continuous(static_cast<const float*>(rows) + row * width, &continuous_[env * width],
-                           count * width);
-  };
+bool ActionBuffer::accepts(const void* rows, std::size_t begin, std::size_t end) const {
+  return scan(space_, rows, begin, end - begin, [](std::size_t, auto) {});
+}
 
-  if (envs.is_range()) return envs.size() == 0 || copy(first_row, envs[0], envs.size());
-  for (std::size_t index = 0; index < envs.size(); ++index) {
-    if (!copy(first_row + index, envs[index], 1)) return false;
+void ActionBuffer::fill(EnvSet envs, const void* rows, std::size_t first_row) {
+  const std::size_t run = envs.is_range() ? envs.size() : 1;
+  for (std::size_t index = 0; index < envs.size(); index += run) {
+    const auto keep = [discrete = discrete_.data(), continuous = continuous_.data(),
+                       start = envs[index] * space_.width](std::size_t offset, auto action) {
+      if constexpr (std::is_integral_v<decltype(action)>) {
+        discrete[start + offset] = action;
+      } else {
+        continuous[start + offset] = action;
+      }
+    };
+    if (!scan(space_, rows, first_row + index, run, keep)) throw InvalidAction();
   }
-  return true;
 }
 
 }  // namespace envbatch

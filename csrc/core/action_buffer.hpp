@@ -3,11 +3,16 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <stdexcept>
 
 #include "core/aligned.hpp"
 #include "core/envs.hpp"
 
 namespace envbatch {
+
+struct InvalidAction : std::invalid_argument {
+  InvalidAction() : std::invalid_argument("an action is out of range or NaN") {}
+};
 
 // Envs index tables with their actions, and another thread of the caller's may change its array
 // at any moment. So envs read only this copy.
@@ -17,9 +22,11 @@ class ActionBuffer {
 
   Actions actions() const { return {discrete_.data(), continuous_.data()}; }
 
-  // Copies rows `first_row` onwards of `rows`, which holds int64 for a discrete space and float32
-  // for a continuous one. Returns false if an action is out of range or NaN.
-  bool fill(EnvSet envs, const void* rows, std::size_t first_row);
+  // `rows` holds int64 for a discrete space and float32 for a continuous one.
+  // Whether rows [begin, end) are free of NaN and of actions that are out of range.
+  bool accepts(const void* rows, std::size_t begin, std::size_t end) const;
+  // Gives these envs the rows from `first_row` on. Throws InvalidAction unless it accepts them.
+  void fill(EnvSet envs, const void* rows, std::size_t first_row);
 
  private:
   ActionSpace space_;

@@ -63,7 +63,6 @@ void Batch::reset(EnvSet block, const double* options, Results results) {
 }
 
 void Batch::step(EnvSet block, Actions actions, Results results) {
-  const auto has_ended = [phases = phases_.data()](std::size_t env) { return phases[env] != 0; };
   const auto advance = [&] {
     envs_->step(block, {actions, phases_.data(), generators_.data(), outputs_of(results),
                         rewards_of(results), terminated_of(results)});
@@ -72,14 +71,14 @@ void Batch::step(EnvSet block, Actions actions, Results results) {
 
   switch (rules_.autoreset) {
     case Autoreset::kNextStep: {
-      const Subset ended_last_step(block, has_ended);
+      const Subset ended_last_step(block, phases_.data(), kEnded);
       advance();
       reset(ended_last_step.envs(), default_options_.data(), results);
       break;
     }
     case Autoreset::kSameStep: {
       advance();
-      const Subset ended(block, has_ended);
+      const Subset ended(block, phases_.data(), kEnded);
       keep_final_outputs(ended.envs(), results);
       begin_episodes(ended.envs(), default_options_.data(), results);
       break;

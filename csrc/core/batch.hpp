@@ -28,6 +28,7 @@ class Batch {
 
   std::size_t size() const { return phases_.size(); }
   const Description& description() const { return description_; }
+  bool autoresets() const { return rules_.autoreset != Autoreset::kDisabled; }
 
   // Reward, terminated, truncated, the observations, the infos and, in same-step mode, the final
   // observations and infos. Rows of the last two are written only where an episode ended.

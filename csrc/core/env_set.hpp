@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 namespace envbatch {
 
@@ -57,15 +58,29 @@ class EnvSet {
 // Envs are stepped in blocks of at most this many, which stay in the first-level cache.
 inline constexpr std::size_t kBlockSize = 256;
 
-// The envs of one block that pass a test.
+// The envs of one block whose flag, which is 0 or 1, has a given value.
 class Subset {
  public:
-  template <class Test> Subset(EnvSet block, Test passes) {
-    // No branch on the test: which episodes end is as good as random.
+  // No branch depends on a flag: which episodes end is as good as random.
+  Subset(EnvSet block, const std::uint8_t* flags, std::uint8_t wanted) {
     EnvId* next = ids_.data();
-    block.for_each([&](std::size_t env) {
+    std::size_t done = 0;
+    if (block.is_range()) {
+      const std::size_t first = block[0];
+      for (const std::size_t size = block.size(); done + 4 <= size; done += 4) {
+        std::uint32_t four;
+        std::memcpy(&four, flags + first + done, sizeof four);
+        // The product gathers the low bits of four bytes.
+        const std::uint32_t set = (four & 0x01010101) * 0x10204080 >> 28;
+        const Pattern& pattern = kPatterns[wanted ? set : set ^ 15];
+        const FourIds ids = pattern.offsets + static_cast<EnvId>(first + done);
+        std::memcpy(next, &ids, sizeof ids);
+        next += pattern.count;
+      }
+    }
+    block.slice(done, kBlockSize).for_each([&](std::size_t env) {
       *next = static_cast<EnvId>(env);
-      next += passes(env);
+      next += flags[env] == wanted;
     });
     size_ = static_cast<std::size_t>(next - ids_.data());
   }
@@ -73,6 +88,17 @@ class Subset {
   EnvSet envs() const { return EnvSet::list(ids_.data(), size_); }
 
  private:
+  using FourIds = EnvId __attribute__((vector_size(4 * sizeof(EnvId))));
+  struct Pattern {
+    FourIds offsets;
+    std::size_t count;
+  };
+  // Which bits are set in each number below 16.
+  static constexpr Pattern kPatterns[16] = {
+      {{}, 0},     {{0}, 1},       {{1}, 1},       {{0, 1}, 2},      {{2}, 1},    {{0, 2}, 2},
+      {{1, 2}, 2}, {{0, 1, 2}, 3}, {{3}, 1},       {{0, 3}, 2},      {{1, 3}, 2}, {{0, 1, 3}, 3},
+      {{2, 3}, 2}, {{0, 2, 3}, 3}, {{1, 2, 3}, 3}, {{0, 1, 2, 3}, 4}};
+
   std::array<EnvId, kBlockSize> ids_;
   std::size_t size_;
 };

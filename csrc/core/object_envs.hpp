@@ -47,7 +47,7 @@ template <class Rules> class ObjectEnvs final : public Envs {
 
   void step(EnvSet block, const StepArrays& shared_arrays) override {
     const StepArrays arrays = shared_arrays;
-    const Subset running(block, [&](std::size_t env) { return arrays.phases[env] == kRunning; });
+    const Subset running(block, arrays.phases, kRunning);
     running.envs().for_each([&, states = states_.data()](std::size_t env) {
       const Transition transition =
           rules_.step(states[env], arrays.actions.discrete[env], arrays.generators[env]);

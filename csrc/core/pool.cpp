@@ -40,7 +40,7 @@ void Pool::seed(const Seeds& seeds) {
 void Pool::reset(const Seeds& seeds, const std::uint8_t* mask, const double* options,
                  Results results) {
   if (mask) {
-    settle(EnvSet::range(0, 0));
+    finish_in_flight();
     for (std::size_t env = 0; env < batch_.size(); ++env) {
       if (batch_.phase(env) == kUnstarted && !mask[env]) throw never_reset(env);
     }
@@ -49,16 +49,22 @@ void Pool::reset(const Seeds& seeds, const std::uint8_t* mask, const double* opt
   in_parallel([&](EnvSet block) {
     if (!mask) return batch_.reset(block, options, results);
     batch_.observe(block, results);
-    const Subset chosen(block, [&](std::size_t env) { return mask[env] != 0; });
-    batch_.reset(chosen.envs(), options, results);
+    batch_.reset(Subset(block, mask, true).envs(), options, results);
   });
 }
 
 void Pool::step(const void* actions, Results results) {
   require_received(all());
-  require_ready(all());
-  take_actions(all(), actions);
-  in_parallel([&](EnvSet block) { batch_.step(block, actions_.actions(), results); });
+  if (!all_ready_) {
+    require_ready(all());
+    all_ready_ = batch_.autoresets();
+  }
+  require_valid(actions);
+  // Each thread copies its own actions, so that the copy stays in its cache.
+  in_parallel([this, actions, results](EnvSet block) {
+    actions_.fill(block, actions, block[0]);
+    batch_.step(block, actions_.actions(), results);
+  });
 }
 
 void Pool::async_reset(const Seeds& seeds, const double* options) {
@@ -71,7 +77,7 @@ void Pool::async_reset(const Seeds& seeds, const double* options) {
 void Pool::send(EnvSet envs, const void* actions) {
   require_received(envs);
   require_ready(envs);
-  take_actions(envs, actions);
+  actions_.fill(envs, actions, 0);
   post(envs, Task::kStep);
 }
 
@@ -100,11 +106,12 @@ void Pool::recv(std::size_t count, EnvId* ids, Results results) {
 
 void Pool::settle(EnvSet envs) {
   require_received(envs);
-  if (in_flight_ > 0) background_->queue.wait_for(in_flight_);
+  finish_in_flight();
 }
 
 void Pool::write(EnvSet envs, const std::vector<Assignment>& assignments) {
   settle(envs);
+  all_ready_ = false;
   write_fields(batch_, envs, assignments);
 }
 
@@ -128,10 +135,10 @@ void Pool::require_received(EnvSet envs) const {
   });
 }
 
-void Pool::take_actions(EnvSet envs, const void* actions) {
+void Pool::require_valid(const void* actions) {
   std::atomic<bool> valid{true};
-  scheduler_.run(envs.size(), kActionNanoseconds, [&](std::size_t begin, std::size_t end) {
-    if (!actions_.fill(envs.slice(begin, end - begin), actions, begin)) valid = false;
+  scheduler_.run(batch_.size(), kActionNanoseconds, [&](std::size_t begin, std::size_t end) {
+    if (!actions_.accepts(actions, begin, end)) valid = false;
   });
   if (!valid) throw InvalidAction();
 }
@@ -143,26 +150,23 @@ template <class Work> void Pool::in_blocks(EnvSet envs, const Work& work) noexce
       work(block);
     } catch (...) {
       batch_.require_reset(block);
-      const std::lock_guard lock(failure_mutex_);
-      if (!failure_) failure_ = std::current_exception();
+      if (!failed_.exchange(true)) failure_ = std::current_exception();
     }
   }
 }
 
 template <class Work> void Pool::in_parallel(const Work& work) {
-  scheduler_.run(
-      batch_.size(), batch_.description().step_nanoseconds,
-      [&](std::size_t begin, std::size_t end) { in_blocks(EnvSet::range(begin, end), work); });
+  scheduler_.run(batch_.size(), batch_.description().step_nanoseconds,
+                 [this, work](std::size_t begin, std::size_t end) {
+                   in_blocks(EnvSet::range(begin, end), work);
+                 });
   rethrow_failure();
 }
 
 void Pool::rethrow_failure() {
-  std::exception_ptr failure;
-  {
-    const std::lock_guard lock(failure_mutex_);
-    failure = std::exchange(failure_, nullptr);
-  }
-  if (!failure) return;
+  if (!failed_) return;
+  finish_in_flight();
+  const std::exception_ptr failure = failure_;
   // The results of this call are lost, so no env may carry on as if they had been seen.
   discard_in_flight();
   batch_.require_reset(all());
@@ -209,11 +213,18 @@ void Pool::run_tasks(EnvSet envs) {
   });
 }
 
+void Pool::finish_in_flight() {
+  if (in_flight_ > 0) background_->queue.wait_for(in_flight_);
+}
+
 // The work is finished, not cancelled, so what the generators draw next never depends on timing.
 void Pool::discard_in_flight() {
-  if (in_flight_ == 0) return;
-  background_->queue.collect(background_->ids.data(), std::exchange(in_flight_, 0));
-  std::fill(background_->tasks.begin(), background_->tasks.end(), Task::kNone);
+  if (in_flight_ > 0) {
+    background_->queue.collect(background_->ids.data(), std::exchange(in_flight_, 0));
+    std::fill(background_->tasks.begin(), background_->tasks.end(), Task::kNone);
+  }
+  all_ready_ = false;
+  failed_ = false;
   failure_ = nullptr;
 }
 

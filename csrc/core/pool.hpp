@@ -2,11 +2,12 @@
 // out of order.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <memory>
-#include <mutex>
+
 #include <stdexcept>
 #include <vector>
 
@@ -20,10 +21,6 @@ namespace envbatch {
 
 struct ResetNeeded : std::runtime_error {
   using std::runtime_error::runtime_error;
-};
-
-struct InvalidAction : std::invalid_argument {
-  InvalidAction() : std::invalid_argument("an action is out of range or NaN") {}
 };
 
 // A seed for some or all of the envs.
@@ -76,7 +73,7 @@ class Pool {
   EnvSet all() const { return EnvSet::range(0, batch_.size()); }
   void require_ready(EnvSet envs) const;
   void require_received(EnvSet envs) const;
-  void take_actions(EnvSet envs, const void* actions);
+  void require_valid(const void* actions);
 
   template <class Work> void in_blocks(EnvSet envs, const Work& work) noexcept;
   template <class Work> void in_parallel(const Work& work);
@@ -85,13 +82,17 @@ class Pool {
   Background& background();
   void post(EnvSet envs, Task task);
   void run_tasks(EnvSet envs);
+  void finish_in_flight();
   void discard_in_flight();
 
   Batch batch_;
   ActionBuffer actions_;
   const std::size_t threads_;
   std::size_t in_flight_ = 0;
-  std::mutex failure_mutex_;
+  // Saves each step from reading every env's phase out of the other threads' caches.
+  bool all_ready_ = false;
+  // Whoever first sets `failed_` writes `failure_`.
+  std::atomic<bool> failed_{false};
   std::exception_ptr failure_;
   Scheduler scheduler_;
   std::unique_ptr<Background> background_;

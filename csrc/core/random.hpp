@@ -47,8 +47,10 @@ struct Pcg64 {
     return static_cast<std::uint32_t>(both);
   }
 
+  std::uint64_t next53() { return next64() >> 11; }
+
   // `Generator.random()`
-  double random() { return static_cast<double>(next64() >> 11) * 0x1p-53; }
+  double random() { return static_cast<double>(next53()) * 0x1p-53; }
 
   // `Generator.uniform(low, high)`
   double uniform(double low, double high) { return low + (high - low) * random(); }

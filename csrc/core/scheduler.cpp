@@ -18,6 +18,9 @@ constexpr microseconds kSpinTime{100};
 // After this a spinning thread offers its core to others, in case there are too few.
 constexpr microseconds kGreedySpinTime{10};
 
+// Stealing drags a chunk's data to another core and back, which costs more than a short wait.
+constexpr microseconds kPatience{3};
+
 constexpr std::uint64_t kOneAtEnd = std::uint64_t{1} << 32;
 
 std::uint32_t first_of(std::uint64_t chunks) { return static_cast<std::uint32_t>(chunks); }
@@ -31,6 +34,20 @@ bool claim(std::atomic<std::uint64_t>& unclaimed, bool from_front, std::size_t& 
     if (unclaimed.compare_exchange_weak(chunks, from_front ? chunks + 1 : chunks - kOneAtEnd)) {
       chunk = from_front ? first_of(chunks) : end_of(chunks) - 1;
       return true;
+    }
+  }
+  return false;
+}
+
+template <class Ready> bool spin_until(Ready ready, microseconds limit) {
+  using Clock = std::chrono::steady_clock;
+  if (ready()) return true;
+  const Clock::time_point start = Clock::now();
+  for (Clock::duration waited{}; waited < limit; waited = Clock::now() - start) {
+    if (waited > kGreedySpinTime) std::this_thread::yield();
+    for (int turn = 0; turn < 16; ++turn) {
+      spin_hint();
+      if (ready()) return true;
     }
   }
   return false;
@@ -76,9 +93,10 @@ void Scheduler::share(const Job& job, std::size_t threads, bool worth_waking) {
     std::atomic_thread_fence(std::memory_order_seq_cst);
     if (any_asleep(1, threads)) wake(1, threads);
 
-    work_and_steal(0);
+    drain(0, true);
     const auto finished = [this] { return unfinished_chunks_ == 0; };
-    while (!finished()) wait_until(seats_[0], finished);
+    if (!spin_until(finished, kPatience)) steal(0);
+    while (!spin_until(finished, kSpinTime)) sleep_unless(seats_[0], finished);
   }
   last_finish_ = Clock::now();
 }
@@ -108,43 +126,33 @@ void Scheduler::wake(std::size_t begin, std::size_t end) {
   (begin == 0 ? caller_bell_ : workers_bell_).notify_all();
 }
 
-void Scheduler::work_and_steal(std::size_t seat) {
+void Scheduler::drain(std::size_t seat, bool is_own) {
   std::size_t done = 0, chunk = 0;
-  const auto drain = [&](std::size_t victim) {
-    while (claim(seats_[victim].unclaimed, victim == seat, chunk)) {
-      // The job is read only with a chunk in hand, as until that is done no other can replace it.
-      const std::size_t begin = chunk * job_.chunk;
-      job_.call(job_.context, begin, std::min(begin + job_.chunk, job_.count));
-      ++done;
-    }
-  };
-  drain(seat);
-  const std::size_t seats = seats_in_use_.load(std::memory_order_relaxed);
-  for (std::size_t offset = 1; offset < seats; ++offset) drain((seat + offset) % seats);
-
+  for (; claim(seats_[seat].unclaimed, is_own, chunk); ++done) {
+    // The job is read only with a chunk in hand, as until that is done no other can replace it.
+    const std::size_t begin = chunk * job_.chunk;
+    job_.call(job_.context, begin, std::min(begin + job_.chunk, job_.count));
+  }
   const bool finished_job = done > 0 && unfinished_chunks_.fetch_sub(done) == done;
   if (finished_job && any_asleep(0, 1)) wake(0, 1);
 }
 
+void Scheduler::steal(std::size_t thief) {
+  const std::size_t seats = seats_in_use_.load(std::memory_order_relaxed);
+  for (std::size_t offset = 1; offset < seats; ++offset) drain((thief + offset) % seats, false);
+}
+
 void Scheduler::serve(std::size_t seat) {
-  const auto has_work = [&] { return !is_empty(seats_[seat].unclaimed); };
+  const auto is_needed = [&] { return !is_empty(seats_[seat].unclaimed) || stopping_; };
   while (!stopping_) {
-    wait_until(seats_[seat], [&] { return has_work() || stopping_; });
-    if (has_work()) work_and_steal(seat);
+    drain(seat, true);
+    if (spin_until(is_needed, kPatience)) continue;
+    steal(seat);
+    if (!spin_until(is_needed, kSpinTime)) sleep_unless(seats_[seat], is_needed);
   }
 }
 
-// Spins, then sleeps. Returns when ready or when woken, whichever comes first.
-template <class Ready> void Scheduler::wait_until(Seat& seat, Ready ready) {
-  const Clock::time_point start = Clock::now();
-  for (Clock::duration waited{}; waited < kSpinTime; waited = Clock::now() - start) {
-    for (int turn = 0; turn < 16; ++turn) {
-      if (ready()) return;
-      spin_hint();
-    }
-    if (waited > kGreedySpinTime) std::this_thread::yield();
-  }
-
+template <class Ready> void Scheduler::sleep_unless(Seat& seat, Ready ready) {
   std::unique_lock lock(sleep_mutex_);
   seat.asleep = true;
   if (ready()) seat.asleep = false;

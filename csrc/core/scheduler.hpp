@@ -53,7 +53,8 @@ class Scheduler {
     // The chunks of its share that nobody has claimed: the first in the low half, the end in the
     // high half.
     std::atomic<std::uint64_t> unclaimed{0};
-    std::atomic<bool> asleep{false};
+    // On a line of its own, as others read it while the owner is claiming chunks.
+    alignas(kCacheLine) std::atomic<bool> asleep{false};
   };
 
   std::size_t threads_worth_using(std::size_t count, double item_nanoseconds) const;
@@ -61,19 +62,23 @@ class Scheduler {
   std::size_t start_threads(std::size_t threads);
   bool any_asleep(std::size_t begin, std::size_t end) const;
   void wake(std::size_t begin, std::size_t end);
-  void work_and_steal(std::size_t seat);
+  void drain(std::size_t seat, bool is_own);
+  void steal(std::size_t thief);
   void serve(std::size_t seat);
-  template <class Ready> void wait_until(Seat& seat, Ready ready);
+  template <class Ready> void sleep_unless(Seat& seat, Ready ready);
 
   std::vector<Seat> seats_;
   std::vector<std::thread> workers_;
   std::mutex sleep_mutex_;
   std::condition_variable workers_bell_, caller_bell_;
-  Clock::time_point last_finish_;
+  std::atomic<bool> stopping_{false};
+
+  // Each of these three groups is written often, by a different set of threads.
+  alignas(kCacheLine) Clock::time_point last_finish_;
 
   alignas(kCacheLine) Job job_{};
   std::atomic<std::size_t> seats_in_use_{0};
-  std::atomic<bool> stopping_{false};
+
   alignas(kCacheLine) std::atomic<std::size_t> unfinished_chunks_{0};
 };
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <stdexcept>
 #include <vector>
@@ -33,9 +34,9 @@ class DecisionTable {
   // state, reward and ending of each branch.
   explicit DecisionTable(const Setup& setup) {
     const std::vector<double>& shape = setup.tables.at("shape");
-    maps_ = static_cast<std::int32_t>(shape.at(0));
-    states_ = static_cast<std::int32_t>(shape.at(1));
-    actions_ = static_cast<std::int32_t>(shape.at(2));
+    maps_ = static_cast<std::int64_t>(shape.at(0));
+    states_ = static_cast<std::int64_t>(shape.at(1));
+    actions_ = static_cast<std::int64_t>(shape.at(2));
     read_starts(setup.tables.at("starts"));
     read_transitions(setup.tables.at("transitions"));
   }
@@ -45,22 +46,21 @@ class DecisionTable {
 
   void reset(Position& position, Pcg64& random) const {
     const std::vector<Start>& starts = starts_[position.map];
-    const double draw = random.random();
+    const std::uint64_t draw = random.next53();
     const auto start = std::partition_point(starts.begin(), starts.end(),
                                             [&](const Start& each) { return each.bound <= draw; });
     position = {position.map, start == starts.end() ? 0 : start->state};
   }
 
   Transition step(Position& position, std::int32_t action, Pcg64& random) const {
-    const std::size_t state = static_cast<std::size_t>(position.map) * states_ + position.state;
-    const Move& move = moves_[state * actions_ + action];
-    const double draw = random.random();
-    std::size_t passed = 0;
-    for (double bound : move.bounds) passed += bound <= draw;
-    // Like the reference, take the first branch if rounding leaves the draw past them all.
-    const Branch& branch = move.branches[passed < kBranches ? passed : 0];
-    position = {position.map, branch.state, action, branch.probability};
-    return {branch.reward, branch.terminated};
+    const Move& move = moves_[(position.map * states_ + position.state) * actions_ + action];
+    const std::uint64_t draw = random.next53();
+    const Branch* branch = move.branches.data();
+    for (std::uint64_t bound : move.bounds) branch += bound <= draw;
+    position.state = branch->state;
+    position.last_action = action;
+    position.probability = branch->probability;
+    return {branch->reward, branch->terminated};
   }
 
   const char* fault(const Position& position) const {
@@ -75,9 +75,14 @@ class DecisionTable {
  private:
   static constexpr std::size_t kBranches = 3;
 
-  // A bound is the highest cumulative probability so far; a draw takes the first that exceeds it.
+  // A draw takes the first choice whose bound exceeds it. Bounds are cumulative probabilities,
+  // scaled to compare with `next53()` exactly as the probabilities compare with `random()`.
+  static std::uint64_t bound_of(double total) {
+    return total > 0 ? static_cast<std::uint64_t>(std::ceil(std::min(total, 1.0) * 0x1p53)) : 0;
+  }
+
   struct Start {
-    double bound;
+    std::uint64_t bound;
     std::int32_t state;
   };
   struct Branch {
@@ -85,9 +90,10 @@ class DecisionTable {
     std::int32_t state;
     bool terminated;
   };
-  struct Move {
-    std::array<double, kBranches> bounds;
-    std::array<Branch, kBranches> branches;
+  struct alignas(kCacheLine) Move {
+    std::array<std::uint64_t, kBranches> bounds;
+    // The last repeats the first, which the reference takes if a draw is past every bound.
+    std::array<Branch, kBranches + 1> branches;
   };
 
   void read_starts(const std::vector<double>& chances) {
@@ -97,16 +103,18 @@ class DecisionTable {
       double total = 0;
       for (std::int32_t state = 0; state < states_; ++state) {
         total += chances.at(next++);
-        if (total > (starts.empty() ? 0 : starts.back().bound)) starts.push_back({total, state});
+        const std::uint64_t bound = bound_of(total);
+        if (bound > (starts.empty() ? 0 : starts.back().bound)) starts.push_back({bound, state});
       }
     }
   }
 
   void read_transitions(const std::vector<double>& values) {
     std::size_t next = 0;
-    moves_.resize(static_cast<std::size_t>(maps_) * states_ * actions_);
+    moves_.resize(maps_ * states_ * actions_);
     for (Move& move : moves_) {
-      double total = 0, bound = 0;
+      double total = 0;
+      std::uint64_t bound = 0;
       for (std::size_t index = 0; index < kBranches; ++index) {
         const double probability = values.at(next++), state = values.at(next++);
         const double reward = values.at(next++), terminated = values.at(next++);
@@ -114,14 +122,15 @@ class DecisionTable {
           throw std::invalid_argument("a transition leads to a state that does not exist");
         }
         total += probability;
-        move.bounds[index] = bound = std::max(bound, total);
+        move.bounds[index] = bound = std::max(bound, bound_of(total));
         move.branches[index] = {probability, reward, static_cast<std::int32_t>(state),
                                 terminated != 0};
       }
+      move.branches[kBranches] = move.branches[0];
     }
   }
 
-  std::int32_t maps_, states_, actions_;
+  std::int64_t maps_, states_, actions_;
   std::vector<std::vector<Start>> starts_;
   std::vector<Move> moves_;
 };

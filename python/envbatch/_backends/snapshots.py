@@ -51,11 +51,10 @@ class SnapshotFormat:
     def _record_of(self, snapshot: Any, index: int) -> bytes:
         if not isinstance(snapshot, bytes | bytearray | memoryview):
             raise TypeError(f"Snapshot {index} is {type(snapshot).__name__}, not bytes.")
-        snapshot = bytes(snapshot)
-        body = snapshot[:-_CHECKSUM_BYTES]
-        if not snapshot.startswith(_MAGIC):
+        body, checksum = bytes(snapshot[:-_CHECKSUM_BYTES]), snapshot[-_CHECKSUM_BYTES:]
+        if not body.startswith(_MAGIC):
             problem = "is not an envbatch snapshot"
-        elif snapshot[-_CHECKSUM_BYTES:] != _checksum(body):
+        elif checksum != _checksum(body):
             problem = "is damaged: its checksum is wrong"
         elif not body.startswith(self._header):
             problem = self._mismatch(body)

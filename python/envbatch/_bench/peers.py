@@ -57,11 +57,10 @@ def _envpool(case: Case) -> Any:
 
     if case.env_id not in envpool.list_all_envs():
         raise UnavailableError("has no such env")
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*precision lowered")
-        return envpool.make_gymnasium(
-            case.env_id, num_envs=case.num_envs, num_threads=min(case.threads, case.num_envs)
-        )
+    warnings.filterwarnings("ignore", ".*precision lowered")  # about EnvPool's own spaces
+    return envpool.make_gymnasium(
+        case.env_id, num_envs=case.num_envs, num_threads=min(case.threads, case.num_envs)
+    )
 
 
 OURS = Library(
