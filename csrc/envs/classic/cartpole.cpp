@@ -42,9 +42,12 @@ struct CartPole {
 
     const Real x_dot = cart.x_dot + p.tau * x_acceleration;
     const Real theta_dot = cart.theta_dot + p.tau * theta_acceleration;
-    const Mask semi_implicit = p.semi_implicit != 0.0;
-    cart = {cart.x + p.tau * select(semi_implicit, x_dot, cart.x_dot), x_dot,
-            cart.theta + p.tau * select(semi_implicit, theta_dot, cart.theta_dot), theta_dot};
+    // A branch, so that Euler's positions need not wait for the accelerations.
+    if (const Mask semi_implicit = p.semi_implicit != 0.0; any(semi_implicit)) {
+      cart.x_dot = select(semi_implicit, x_dot, cart.x_dot);
+      cart.theta_dot = select(semi_implicit, theta_dot, cart.theta_dot);
+    }
+    cart = {cart.x + p.tau * cart.x_dot, x_dot, cart.theta + p.tau * cart.theta_dot, theta_dot};
 
     const Mask fallen =
         (abs(cart.x) > p.x_threshold) | (abs(cart.theta) > p.theta_threshold_radians);
