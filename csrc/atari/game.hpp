@@ -1,0 +1,101 @@
+// A game as the Arcade Learning Environment (ALE) presents it: a console that has been started in
+// some mode, with sticky actions, rewards, lives and an end.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "atari/action.hpp"
+#include "atari/console.hpp"
+#include "atari/mt19937.hpp"
+
+namespace envbatch::ENVBATCH_ISA::atari {
+
+// What is known of a game without its ROM. The lists are in ALE's order.
+struct GameFacts {
+  std::vector<Action> minimal_actions;
+  std::vector<Action> legal_actions;
+  std::vector<int> modes;  // the default first
+  std::vector<int> difficulties;
+  int rows;
+  bool pal;
+};
+
+// The names are those of ale-py's ROM files, such as "ms_pacman".
+std::vector<std::string> game_names();
+// Throws std::invalid_argument for an unknown name.
+GameFacts game_facts(std::string_view name);
+
+struct GameOptions {
+  std::string name;
+  std::vector<std::uint8_t> rom;
+  std::optional<int> mode;
+  std::optional<int> difficulty;
+  double repeat_action_probability = 0.25;
+  std::int64_t max_episode_frames = 0;  // no limit unless positive
+};
+
+class Game;
+
+// What all the envs of one game share. It never changes, so threads may use it at once.
+class GameSetup {
+ public:
+  // Throws std::invalid_argument for an unknown game, mode or difficulty, or a ROM that is unfit.
+  explicit GameSetup(GameOptions options);
+  GameSetup(const GameSetup&) = delete;
+  GameSetup& operator=(const GameSetup&) = delete;
+  ~GameSetup();
+
+  const GameFacts& facts() const { return facts_; }
+
+ private:
+  GameFacts facts_;
+};
+
+// One env's game. A copy is an independent game in the same state.
+//
+// The three calls that start an episode throw std::runtime_error if the game's menu never reaches
+// the mode, which takes a wrong ROM or overwritten RAM.
+class Game {
+ public:
+  // `setup` must outlive the game and its copies. One of the two loads comes next.
+  explicit Game(const GameSetup& setup);
+
+  // ALE's loadROM with this `random_seed`. The episode that it starts is in the default mode.
+  void load(std::uint32_t seed);
+  // load() and then reset(), which is what Gymnasium's seeded reset does, but faster.
+  void load_and_reset(std::uint32_t seed);
+  // ALE's reset_game. The generators and frame_number() run on.
+  void reset();
+
+  // Plays one frame, unless the episode is over, and gives its reward. `strength` scales a paddle's
+  // movement. `seen` says whether screen() is likely to be called next; only speed depends on it.
+  std::int32_t act(Action action, float strength, bool seen);
+
+  bool terminated() const;
+  bool truncated() const;
+  std::int32_t lives() const;
+  std::int64_t frame_number() const;
+  std::int64_t episode_frame_number() const;
+
+  Ram& ram() { return console_.ram(); }
+  const Ram& ram() const { return console_.ram(); }
+  // Palette indices, kScreenWidth for each row. Valid until the game changes.
+  const std::uint8_t* screen() { return console_.screen(); }
+  int rows() const { return console_.properties().display.rows; }
+  bool pal() const { return console_.properties().display.pal; }
+
+  // Snapshots, as for a Console.
+  void list(FieldList fields);
+  void settle() { console_.settle(); }
+  const char* fault() const;
+  void refresh() { console_.refresh(); }
+
+ private:
+  Console console_;
+};
+
+}  // namespace envbatch::ENVBATCH_ISA::atari
