@@ -4,14 +4,14 @@
 #include <array>
 #include <cstdint>
 
+#include "atari/bus.hpp"
 #include "atari/cartridge.hpp"
+#include "atari/cpu.hpp"
 #include "atari/display.hpp"
 #include "atari/ports.hpp"
 #include "core/field.hpp"
 
 namespace envbatch::ENVBATCH_ISA::atari {
-
-using Ram = std::array<std::uint8_t, 128>;
 
 // What a game needs around its cartridge.
 struct Properties {
@@ -41,25 +41,28 @@ class Console {
   // `seen` says whether screen() is likely to be called after this frame. Only speed depends on it.
   void run_frame(const Inputs& inputs, bool seen);
 
-  Ram& ram() { return ram_; }
-  const Ram& ram() const { return ram_; }
+  Ram& ram() { return bus_.riot.ram; }
+  const Ram& ram() const { return bus_.riot.ram; }
+  // Zeros unless the cartridge has one.
+  const Ram& superchip() const { return bus_.mapper.superchip(); }
 
   // The number of lines in the last frame.
   int lines() const;
 
   // Palette indices, kScreenWidth for each of the display's rows. Valid until the console changes.
-  const std::uint8_t* screen();
+  const std::uint8_t* screen() { return bus_.tia.screen(); }
 
   // Snapshots. Call settle() before reading the fields. After writing them call fault(), which says
   // why they are unsafe or gives null, and if they are safe, refresh().
   void list(FieldList fields);
-  void settle();
+  void settle() { bus_.tia.settle(); }
   const char* fault() const;
   void refresh();
 
  private:
   Properties properties_;
-  Ram ram_{};
+  Cpu cpu_;
+  Bus bus_;
 };
 
 }  // namespace envbatch::ENVBATCH_ISA::atari

@@ -5,11 +5,12 @@ namespace envbatch::ENVBATCH_ISA::atari {
 
 inline constexpr int kScreenWidth = 160;
 inline constexpr int kMaxScreenRows = 250;
+inline constexpr int kMaxFirstLine = 64;
 
 struct Display {
   bool pal = false;
-  int first_line = 34;
-  int rows = 210;  // at most kMaxScreenRows
+  int first_line = 34;  // at most kMaxFirstLine
+  int rows = 210;       // at most kMaxScreenRows
   bool hmove_bar = true;
 };
 

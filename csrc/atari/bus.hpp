@@ -1,0 +1,38 @@
+// The chips that the processor reaches, and which of them answers at which address.
+#pragma once
+
+#include <cstdint>
+
+#include "atari/mapper.hpp"
+#include "atari/ports.hpp"
+#include "atari/riot.hpp"
+#include "atari/tia.hpp"
+
+namespace envbatch::ENVBATCH_ISA::atari {
+
+constexpr bool is_cartridge(unsigned address) { return address & 0x1000; }
+constexpr bool is_tia(unsigned address) { return (address & 0x1080) == 0; }
+constexpr bool is_ram(unsigned address) { return (address & 0x1280) == 0x80; }
+constexpr bool is_riot(unsigned address) { return (address & 0x1280) == 0x280; }
+
+// The cycle at which the processor goes on after WSYNC.
+template <class Cycle> Cycle next_line(Cycle cycle) {
+  return (cycle + kLineCycles - 1) / kLineCycles * kLineCycles;
+}
+
+// The interpreter takes short cuts to RAM, plain ROM and the TIA's queue. These calls do the rest.
+struct Bus {
+  Bus(const Cartridge& cartridge, const Display& display) : mapper(cartridge), tia(display) {}
+
+  // The TIA drives only two bits, and the others keep `floating`, the last byte on the bus.
+  std::uint8_t read(unsigned address, std::int64_t cycle, unsigned floating);
+  // Gives the cycle at which the processor goes on.
+  std::int64_t write(unsigned address, std::uint8_t value, std::int64_t cycle);
+
+  Riot riot;
+  Ports ports;
+  Mapper mapper;
+  Tia tia;
+};
+
+}  // namespace envbatch::ENVBATCH_ISA::atari

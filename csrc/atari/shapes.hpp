@@ -1,0 +1,111 @@
+// Which pixels of a line the playfield, a player, a missile or the ball covers.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "atari/line_mask.hpp"
+
+namespace envbatch::ENVBATCH_ISA::atari {
+
+// What the low three bits of NUSIZ choose.
+struct Layout {
+  int copies;
+  int offsets[3];
+  int stretch;  // a player's pixels are 2 to this power wide
+};
+inline constexpr Layout kLayouts[8] = {
+    {1, {0}, 0},     {2, {0, 16}, 0}, {2, {0, 32}, 0},     {3, {0, 16, 32}, 0},
+    {2, {0, 64}, 0}, {1, {0}, 1},     {3, {0, 32, 64}, 0}, {1, {0}, 2},
+};
+
+// The pixels that an object's copies span at position 0. The line is repeated, so that moving it
+// round takes only a load from the right word and a shift.
+class alignas(64) Outline {
+ public:
+  constexpr Outline() = default;
+  constexpr Outline(const Layout& layout, int first_copy, int width) {
+    for (int copy = first_copy; copy < layout.copies; ++copy) {
+      for (int x = layout.offsets[copy]; x < layout.offsets[copy] + width; ++x) {
+        for (int word = 1 + x / 32; word < 16; word += 5) words_[word] |= 1u << x % 32;
+      }
+    }
+  }
+
+  // `position` is at most 160.
+  LineMask at(unsigned position) const {
+    const std::uint32_t* words = words_ + 6 - position / 32;
+    const unsigned shift = position % 32;
+    return LineMask::load(words) << shift | LineMask::load(words - 1) >> 1 >> (31 - shift);
+  }
+
+ private:
+  std::uint32_t words_[16] = {};
+};
+
+// By layout, then by whether the first copy is hidden.
+inline constexpr auto kPlayerOutlines = [] {
+  std::array<std::array<Outline, 2>, 8> outlines{};
+  for (int layout = 0; layout < 8; ++layout) {
+    for (int hidden = 0; hidden < 2; ++hidden) {
+      outlines[layout][hidden] = {kLayouts[layout], hidden, 8 << kLayouts[layout].stretch};
+    }
+  }
+  return outlines;
+}();
+
+// By layout, then by the size bits. The ball has layout 0.
+inline constexpr auto kMissileOutlines = [] {
+  std::array<std::array<Outline, 4>, 8> outlines{};
+  for (int layout = 0; layout < 8; ++layout) {
+    for (int size = 0; size < 4; ++size) outlines[layout][size] = {kLayouts[layout], 0, 1 << size};
+  }
+  return outlines;
+}();
+
+// A player's graphics repeated over 32 pixels, by stretch, reflection and value. Copies lie a whole
+// number of repeats apart, and so do the line's ends, so one pattern fills the whole outline.
+inline constexpr auto kPlayerPatterns = [] {
+  std::array<std::array<std::array<std::uint32_t, 256>, 2>, 3> patterns{};
+  for (int stretch = 0; stretch < 3; ++stretch) {
+    for (int reflected = 0; reflected < 2; ++reflected) {
+      std::uint32_t* pattern = &patterns[stretch][reflected][0];
+      for (int x = 0; x < 32; ++x) {
+        const int column = (x >> stretch) % 8;
+        pattern[1 << (reflected ? column : 7 - column)] |= 1u << x;
+      }
+      for (int value = 1; value < 256; ++value) {
+        pattern[value] = pattern[value & -value] | pattern[value & (value - 1)];
+      }
+    }
+  }
+  return patterns;
+}();
+
+// The pixels that one playfield register lights, by reflection and value. Its `Bits` fill the
+// columns from `first_column`, in the direction of `step` from the lowest.
+template <int Bits> constexpr auto playfield_table(int first_column, int step) {
+  std::array<std::array<LineWords, 1 << Bits>, 2> table{};
+  for (int reflected = 0; reflected < 2; ++reflected) {
+    LineWords* masks = &table[reflected][0];
+    for (int bit = 0; bit < Bits; ++bit) {
+      const int column = first_column + bit * step;
+      for (int x = 4 * column; x < 4 * column + 4; ++x) {
+        masks[1 << bit].set(x);
+        masks[1 << bit].set(reflected ? kScreenWidth - 1 - x : kScreenWidth / 2 + x);
+      }
+    }
+    for (int value = 1; value < 1 << Bits; ++value) {
+      for (int word = 0; word < 5; ++word) {
+        masks[value].words[word] =
+            masks[value & -value].words[word] | masks[value & (value - 1)].words[word];
+      }
+    }
+  }
+  return table;
+}
+inline constexpr auto kPlayfield0 = playfield_table<4>(0, 1);
+inline constexpr auto kPlayfield1 = playfield_table<8>(11, -1);
+inline constexpr auto kPlayfield2 = playfield_table<8>(12, 1);
+
+}  // namespace envbatch::ENVBATCH_ISA::atari
