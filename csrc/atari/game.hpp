@@ -11,6 +11,7 @@
 #include "atari/action.hpp"
 #include "atari/console.hpp"
 #include "atari/mt19937.hpp"
+#include "atari/rules.hpp"
 
 namespace envbatch::ENVBATCH_ISA::atari {
 
@@ -52,7 +53,18 @@ class GameSetup {
   const GameFacts& facts() const { return facts_; }
 
  private:
+  friend class Game;
+
+  const Rules& rules_;
   GameFacts facts_;
+  Cartridge cartridge_;
+  int mode_;
+  int difficulty_;
+  double repeat_action_probability_;
+  std::int64_t max_episode_frames_;
+  // A game after power-on, after load() and after load_and_reset(), as far as these are the same
+  // for every seed.
+  std::vector<Game> stages_;
 };
 
 // One env's game. A copy is an independent game in the same state.
@@ -75,11 +87,13 @@ class Game {
   // movement. `seen` says whether screen() is likely to be called next; only speed depends on it.
   std::int32_t act(Action action, float strength, bool seen);
 
-  bool terminated() const;
-  bool truncated() const;
-  std::int32_t lives() const;
-  std::int64_t frame_number() const;
-  std::int64_t episode_frame_number() const;
+  bool terminated() const { return tally_.ended; }
+  bool truncated() const {
+    return setup_->max_episode_frames_ > 0 && episode_frame_number() >= setup_->max_episode_frames_;
+  }
+  std::int32_t lives() const { return terminated() ? rules().final_lives : tally_.lives; }
+  std::int64_t frame_number() const { return static_cast<std::int64_t>(frames_); }
+  std::int64_t episode_frame_number() const { return static_cast<std::int64_t>(episode_frames_); }
 
   Ram& ram() { return console_.ram(); }
   const Ram& ram() const { return console_.ram(); }
@@ -95,7 +109,40 @@ class Game {
   void refresh() { console_.refresh(); }
 
  private:
+  friend class GameSetup;
+  friend class MenuWalk;
+
+  const Rules& rules() const { return setup_->rules_; }
+  Memory memory() const { return {console_.ram(), console_.superchip(), mode_}; }
+
+  // The stages of a seeded reset, in order.
+  enum : std::size_t { kPoweredOn, kLoaded, kLoadedAndReset, kStages };
+  void load_to(std::size_t stage, std::uint32_t seed);
+  void advance_to(std::size_t stage);
+  void power_on();
+  void reset_console();
+  void start_episode(int mode, int difficulty);
+
+  void perform(Cue cue);
+  Inputs apply(Action action, std::int32_t turn);
+  void run_judged_frame(const Inputs& inputs, bool seen);
+  void count_frame();
+
+  const GameSetup* setup_;
   Console console_;
+  Mt19937 hardware_random_;
+  Mt19937 sticky_random_;
+  Tally tally_;
+  std::uint64_t frames_ = 0;
+  std::uint64_t episode_frames_ = 0;
+  std::int32_t mode_ = 0;
+  std::int32_t paddle_ = 0;  // the resistance of the agent's
+  // The last action that was accepted, and how far it turns a paddle.
+  std::int32_t paddle_turn_ = 0;
+  std::uint8_t action_ = kNoop;
+  std::uint8_t difficulty_ = 0;
+  // Whether other sticky draws could have led to another state. Only GameSetup asks.
+  bool seed_mattered_ = false;
 };
 
 }  // namespace envbatch::ENVBATCH_ISA::atari
