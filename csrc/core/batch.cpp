@@ -15,6 +15,14 @@ std::uint8_t* terminated_of(Results results) { return static_cast<std::uint8_t*>
 std::uint8_t* truncated_of(Results results) { return static_cast<std::uint8_t*>(results[2]); }
 Outputs outputs_of(Results results) { return {results + kFirstOutput}; }
 
+void clear_outcomes(EnvSet block, Results results) {
+  block.for_each([rewards = rewards_of(results), terminated = terminated_of(results),
+                  truncated = truncated_of(results)](std::size_t env) {
+    rewards[env] = 0;
+    terminated[env] = truncated[env] = false;
+  });
+}
+
 }  // namespace
 
 Batch::Batch(std::unique_ptr<Envs> envs, std::size_t size, EpisodeRules rules)
@@ -50,37 +58,39 @@ std::size_t Batch::find_unready(EnvSet envs) const {
 }
 
 void Batch::seed(std::size_t env, const std::uint32_t* words, std::size_t count) {
-  generators_[env] = Pcg64::seeded(words, count);
+  envs_->seed(env, words, count, generators_[env]);
 }
 
 void Batch::reset(EnvSet block, const double* options, Results results) {
   begin_episodes(block, options, results);
-  block.for_each([rewards = rewards_of(results), terminated = terminated_of(results),
-                  truncated = truncated_of(results)](std::size_t env) {
-    rewards[env] = 0;
-    terminated[env] = truncated[env] = false;
-  });
+  clear_outcomes(block, results);
 }
 
 void Batch::step(EnvSet block, Actions actions, Results results) {
   const auto advance = [&] {
     envs_->step(block, {actions, phases_.data(), generators_.data(), outputs_of(results),
-                        rewards_of(results), terminated_of(results)});
-    count_step(block, results);
+                        rewards_of(results), terminated_of(results), elapsed_steps_.data(),
+                        rules_.time_limit});
+    description_.has_endings ? read_endings(block, results) : count_step(block, results);
   };
 
   switch (rules_.autoreset) {
     case Autoreset::kNextStep: {
       const Subset ended_last_step(block, phases_.data(), kEnded);
       advance();
-      reset(ended_last_step.envs(), default_options_.data(), results);
+      autoreset(ended_last_step.envs(), results);
+      clear_outcomes(ended_last_step.envs(), results);
       break;
     }
     case Autoreset::kSameStep: {
       advance();
       const Subset ended(block, phases_.data(), kEnded);
       keep_final_outputs(ended.envs(), results);
-      begin_episodes(ended.envs(), default_options_.data(), results);
+      // Callers look for final outputs after every termination, even one that is only reported.
+      if (description_.has_endings) {
+        keep_final_outputs(Subset(block, terminated_of(results), true).envs(), results);
+      }
+      autoreset(ended.envs(), results);
       break;
     }
     case Autoreset::kDisabled: advance(); break;
@@ -101,6 +111,24 @@ void Batch::count_step(EnvSet block, Results results) {
     const std::uint8_t out_of_time = static_cast<std::uint64_t>(last - ++elapsed[env]) >> 63;
     truncated[env] = out_of_time;
     phases[env] = (terminated[env] | out_of_time) & kEnded;
+  });
+}
+
+void Batch::read_endings(EnvSet block, Results results) {
+  Subset(block, phases_.data(), kRunning).envs().for_each([&](std::size_t env) {
+    const std::uint8_t flags = terminated_of(results)[env];
+    const bool truncated = ++elapsed_steps_[env] >= rules_.time_limit || flags & kTruncated;
+    terminated_of(results)[env] = flags & kTerminated;
+    truncated_of(results)[env] = truncated;
+    phases_[env] = truncated || flags == kTerminated ? kEnded : kRunning;
+  });
+}
+
+void Batch::autoreset(EnvSet ended, Results results) {
+  if (!description_.has_endings) return begin_episodes(ended, default_options_.data(), results);
+  ended.for_each([&](std::size_t env) {
+    if (!envs_->autoreset(env, generators_[env], outputs_of(results))) elapsed_steps_[env] = 0;
+    phases_[env] = kRunning;
   });
 }
 

@@ -48,9 +48,14 @@ class Batch {
   std::vector<Field> fields();
   void unshare() { envs_->unshare(); }
   const char* fault(std::size_t env) const;
+  void settle(std::size_t env) { envs_->settle(env); }
+  void refresh(std::size_t env) { envs_->refresh(env); }
+  void view(std::size_t index, std::size_t env, void* row) { envs_->view(index, env, row); }
 
  private:
   void count_step(EnvSet block, Results results);
+  void read_endings(EnvSet block, Results results);
+  void autoreset(EnvSet ended, Results results);
   void begin_episodes(EnvSet block, const double* options, Results results);
   void keep_final_outputs(EnvSet ended, Results results) const;
 

@@ -20,6 +20,8 @@ struct Setup {
   bool exact;
   // Read-only data that all the envs share, such as a transition table.
   std::map<std::string, std::vector<double>> tables;
+  // The same, for data that is not numbers, such as a ROM.
+  std::map<std::string, std::string> blobs;
 };
 
 struct ActionSpace {
@@ -45,6 +47,16 @@ struct Description {
   // Decides how work is shared among threads, never what it computes. A factor of two is near
   // enough.
   double step_nanoseconds;
+  // Whether a step gives Ending flags, and automatic resets go through Envs::autoreset.
+  bool has_endings = false;
+  // What Envs::view computes.
+  std::vector<Column> views{};
+};
+
+enum Ending : std::uint8_t {
+  kTerminated = 1,
+  kTruncated = 2,  // by a limit of the env's own
+  kGoesOn = 4,     // the termination is only reported, and no reset follows
 };
 
 // The values are stored in snapshots.
@@ -70,7 +82,11 @@ struct StepArrays {
   Pcg64* generators;
   Outputs outputs;
   double* rewards;
-  std::uint8_t* terminated;
+  std::uint8_t* terminated;  // 0 or 1, or Ending flags if the Description says so
+  const std::int64_t* elapsed_steps;
+  std::int64_t time_limit;
+
+  bool runs_out_of_time(std::size_t env) const { return elapsed_steps[env] + 1 >= time_limit; }
 };
 
 // Threads call `reset`, `step` and `observe` at once, on disjoint blocks of at most kBlockSize.
@@ -80,14 +96,29 @@ class Envs {
 
   virtual Description describe() const = 0;
 
+  // The seed is in 32-bit words, lowest first. A reset follows before the env steps.
+  virtual void seed(std::size_t /*env*/, const std::uint32_t* words, std::size_t count,
+                    Pcg64& generator) {
+    generator = Pcg64::seeded(words, count);
+  }
+
   // `options` has one value for each of the description's reset options.
   virtual void reset(EnvSet block, const double* options, Pcg64* generators, Outputs outputs) = 0;
+
+  // Begins the episode after one that ended. True if the two are parts of one longer run, such as
+  // the lives of a game, to which the time limit applies as a whole.
+  virtual bool autoreset(std::size_t /*env*/, Pcg64& /*generator*/, Outputs /*outputs*/) {
+    return false;
+  }
 
   // Envs that are not running are about to be reset. Stepping them as well is harmless, provided
   // that it draws nothing from their generators and changes nothing that a reset keeps.
   virtual void step(EnvSet block, const StepArrays& arrays) = 0;
 
   virtual void observe(EnvSet block, Outputs outputs) = 0;
+
+  // Writes one row of one of the description's views: a value that follows from an env's state.
+  virtual void view(std::size_t /*index*/, std::size_t /*env*/, void* /*row*/) {}
 
   // All the state and constants of the envs. Valid until `unshare` is called.
   virtual std::vector<Field> fields() = 0;
@@ -97,6 +128,11 @@ class Envs {
 
   // Why an env whose fields were just written could not be stepped safely, or null if it can.
   virtual const char* fault(std::size_t /*env*/) const { return nullptr; }
+
+  // For envs that put work off or keep caches. The first is called before an env's fields are read
+  // or written, and the second after they were written and found free of faults.
+  virtual void settle(std::size_t /*env*/) {}
+  virtual void refresh(std::size_t /*env*/) {}
 };
 
 }  // namespace envbatch

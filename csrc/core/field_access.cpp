@@ -75,6 +75,7 @@ void write_fields(Batch& batch, EnvSet envs, const std::vector<Assignment>& assi
     throw std::invalid_argument("env " + std::to_string(env) + " cannot take this state: " + fault +
                                 ". No env was changed.");
   });
+  envs.for_each([&](std::size_t env) { batch.refresh(env); });
 }
 
 }  // namespace envbatch

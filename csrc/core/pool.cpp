@@ -107,6 +107,15 @@ void Pool::recv(std::size_t count, EnvId* ids, Results results) {
 void Pool::settle(EnvSet envs) {
   require_received(envs);
   finish_in_flight();
+  envs.for_each([&](std::size_t env) { batch_.settle(env); });
+}
+
+void Pool::view(std::size_t index, EnvSet envs, std::byte* rows) {
+  require_received(envs);
+  const std::size_t bytes = batch_.description().views[index].row_bytes();
+  for (std::size_t row = 0; row < envs.size(); ++row) {
+    batch_.view(index, envs[row], rows + row * bytes);
+  }
 }
 
 void Pool::write(EnvSet envs, const std::vector<Assignment>& assignments) {

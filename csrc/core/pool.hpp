@@ -54,6 +54,8 @@ class Pool {
   // Makes it safe to read the fields of these envs.
   void settle(EnvSet envs);
   void write(EnvSet envs, const std::vector<Assignment>& assignments);
+  // Writes a row of one of the description's views for each of these envs.
+  void view(std::size_t index, EnvSet envs, std::byte* rows);
 
  private:
   enum class Task : std::uint8_t { kNone, kReset, kStep };

@@ -24,7 +24,8 @@ void stir(std::uint32_t& target, std::uint32_t word) {
   target ^= target >> 16;
 }
 
-// `SeedSequence(seed).generate_state(4, uint64)`
+}  // namespace
+
 std::array<std::uint64_t, 4> expand_seed(const std::uint32_t* words, std::size_t count) {
   constexpr std::size_t kPoolSize = 4;
   while (count > 0 && words[count - 1] == 0) --count;
@@ -50,8 +51,6 @@ std::array<std::uint64_t, 4> expand_seed(const std::uint32_t* words, std::size_t
   }
   return expanded;
 }
-
-}  // namespace
 
 Pcg64 Pcg64::seeded(const std::uint32_t* words, std::size_t count) {
   const std::array<std::uint64_t, 4> expanded = expand_seed(words, count);

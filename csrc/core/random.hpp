@@ -7,6 +7,9 @@
 
 namespace envbatch {
 
+// `SeedSequence(seed).generate_state(4, uint64)`, for a seed given as 32-bit words, lowest first.
+std::array<std::uint64_t, 4> expand_seed(const std::uint32_t* words, std::size_t count);
+
 // PCG64 (XSL RR 128/64; O'Neill, 2014). The members are those of NumPy's `PCG64.state`.
 struct Pcg64 {
   using Wide = unsigned __int128;
