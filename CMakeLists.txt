@@ -28,6 +28,10 @@ endif()
 
 file(GLOB engine_sources CONFIGURE_DEPENDS csrc/core/*.cpp csrc/envs/*.cpp csrc/bindings/*.cpp)
 file(GLOB env_sources CONFIGURE_DEPENDS csrc/envs/*/*.cpp)
+# Each of those files is an env, but Atari is one env in many files.
+file(GLOB atari_sources CONFIGURE_DEPENDS csrc/atari/*.cpp csrc/envs/atari/*.cpp csrc/transforms/*.cpp)
+list(REMOVE_ITEM atari_sources ${PROJECT_SOURCE_DIR}/csrc/envs/atari/atari.cpp)
+list(REMOVE_ITEM env_sources ${atari_sources})
 
 # NO_EXTRAS keeps link-time optimisation from moving code between instruction sets.
 pybind11_add_module(_core NO_EXTRAS ${engine_sources})
@@ -36,7 +40,7 @@ target_link_libraries(_core PRIVATE Threads::Threads)
 # The linker keeps the first copy of an inline function that several objects share, such as
 # std::vector's. So the envs are linked after the engine, from the plainest instruction set up.
 foreach(isa IN LISTS instruction_sets)
-  add_library(envs_${isa} OBJECT ${env_sources})
+  add_library(envs_${isa} OBJECT ${env_sources} ${atari_sources})
   target_compile_options(envs_${isa} PRIVATE ${flags_${isa}})
   target_compile_definitions(envs_${isa} PRIVATE ENVBATCH_ISA=${isa})
   target_link_libraries(_core PRIVATE $<TARGET_OBJECTS:envs_${isa}>)

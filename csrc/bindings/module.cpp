@@ -20,6 +20,7 @@ namespace {
 
 template <class T> using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
 using Tables = std::map<std::string, Array<double>>;
+using Blobs = std::map<std::string, std::string>;
 using Ids = std::optional<Array<EnvId>>;
 using SeedArrays = std::optional<std::pair<Array<std::uint32_t>, Array<std::uint8_t>>>;
 
@@ -28,11 +29,11 @@ void require(bool condition, const char* message) {
 }
 
 std::unique_ptr<Pool> make_pool(const std::string& kind, std::size_t size, const Tables& tables,
-                                const std::string& instruction_set, bool exact, EpisodeRules rules,
-                                std::size_t threads) {
+                                const Blobs& blobs, const std::string& instruction_set, bool exact,
+                                EpisodeRules rules, std::size_t threads) {
   require(size > 0 && size <= std::numeric_limits<std::int32_t>::max(), "size is out of range");
   require(threads > 0 && rules.time_limit > 0, "threads and time_limit must be positive");
-  Setup setup{size, exact, {}};
+  Setup setup{size, exact, {}, blobs};
   for (const auto& [name, table] : tables) {
     setup.tables[name].assign(table.data(), table.data() + table.size());
   }
@@ -142,6 +143,21 @@ class PythonPool {
     return values;
   }
 
+  py::array view(const std::string& name, const Ids& ids) {
+    const auto pool = pool_.lease();
+    const EnvSet envs = envs_of(ids);
+    const std::vector<Column>& views = description_.views;
+    const auto column = std::find_if(views.begin(), views.end(),
+                                     [&](const Column& each) { return each.name == name; });
+    require(column != views.end(), "there is no such view");
+    std::vector<std::size_t> shape = column->shape;
+    shape.insert(shape.begin(), envs.size());
+    py::array rows(dtype_of(column->type), shape);
+    auto* first_row = static_cast<std::byte*>(rows.mutable_data());
+    without_gil([&] { pool->view(column - views.begin(), envs, first_row); });
+    return rows;
+  }
+
   void write(const std::map<std::string, py::array>& values, const Ids& ids) {
     const auto pool = pool_.lease();
     const EnvSet envs = distinct_envs_of(ids);
@@ -237,20 +253,22 @@ PYBIND11_MODULE(_core, module) {
   py::register_local_exception<InvalidAction>(module, "InvalidAction", PyExc_ValueError);
 
   module.def("instruction_sets", &instruction_sets);
+  module.def("atari_games", &atari_games);
 
   py::class_<PythonPool>(module, "Pool")
-      .def(py::init([](const std::string& kind, std::size_t size, const Tables& tables,
-                       const std::string& instruction_set, bool exact, const std::string& autoreset,
-                       std::int64_t time_limit, std::size_t threads, bool copy) {
-             const std::map<std::string, Autoreset> modes{{"NextStep", Autoreset::kNextStep},
-                                                          {"SameStep", Autoreset::kSameStep},
-                                                          {"Disabled", Autoreset::kDisabled}};
-             const EpisodeRules rules{modes.at(autoreset), time_limit};
-             return std::make_unique<PythonPool>(
-                 make_pool(kind, size, tables, instruction_set, exact, rules, threads), copy);
-           }),
-           "kind"_a, "size"_a, py::kw_only(), "tables"_a, "instruction_set"_a, "exact"_a,
-           "autoreset"_a, "time_limit"_a, "threads"_a, "copy"_a)
+      .def(
+          py::init([](const std::string& kind, std::size_t size, const Tables& tables,
+                      const std::string& instruction_set, bool exact, const std::string& autoreset,
+                      std::int64_t time_limit, std::size_t threads, bool copy, const Blobs& blobs) {
+            const std::map<std::string, Autoreset> modes{{"NextStep", Autoreset::kNextStep},
+                                                         {"SameStep", Autoreset::kSameStep},
+                                                         {"Disabled", Autoreset::kDisabled}};
+            const EpisodeRules rules{modes.at(autoreset), time_limit};
+            return std::make_unique<PythonPool>(
+                make_pool(kind, size, tables, blobs, instruction_set, exact, rules, threads), copy);
+          }),
+          "kind"_a, "size"_a, py::kw_only(), "tables"_a, "instruction_set"_a, "exact"_a,
+          "autoreset"_a, "time_limit"_a, "threads"_a, "copy"_a, "blobs"_a = Blobs{})
       .def_property_readonly(
           "observations",
           [](const PythonPool& pool) { return describe(pool.description().observations); })
@@ -272,6 +290,7 @@ PYBIND11_MODULE(_core, module) {
       .def("recv", &PythonPool::recv, "most"_a)
       .def("fields", &PythonPool::fields)
       .def("read", &PythonPool::read, "names"_a, "env_ids"_a)
+      .def("view", &PythonPool::view, "name"_a, "env_ids"_a)
       .def("write", &PythonPool::write, "values"_a, "env_ids"_a)
       .def("close", &PythonPool::close);
 }

@@ -14,7 +14,13 @@
 #include "catalog.inc"
 #undef ENVBATCH_ENV
 
+namespace envbatch::generic::atari {
+std::vector<std::string> game_names();
+}
+
 namespace envbatch {
+
+std::vector<std::string> atari_games() { return generic::atari::game_names(); }
 
 std::unique_ptr<Envs> make_envs(const std::string& kind, const std::string& instruction_set,
                                 const Setup& setup) {

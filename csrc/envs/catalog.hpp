@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "core/envs.hpp"
 
@@ -11,5 +12,8 @@ namespace envbatch {
 // `kind` is the name of the env's source file, and `instruction_set` one of instruction_sets().
 std::unique_ptr<Envs> make_envs(const std::string& kind, const std::string& instruction_set,
                                 const Setup& setup);
+
+// Named as ale-py's ROM files are, such as "ms_pacman".
+std::vector<std::string> atari_games();
 
 }  // namespace envbatch

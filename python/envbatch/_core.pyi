@@ -23,6 +23,9 @@ class InvalidAction(ValueError): ...
 def instruction_sets() -> list[str]:
     """Those that this build has and this processor runs, best first."""
 
+def atari_games() -> list[str]:
+    """Named as ale-py's ROM files are."""
+
 @final
 class Pool:
     def __init__(
@@ -37,6 +40,7 @@ class Pool:
         time_limit: int,
         threads: int,
         copy: bool,
+        blobs: Mapping[str, bytes] = ...,
     ) -> None: ...
     @property
     def observations(self) -> list[_Column]: ...
@@ -56,6 +60,8 @@ class Pool:
     def recv(self, most: int) -> tuple[NDArray[np.int32], _Results]: ...
     def fields(self) -> list[_Column]: ...
     def read(self, names: Sequence[str], env_ids: _EnvIds) -> dict[str, NDArray[Any]]: ...
+    def view(self, name: str, env_ids: _EnvIds) -> NDArray[Any]:
+        """A value that follows from each env's state, such as its screen."""
     def write(self, values: Mapping[str, NDArray[Any]], env_ids: _EnvIds) -> None:
         """Writes all or nothing. A value has a row for each env, or one row for them all."""
     def close(self) -> None: ...

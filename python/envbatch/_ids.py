@@ -2,10 +2,14 @@
 
 import difflib
 import importlib
+import re
 from collections.abc import Sequence
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_id, parse_env_id
+
+from envbatch import _core
+from envbatch._extras import import_ale
 
 EnvId = str | EnvSpec
 
@@ -25,6 +29,8 @@ def find_spec(env_id: EnvId) -> EnvSpec:
         raise TypeError(f"An env id is a string or an EnvSpec, not {env_id!r}.")
 
     module, _, name = env_id.strip().rpartition(":")
+    if module.partition(".")[0] == "ale_py" or _is_unregistered_atari(name):
+        import_ale()
     if module:
         importlib.import_module(module)
     name = _registered_spelling(name)
@@ -35,6 +41,13 @@ def find_spec(env_id: EnvId) -> EnvSpec:
         nearest = [known[match] for match in difflib.get_close_matches(name.lower(), known)]
         hint = f" The nearest ids are {', '.join(nearest)}." if nearest else ""
         raise type(error)(f"No env has the id {name!r}.{hint} ({error})") from None
+
+
+def _is_unregistered_atari(name: str) -> bool:
+    if name in gymnasium.registry:
+        return False
+    game = re.sub(r"(noframeskip)?(-v\d+)?$", "", name.lower())
+    return game.startswith("ale/") or game in (rom.replace("_", "") for rom in _core.atari_games())
 
 
 def _registered_spelling(name: str) -> str:

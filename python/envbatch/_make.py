@@ -8,9 +8,10 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec, VectorizeMode
 from gymnasium.vector import AutoresetMode
 
+from envbatch._backends.atari import AtariVectorEnv
 from envbatch._backends.native import NativeVectorEnv
 from envbatch._backends.settings import Settings
-from envbatch._envs import find_family
+from envbatch._envs import atari, find_family
 from envbatch._ids import EnvId, find_specs
 from envbatch._inputs import one_of, true_or_false, whole_number
 
@@ -40,10 +41,13 @@ def make_vec(
 ) -> NativeVectorEnv:
     """Make a vector env that gives the numbers of `gymnasium.make_vec(id, num_envs, "sync")`.
 
+    For `ALE/*-v5` the default is ale-py's vector env, which is what Gymnasium gives for those ids.
+
     Args:
-        id: An id, "module:id" or an EnvSpec.
+        id: An id, "module:id" or an EnvSpec, or a list of Atari ids to deal out in turn.
         num_envs: How many envs to step at once.
-        vectorization_mode: None, "sync" or "async", which all give the same envs.
+        vectorization_mode: None, "sync" or "async", which all give the same envs, except that
+            the last two make "raw" the default preset of `ALE/*-v5`.
         vector_kwargs: `copy`, `autoreset_mode` and `observation_mode`, as for `SyncVectorEnv`.
         wrappers: Wrappers of single envs. Native envs refuse them.
         autoreset_mode: An `AutoresetMode` or its name. The default is next-step.
@@ -53,7 +57,8 @@ def make_vec(
         num_workers: A number of worker processes. Native envs refuse it.
         batch_size: How many envs `recv` returns. The default is all of them.
         exact: Use the C library's maths, and so stay with Gymnasium for whole episodes.
-        preset: Atari preprocessing. Other envs refuse it.
+        preset: Whose Atari preprocessing to follow: "ale", "raw", "gymnasium", "deepmind", "rllib",
+            "dreamer" or "envpool". `env_kwargs` override its options. Other envs refuse it.
         **env_kwargs: The env's own arguments, and `max_episode_steps`.
     """
     specs = find_specs(id)
@@ -65,6 +70,11 @@ def make_vec(
     vector_kwargs = dict(spec.kwargs.pop("vector_kwargs", vector_kwargs) or {})
     wrappers = spec.kwargs.pop("wrappers", wrappers)
     spec.kwargs.update(env_kwargs)
+    if is_atari := atari.is_atari(spec):
+        # ale-py's vector env has these three in its spec, and takes 0 for the last two's defaults.
+        autoreset_mode = spec.kwargs.pop("autoreset_mode", autoreset_mode)
+        num_threads = spec.kwargs.pop("num_threads", num_threads) or None
+        batch_size = spec.kwargs.pop("batch_size", batch_size) or None
 
     vectorization = one_of("vectorization_mode", vectorization_mode or "sync", _VECTORIZATION_MODES)
     if num_threads is not None:
@@ -82,15 +92,15 @@ def make_vec(
 
     if one_of("backend", backend, _BACKENDS) not in ("auto", "native"):
         raise NotImplementedError(f"This version of envbatch has no {backend!r} backend.")
-    if preset is not None:
+    if preset is not None and not is_atari:
         raise ValueError(f"preset={preset!r} is for Atari games, and {spec.id} is not one.")
     family = find_family(spec)
     unsupported = {
-        "a list of different ids": any(other != specs[0] for other in specs),
-        "wrappers": bool(wrappers or spec.additional_wrappers),
+        "a list of different ids": not is_atari and any(other != specs[0] for other in specs),
+        "wrappers": bool(wrappers) or any(each.additional_wrappers for each in specs),
         "num_workers (it takes num_threads)": num_workers is not None,
         "vectorization_mode='vector_entry_point', which seeds differently": (
-            vectorization is VectorizeMode.VECTOR_ENTRY_POINT
+            vectorization is VectorizeMode.VECTOR_ENTRY_POINT and not is_atari
         ),
         **{
             f"vector_kwargs[{key!r}]": not _is_native_vector_kwarg(key, value)
@@ -104,8 +114,15 @@ def make_vec(
             "only native envs; use gymnasium.make_vec for this one."
         )
 
-    envs = NativeVectorEnv(spec, family, settings)
-    envs.spec = _vector_spec(spec, settings, vectorization, vector_kwargs)
+    vector_spec = _vector_spec(spec, settings, vectorization, vector_kwargs)
+    if is_atari:
+        asked = vectorization if vectorization_mode else None
+        games = atari.plan_games(specs, num_envs, preset, asked, env_kwargs)
+        envs: NativeVectorEnv = AtariVectorEnv(spec, games, settings)
+        envs.spec = atari.vector_spec(vector_spec, games[0]) if len(games) == 1 else None
+    else:
+        envs = NativeVectorEnv(spec, family, settings)
+        envs.spec = vector_spec
     return envs
 
 

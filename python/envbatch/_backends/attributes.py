@@ -17,7 +17,7 @@ from envbatch._backends.stock import StockEnv
 from envbatch._envs.family import Attribute, Family, integer
 from envbatch._inputs import without_tensors
 
-_UNSTARTED = 2
+UNSTARTED = 2
 _FIXED_FOR_ALL = ("_max_episode_steps", "action_space", "observation_space", "np_random_seed")
 
 
@@ -74,7 +74,7 @@ class Attributes:
             pool.write({"map": np.arange(self._num_envs, dtype=np.int32)}, None)
 
     def call(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Any, ...]:
-        is_started = (self._pool.read(["phase"], None)["phase"] != _UNSTARTED).tolist()
+        is_started = (self._pool.read(["phase"], None)["phase"] != UNSTARTED).tolist()
         if name in self._native:
             values = self._read(self._native[name])
             if self._native[name] in self._family.state:

@@ -24,11 +24,14 @@ class BufferFormat:
     """Lists of arrays are in the engine's order: reward, terminated, truncated, observations."""
 
     def __init__(
-        self, observations: Sequence[tuple[str, np.dtype[Any], tuple[int, ...]]], num_envs: int
+        self,
+        observations: Sequence[tuple[str, np.dtype[Any], tuple[int, ...]]],
+        num_envs: int,
+        reward_type: type[np.number[Any]] = np.float64,
     ) -> None:
         self._parts = len(observations)
         self._layouts = [
-            ("rewards", np.dtype(np.float64), (num_envs,)),
+            ("rewards", np.dtype(reward_type), (num_envs,)),
             ("terminated", np.dtype(bool), (num_envs,)),
             ("truncated", np.dtype(bool), (num_envs,)),
             *(("observations", dtype, (num_envs, *shape)) for _, dtype, shape in observations),

@@ -21,7 +21,7 @@ from envbatch._backends.settings import Settings
 from envbatch._backends.snapshots import SnapshotFormat
 from envbatch._backends.stock import make_stock_envs
 from envbatch._envs import find_family
-from envbatch._envs.family import Family
+from envbatch._envs.family import Family, Tables
 
 _NO_TIME_LIMIT = 2**63 - 1
 _PICKLE_VERSION = 1
@@ -50,8 +50,7 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         stock = self._stock_envs[0]
         assert stock.spec is not None
 
-        self.num_envs = size = settings.num_envs
-        self.autoreset_mode = settings.autoreset_mode
+        size = settings.num_envs
         self.metadata = {**stock.metadata, "autoreset_mode": settings.autoreset_mode}
         self.render_mode = stock.render_mode
         self.single_observation_space = stock.observation_space
@@ -60,24 +59,34 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(stock.action_space, size)
 
         tables = family.tables([env.unwrapped for env in self._stock_envs])
-        self._num_threads = settings.num_threads or _hardware.usable_cpus()
-        self._pool = pool = _core.Pool(
-            family.kind,
-            size,
-            tables=tables,
-            instruction_set=_hardware.instruction_set(),
-            exact=settings.exact,
-            autoreset=settings.autoreset_mode.value,
-            time_limit=min(stock.spec.max_episode_steps or _NO_TIME_LIMIT, _NO_TIME_LIMIT),
-            threads=self._num_threads,
-            copy=settings.copy,
-        )
-        self._seeds = SeedRecord(random_seeds(size))
+        pool = self._open_pool(tables, stock.spec.max_episode_steps, {})
         self._attributes = Attributes(pool, family, self._stock_envs, self._seeds)
         self._actions = ActionFormat(spec.id, stock.action_space, size)
         self._results = ResultLayout(len(pool.observations), [key for key, *_ in pool.infos], size)
         self._buffers = BufferFormat(pool.observations, size)
         self._snapshots = SnapshotFormat(family.kind, tables, pool.fields())
+
+    def _open_pool(
+        self, tables: Tables, time_limit: int | None, blobs: Mapping[str, bytes]
+    ) -> _core.Pool:
+        settings = self._settings
+        self.num_envs = settings.num_envs
+        self.autoreset_mode = settings.autoreset_mode
+        self._num_threads = settings.num_threads or _hardware.usable_cpus()
+        self._seeds = SeedRecord(random_seeds(settings.num_envs))
+        self._pool = _core.Pool(
+            self._family.kind,
+            settings.num_envs,
+            tables=tables,
+            blobs=blobs,
+            instruction_set=_hardware.instruction_set(),
+            exact=settings.exact,
+            autoreset=settings.autoreset_mode.value,
+            time_limit=min(time_limit or _NO_TIME_LIMIT, _NO_TIME_LIMIT),
+            threads=self._num_threads,
+            copy=settings.copy,
+        )
+        return self._pool
 
     @property
     def batch_size(self) -> int:
@@ -243,9 +252,11 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         arrays = self._buffers.arrays_of(out)
         # The engine writes packed rows, so a strided buffer gets a copy.
         is_packed = all(array.flags.carray for array in arrays)
-        columns = self._pool.step(actions, tuple(arrays) if is_packed else ())
-        if not is_packed:
-            for array, column in zip(arrays, columns, strict=False):
+        # Its rewards are always float64.
+        rewards = arrays[0] if arrays[0].dtype == np.float64 else np.empty(self.num_envs)
+        columns = self._pool.step(actions, (rewards, *arrays[1:]) if is_packed else ())
+        for array, column in zip(arrays, columns, strict=False):
+            if array is not column:
                 array[...] = column
         return out[0], out[1], out[2], out[3], self._results.of_step(columns)[-1]
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 Columns = tuple[NDArray[Any], ...]
 Info = dict[str, Any]
-StepResult = tuple[Any, NDArray[np.float64], NDArray[np.bool_], NDArray[np.bool_], Info]
+StepResult = tuple[Any, NDArray[Any], NDArray[np.bool_], NDArray[np.bool_], Info]
 
 _FIRST_OBSERVATION = 3
 
@@ -48,7 +48,8 @@ class ResultLayout:
         for key, mask_key, index in self._infos:
             values = columns[index]
             row_mask = mask.reshape(-1, *[1] * (values.ndim - 1))
-            info[key], info[mask_key] = np.where(row_mask, values, 0), mask.copy()
+            info[key] = np.where(row_mask, values, values.dtype.type(0))
+            info[mask_key] = mask.copy()
         return info
 
     def _finals(self, columns: Columns, ended: NDArray[np.bool_]) -> Info:

@@ -20,7 +20,9 @@ class SnapshotFormat:
         kind: str,
         tables: Mapping[str, NDArray[np.float64]],
         fields: Sequence[tuple[str, np.dtype[Any], tuple[int, ...]]],
+        other_tables: str = "another map or other transition rules",
     ) -> None:
+        self._other_tables = other_tables
         fields = sorted(fields)
         self.field_names = [name for name, _, _ in fields]
         self._record = np.dtype(
@@ -72,7 +74,7 @@ class SnapshotFormat:
         if kind != our_kind:
             return f"is of another env: {kind[:40]!r}, not {our_kind!r}"
         if tables != our_tables:
-            return "is of an env with another map or other transition rules"
+            return f"is of an env with {self._other_tables}"
         return "does not have this env's fields"
 
 

@@ -3,8 +3,8 @@
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
-from envbatch._envs import classic, toy_text
-from envbatch._envs.family import Family
+from envbatch._envs import atari, classic, toy_text
+from envbatch._envs.family import Family, entry_point_of
 
 # Keyed by the class that a family stands in for, so an id that someone has pointed at another class
 # is not native, and a new id for a stock class is.
@@ -12,20 +12,18 @@ FAMILIES = {family.entry_point: family for family in (*classic.FAMILIES, *toy_te
 
 
 def native_ids() -> list[str]:
-    return [spec.id for spec in gymnasium.registry.values() if _entry_point(spec) in FAMILIES]
+    """Those of Gymnasium's own envs. `atari.atari_ids` has the rest."""
+    return [spec.id for spec in gymnasium.registry.values() if entry_point_of(spec) in FAMILIES]
 
 
 def find_family(spec: EnvSpec) -> Family:
-    family = FAMILIES.get(_entry_point(spec))
+    if atari.is_atari(spec):
+        return atari.FAMILY
+    family = FAMILIES.get(entry_point_of(spec))
     if family is None:
         raise ValueError(
-            f"{spec.id} ({_entry_point(spec)}) has no native env, and this version of envbatch "
-            f"runs only native envs: {', '.join(native_ids())}. Use gymnasium.make_vec for it."
+            f"{spec.id} ({entry_point_of(spec)}) has no native env, and this version of envbatch "
+            f"runs only native envs: {', '.join(native_ids())} and ale-py's Atari games. Use "
+            "gymnasium.make_vec for it."
         )
     return family
-
-
-def _entry_point(spec: EnvSpec) -> str:
-    if isinstance(spec.entry_point, type):
-        return f"{spec.entry_point.__module__}:{spec.entry_point.__qualname__}"
-    return str(spec.entry_point)

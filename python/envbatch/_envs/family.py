@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
 from envbatch._inputs import as_array, whole_number
@@ -41,6 +42,12 @@ class Family:
     map_maker: Callable[[Mapping[str, Any]], Callable[[], dict[str, Any]] | None] = lambda _: None
     # The intervals that a reset draws from, given the reset options.
     start_ranges: Callable[..., Sequence[tuple[float, float]]] = lambda: ()
+
+
+def entry_point_of(spec: EnvSpec) -> str:
+    if isinstance(spec.entry_point, type):
+        return f"{spec.entry_point.__module__}:{spec.entry_point.__qualname__}"
+    return str(spec.entry_point)
 
 
 def number(name: str, field: str | None = None) -> Attribute:

@@ -1,0 +1,52 @@
+// Resizes one channel of an image, in integers, so that every instruction set gives the same
+// pixels.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "transforms/filters.hpp"
+#include "transforms/plane.hpp"
+
+namespace envbatch::ENVBATCH_ISA {
+
+enum class Interpolation {
+  kArea,      // within 1 of OpenCV's INTER_AREA
+  kBilinear,  // Pillow's BILINEAR
+};
+
+class Resizer {
+ public:
+  static constexpr std::size_t kMostSourceRows = 256;
+
+  Resizer(Plane source, Plane target, Interpolation interpolation);
+
+  void resize(const std::uint8_t* source, std::uint8_t* target) const;
+
+ private:
+  // The target is made in strips of this many columns, which keeps the work in the nearest cache.
+  static constexpr std::size_t kColumns = 32;
+  struct alignas(64) Line : std::array<std::uint32_t, kColumns> {};
+
+  struct Strip {
+    std::size_t left;
+    Line first;                 // the source column of each column's first tap
+    std::vector<Line> weights;  // by tap
+    // For byte shuffles: where the 16 source bytes start that serve each four columns, and which of
+    // them each tap takes. There are no picks if some four columns need more.
+    std::array<std::size_t, kColumns / 4> windows;
+    std::vector<Line> picks;
+  };
+
+  Strip plan_strip(const Filter& across, std::size_t left) const;
+  void resize_row(const Strip& strip, const std::uint8_t* row, Line& line) const;
+
+  Plane source_, target_;
+  // The fractional bits that are dropped after the pass along the rows, and after the one down.
+  int across_shift_, down_shift_;
+  std::vector<Strip> strips_;
+  Filter down_;
+};
+
+}  // namespace envbatch::ENVBATCH_ISA

@@ -1,0 +1,99 @@
+"""`call`, `get_attr` and `set_attr` for Atari. No env of ale-py's stands behind these."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from envbatch import _core
+from envbatch._backends.attributes import UNSTARTED, Attributes
+from envbatch._backends.seeds import SeedRecord
+from envbatch._envs.atari import FAMILY
+from envbatch._extras import import_ale
+from envbatch._inputs import as_array
+
+_RAM_BYTES = 128
+_COUNTERS = ("frame_number", "episode_frame_number")
+_METHODS = ("render", "get_action_meanings")
+_OF_THE_ENGINE = ("np_random", "np_random_seed", "_elapsed_steps")
+
+
+class AtariAttributes(Attributes):
+    def __init__(
+        self, pool: _core.Pool, games: Sequence[Mapping[str, Any]], seeds: SeedRecord
+    ) -> None:
+        """`games` has the attributes that never change."""
+        super().__init__(pool, FAMILY, [], seeds)
+        self._games = games
+
+    def call(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Any, ...]:
+        if name in _OF_THE_ENGINE:
+            return super().call(name, args, kwargs)
+        is_started = self._is_started()
+        if name in self.extras:
+            return tuple(
+                value(*args, **kwargs) if callable(value) else value for value in self.extras[name]
+            )
+        if name not in ("ram", "lives", *_COUNTERS, *_METHODS, *self._games[0]):
+            raise AttributeError(
+                f"Native Atari envs have no attribute {name!r}. They have ram, lives, "
+                f"{', '.join((*_COUNTERS, *_METHODS))}, np_random and their arguments. To save "
+                "and load states, use envs.snapshot() and envs.restore()."
+            )
+        if args or kwargs:
+            raise TypeError(f"{name} takes no arguments.")
+
+        if name == "render":
+            return self._render(is_started)
+        if name == "get_action_meanings":
+            rows, action = self._pool.view("actions", None).tolist(), import_ale().Action
+            return tuple([action(code).name for code in row if code >= 0] for row in rows)
+        if name in self._games[0]:
+            return tuple(self._games[env % len(self._games)][name] for env in range(self._num_envs))
+        values = (
+            self._pool.read([name], None)[name]
+            if name in _COUNTERS
+            else self._pool.view(name, None)
+        )
+        each = values if name == "ram" else values.tolist()
+        return tuple(value if ok else None for value, ok in zip(each, is_started, strict=True))
+
+    def set(self, name: str, values: Any) -> None:
+        if name in ("lives", *_COUNTERS, *_METHODS):
+            raise ValueError(f"{name} cannot be set. Of a game's state, only 'ram' can.")
+        if name != "ram":
+            return super().set(name, values)
+        ram = self._checked_ram(values)
+        if not self._is_started().all():
+            raise _core.ResetNeeded("Call reset() before setting ram, as it would overwrite it.")
+        self._pool.write({"ram": ram}, None)
+
+    def _is_started(self) -> NDArray[np.bool_]:
+        is_started: NDArray[np.bool_] = self._pool.read(["phase"], None)["phase"] != UNSTARTED
+        return is_started
+
+    def _render(self, is_started: NDArray[np.bool_]) -> tuple[NDArray[np.uint8], ...]:
+        if self._games[0]["render_mode"] is None:
+            raise RuntimeError("To render, pass render_mode='rgb_array' to make_vec.")
+        if not is_started.all():
+            raise _core.ResetNeeded("Call reset() before render().")
+        images, heights = self._pool.view("image", None), self._pool.view("rows", None)
+        return tuple(image[:rows] for image, rows in zip(images, heights, strict=True))
+
+    def _checked_ram(self, values: Any) -> NDArray[np.uint8]:
+        shapes = ((_RAM_BYTES,), (self._num_envs, _RAM_BYTES))
+        expected = f"ram takes bytes in shape {shapes[0]}, or {shapes[1]} for each env's own"
+        if isinstance(values, bytes | bytearray):
+            values = list(values)
+        try:
+            ram = as_array(values)
+        except ValueError:
+            raise ValueError(f"{expected}, not rows of unequal length.") from None
+        if ram.dtype.kind not in "iu":
+            raise TypeError(f"{expected}, not values of type {ram.dtype}.")
+        if ram.shape not in shapes:
+            raise ValueError(f"{expected}, not shape {ram.shape}.")
+        if len(wrong := ram[(ram < 0) | (ram > 255)]):
+            raise ValueError(f"ram takes values from 0 to 255, not {wrong[0]}.")
+        return ram.astype(np.uint8, order="C")
