@@ -15,9 +15,10 @@ constexpr std::array<std::uint8_t, kActionCount> kContacts = {
 }  // namespace
 
 std::int32_t paddle_turn(float strength) {
-  constexpr float kFromEndToEnd = 100;
-  // fmin also replaces a NaN.
-  return static_cast<std::int32_t>(kPaddleTurn * std::fmin(std::fabs(strength), kFromEndToEnd));
+  constexpr double kPastEitherEnd = 100;
+  // ALE multiplies in double precision: 0.315f turns by 7244, not 7245. fmin also replaces a NaN.
+  const double scale = std::fmin(std::fabs(double{strength}), kPastEitherEnd);
+  return static_cast<std::int32_t>(kPaddleTurn * scale);
 }
 
 std::int32_t Controls::turned(std::int32_t paddle, Action action, std::int32_t turn) const {

@@ -36,7 +36,11 @@ void Game::load_to(std::size_t stage, std::uint32_t seed) {
 
 void Game::advance_to(std::size_t stage) {
   if (stage == kPoweredOn) power_on();
-  if (stage == kLoaded) start_episode(setup_->facts_.modes[0], 0);
+  if (stage == kLoaded) {
+    start_episode(setup_->facts_.modes[0], 0);
+    // A mode waits for the next reset, but the difficulty is a pair of switches.
+    difficulty_ = static_cast<std::uint8_t>(setup_->difficulty_);
+  }
   if (stage == kLoadedAndReset) reset();
 }
 
@@ -160,6 +164,8 @@ void Game::list(FieldList fields) {
 
 const char* Game::fault() const {
   if (!rules().legal_actions.has(action_)) return "the sticky action is not one of the game's";
+  const std::vector<int>& modes = setup_->facts_.modes;
+  if (std::find(modes.begin(), modes.end(), mode_) == modes.end()) return "there is no such mode";
   if (difficulty_ > 3) return "there is no such difficulty";
   if (frame_number() < 0 || episode_frame_number() < 0) return "a frame number is out of range";
   return console_.fault();

@@ -6,7 +6,7 @@
 
 namespace envbatch::ENVBATCH_ISA::atari {
 
-// ALE has no limit, and hangs.
+// In most games ALE has no limit, and hangs.
 template <class Done, class Attempt> void MenuWalk::repeat_until(Done done, Attempt attempt) {
   constexpr int kMaxAttempts = 2000;
   for (int attempts = 0; !done(); ++attempts) {

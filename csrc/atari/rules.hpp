@@ -48,7 +48,8 @@ struct Tally {
   std::int32_t reward = 0;  // of the latest frame
   std::int32_t lives = 0;
   std::uint8_t ended = false;
-  std::array<std::int32_t, 5> notes{};  // whatever else a game's twist remembers
+  // Whatever else a game's twist remembers. Snapshots hold these, so a note keeps its meaning.
+  std::array<std::int32_t, 5> notes{};
 };
 
 using Reading = int (*)(const Memory&);

@@ -21,6 +21,11 @@ inline int battle_zone_score(const Memory& m) {
 // $C0 spells "KO".
 inline int boxing_points(int byte) { return byte == 0xC0 ? 100 : Memory::decimal(byte); }
 
+inline int boxing_ends(const Memory& m) {
+  const bool out_of_time = m.high(0x90) == 0 && m[0x91] == 0;
+  return out_of_time || boxing_points(m[0x92]) == 100 || boxing_points(m[0x93]) == 100;
+}
+
 inline int demon_attack_score(const Memory& m) {
   const bool shows_logo = m[0x81] == 0xAB && m[0x83] == 0xCD && m[0x85] == 0xEA;
   return shows_logo ? 0 : m.bcd(0x85, 0x83, 0x81);
@@ -53,10 +58,6 @@ inline int riverraid_lives(const Memory& m) {
   if (m[0xC0] == 0x58) return 4;
   if (m[0xC0] == 0x59) return 1;
   return m[0xC0] / 8 + 1;
-}
-
-inline int superman_ends(const Memory& m) {
-  return (m[0x9F] & 0x40) != 0 && m[0x80] == 0xAC && m[0x81] == 0xF2;
 }
 
 // The number of faces that have one colour.

@@ -40,10 +40,9 @@ constexpr Rules kTable[] = {
         .difficulties({0, 1, 2, 3})
         .modes(run(0, 2))
         .menu(Menu::kAdventure)
-        .score(READ(m[0xB9] == 0x12))
         .final_lives(1)
         .ends(READ(m[0xE0] == 2 || m[0xB9] == 0x12))
-        .twist(twists::pays_each_frame),
+        .twist(twists::adventure),
     Row("air_raid", k4K)
         .pal()
         .actions(kSidewaysFiring)
@@ -163,7 +162,7 @@ constexpr Rules kTable[] = {
         .difficulties({0, 1, 2, 3})
         .score(READ(boxing_points(m[0x92]) - boxing_points(m[0x93])))
         .no_lives()
-        .ends(READ(m[0x92] == 0xC0 || m[0x93] == 0xC0 || (m.high(0x90) == 0 && m[0x91] == 0))),
+        .ends(boxing_ends),
     Row("breakout", k2K)
         .controls(first_paddle())
         .actions(kSideways.with({kFire}))
@@ -604,9 +603,8 @@ constexpr Rules kTable[] = {
         .twist(twists::star_gunner),
     Row("superman", k4K)
         .difficulties({0, 1, 2, 3})
-        .score(READ(superman_ends(m) ? 5999 - 60 * m.bcd(0xE3) - m.bcd(0xE2) : 0))
-        .ends(superman_ends)
-        .twist(twists::pays_each_frame),
+        .ends(READ((m[0x9F] & 0x40) != 0 && m[0x80] == 0xAC && m[0x81] == 0xF2))
+        .twist(twists::superman),
     Row("surround", k2K)
         .controls(kRightJoystick)
         .actions(kFourWays)

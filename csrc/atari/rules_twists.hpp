@@ -31,9 +31,6 @@ inline void end_hides_score(const Memory&, const Tally& before, Tally& now) {
   now.reward = 0;
 }
 
-// The `score` reading is itself the reward, frame after frame.
-inline void pays_each_frame(const Memory&, const Tally&, Tally& now) { now.reward = now.score; }
-
 // Parts of twists.
 
 inline void finish(Tally& now, int reward) {
@@ -50,6 +47,11 @@ inline bool went(int byte, int from, int to, Tally& now) {
 }
 
 // One game each.
+
+// The only reward is for bringing the chalice home.
+inline void adventure(const Memory& m, const Tally&, Tally& now) {
+  now.reward = has_held(m[0xB9] == 0x12, now);
+}
 
 inline void backgammon(const Memory& m, const Tally&, Tally& now) {
   const int player_off = -m.signed_byte(0x80);
@@ -166,6 +168,11 @@ inline void riverraid(const Memory& m, const Tally&, Tally& now) {
 
 inline void star_gunner(const Memory& m, const Tally&, Tally& now) {
   if (has_held(m[0x87] == 5, now)) now.lives = m.low(0x87);
+}
+
+// The only reward is for what remains of 100 minutes.
+inline void superman(const Memory& m, const Tally&, Tally& now) {
+  if (now.ended) now.reward = 5999 - 60 * m.bcd(0xE3) - m.bcd(0xE2);
 }
 
 // The score is the lead in games. A point that wins a game is paid once.
