@@ -9,6 +9,12 @@ constexpr ModeRun run(int first, int last, int step = 1) { return {first, last, 
 
 // Each call sets the member of Rules that has its name.
 class Row {
+  // Clang can evaluate this only if it is defined before its callers.
+  template <class T> constexpr Row& set(T& member, T value) {
+    member = value;
+    return *this;
+  }
+
  public:
   constexpr Row(std::string_view name, CartridgeType cartridge) : rules_{name, cartridge} {}
   constexpr operator Rules() const { return rules_; }
@@ -49,11 +55,6 @@ class Row {
   constexpr Row& twist(Twist value) { return set(rules_.twist, value); }
 
  private:
-  template <class T> constexpr Row& set(T& member, T value) {
-    member = value;
-    return *this;
-  }
-
   Rules rules_;
 };
 
