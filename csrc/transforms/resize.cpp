@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
+
+#include "transforms/scratch.hpp"
 
 #if defined(__AVX2__)
 #include <immintrin.h>
@@ -15,11 +18,47 @@ constexpr std::size_t kWindow = 16;
 // A shuffle zeroes each byte whose pick has its top bit set, which widens the lowest to 32 bits.
 constexpr std::uint32_t kWiden = 0x80808000;
 
+// Explicit vectors, because GCC turns the plain loops inside out and then leaves them scalar.
+#if defined(__AVX2__)
+constexpr std::size_t kLanes = 8;
+#else
+constexpr std::size_t kLanes = 4;
+#endif
+using Lanes = std::uint32_t __attribute__((vector_size(4 * kLanes)));
+constexpr std::size_t kParts = Resizer::kColumns / kLanes;
+
+inline void narrow(const Lanes (&values)[kParts], std::uint8_t* bytes) {
+#if defined(__AVX2__)
+  const auto pack = [&](std::size_t first) {
+    return _mm256_packus_epi32(__m256i(values[first]), __m256i(values[first + 1]));
+  };
+  // The packs work within each half of a register, and the permutation sorts that out.
+  const __m256i packed = _mm256_permutevar8x32_epi32(_mm256_packus_epi16(pack(0), pack(2)),
+                                                     _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+  std::memcpy(bytes, &packed, sizeof packed);
+#else
+  std::uint32_t flat[Resizer::kColumns];
+  std::memcpy(flat, values, sizeof flat);
+  std::copy(std::begin(flat), std::end(flat), bytes);
+#endif
+}
+
+// Pillow rounds between its passes, so their order shows. Version 13 goes down first when that
+// removes more than twice as many rows as the other pass removes columns.
+bool goes_down_first(Plane source, Plane target) {
+  return source.height > target.height && source.width != target.width &&
+         source.height + 2 * target.width > target.height + 2 * source.width;
+}
+
 }  // namespace
 
 Resizer::Resizer(Plane source, Plane target, Interpolation interpolation)
     : source_(source), target_(target) {
   const bool bilinear = interpolation == Interpolation::kBilinear;
+  if (bilinear && goes_down_first(source, target)) {
+    source_ = {target.height, source.width};
+    first_pass_ = std::make_unique<Resizer>(std::exchange(source, source_), source_, interpolation);
+  }
   const bool grows = target.height > source.height || target.width > source.width;
   const auto filter = bilinear ? triangle_filter : grows ? edge_blend_filter : area_filter;
 
@@ -62,7 +101,6 @@ inline void Resizer::resize_row(const Strip& strip, const std::uint8_t* row, Lin
   const int shift = across_shift_;
 #if defined(__AVX2__)
   if (!strip.picks.empty()) {
-    constexpr std::size_t kParts = kColumns / 8;
     const auto window = [&](std::size_t index) {
       return reinterpret_cast<const __m128i*>(row + strip.windows[index]);
     };
@@ -104,44 +142,63 @@ inline void Resizer::resize_row(const Strip& strip, const std::uint8_t* row, Lin
   for (std::size_t column = 0; column < kColumns; ++column) line[column] = sums[column] >> shift;
 }
 
-void Resizer::resize(const std::uint8_t* source, std::uint8_t* __restrict target) const {
-  // Rows that repeat share a line.
-  const std::uint8_t* distinct_rows[kMostSourceRows];
-  std::uint8_t line_of_row[kMostSourceRows];
-  std::size_t distinct = 0;
-  for (std::size_t y = 0; y < source_.height; ++y) {
-    const std::uint8_t* row = source + y * source_.width;
-    distinct_rows[distinct] = row;
-    distinct += y == 0 || !same_row(row, row - source_.width, source_.width);
-    line_of_row[y] = distinct - 1;
+template <std::size_t Taps>
+void Resizer::resize_strip(const Strip& strip, const DistinctRows& rows,
+                           std::uint8_t* __restrict target) const {
+  Line lines[kMostSourceRows];
+  for (std::size_t index = 0; index < rows.count; ++index) {
+    resize_row(strip, rows.starts[index], lines[index]);
   }
 
-  Line lines[kMostSourceRows];
-  for (const Strip& strip : strips_) {
-    for (std::size_t index = 0; index < distinct; ++index) {
-      resize_row(strip, distinct_rows[index], lines[index]);
-    }
-    for (std::size_t y = 0; y < target_.height; ++y) {
-      Line sums;
-      sums.fill(1 << (down_shift_ - 1));
-      for (std::size_t tap = 0; tap < down_.taps; ++tap) {
-        const Line& line = lines[line_of_row[down_.first[y] + tap]];
-        const std::uint32_t weight = down_.weights[y * down_.taps + tap];
-        for (std::size_t column = 0; column < kColumns; ++column) {
-          sums[column] += weight * line[column];
-        }
+  const std::size_t taps = Taps ? Taps : down_.taps;
+  const std::size_t width = target_.width;
+  const int shift = down_shift_;
+  const std::uint32_t* weights = down_.weights.data();
+  target += strip.left;
+  for (const std::size_t first : down_.first) {
+    Lanes sums[kParts];
+    for (Lanes& sum : sums) sum = Lanes{} + (1U << (shift - 1));
+    for (std::size_t tap = 0; tap < taps; ++tap, ++weights) {
+      const Line& line = lines[rows.index_of[first + tap]];
+#pragma GCC unroll 8
+      for (std::size_t part = 0; part < kParts; ++part) {
+        Lanes values;
+        std::memcpy(&values, &line[part * kLanes], sizeof values);
+        sums[part] += values * *weights;
       }
+    }
+    for (Lanes& sum : sums) sum >>= shift;
+    if (width >= kColumns) {
+      narrow(sums, target);
+    } else {
       std::uint8_t pixels[kColumns];
-      for (std::size_t column = 0; column < kColumns; ++column) {
-        pixels[column] = sums[column] >> down_shift_;
-      }
-      std::uint8_t* out = target + y * target_.width + strip.left;
-      if (target_.width >= kColumns) {
-        std::memcpy(out, pixels, kColumns);
-      } else {
-        std::memcpy(out, pixels, target_.width);
-      }
+      narrow(sums, pixels);
+      std::memcpy(target, pixels, width);
     }
+    target += width;
+  }
+}
+
+void Resizer::resize(const std::uint8_t* source, std::uint8_t* target) const {
+  if (first_pass_) {
+    std::uint8_t* const shorter = scratch<Resizer>(source_.pixels());
+    first_pass_->resize(source, shorter);
+    source = shorter;
+  }
+
+  DistinctRows rows;
+  const std::size_t width = source_.width;
+  std::size_t count = 0;
+  for (std::size_t y = 0; y < source_.height; ++y, source += width) {
+    rows.starts[count] = source;
+    count += y == 0 || !same_row(source, source - width, width);
+    rows.index_of[y] = count - 1;
+  }
+  rows.count = count;
+
+  for (const Strip& strip : strips_) {
+    // Three taps take the usual screen to the usual size.
+    down_.taps == 3 ? resize_strip<3>(strip, rows, target) : resize_strip<0>(strip, rows, target);
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "transforms/filters.hpp"
@@ -19,14 +20,14 @@ enum class Interpolation {
 class Resizer {
  public:
   static constexpr std::size_t kMostSourceRows = 256;
+  // The target is made in strips of this many columns, which keeps the work in the nearest cache.
+  static constexpr std::size_t kColumns = 32;
 
   Resizer(Plane source, Plane target, Interpolation interpolation);
 
   void resize(const std::uint8_t* source, std::uint8_t* target) const;
 
  private:
-  // The target is made in strips of this many columns, which keeps the work in the nearest cache.
-  static constexpr std::size_t kColumns = 32;
   struct alignas(64) Line : std::array<std::uint32_t, kColumns> {};
 
   struct Strip {
@@ -39,14 +40,26 @@ class Resizer {
     std::vector<Line> picks;
   };
 
+  // Rows that repeat are resized once.
+  struct DistinctRows {
+    std::size_t count;
+    const std::uint8_t* starts[kMostSourceRows];
+    std::uint8_t index_of[kMostSourceRows];
+  };
+
   Strip plan_strip(const Filter& across, std::size_t left) const;
   void resize_row(const Strip& strip, const std::uint8_t* row, Line& line) const;
+  // `Taps` is that of the pass down, or 0 to look it up.
+  template <std::size_t Taps>
+  void resize_strip(const Strip& strip, const DistinctRows& rows, std::uint8_t* target) const;
 
   Plane source_, target_;
   // The fractional bits that are dropped after the pass along the rows, and after the one down.
   int across_shift_, down_shift_;
   std::vector<Strip> strips_;
   Filter down_;
+  // If there is one, its target is `source_`.
+  std::unique_ptr<Resizer> first_pass_;
 };
 
 }  // namespace envbatch::ENVBATCH_ISA
