@@ -1,6 +1,7 @@
 """Actions as people have them, checked and turned into one packed array."""
 
 import numbers
+import sys
 from typing import Any
 
 import gymnasium
@@ -72,6 +73,8 @@ class ActionFormat:
         for index, value in np.ndenumerate(np.asarray(actions, object)):
             if not isinstance(value, numbers.Real):
                 raise TypeError(self._complaint(index[0], repr(value), env_ids))
+            if isinstance(value, int) and abs(value) > sys.float_info.max:
+                raise ValueError(self._complaint(index[0], "beyond 1e308", env_ids))
         return array.astype(np.float64)
 
     def _wrong_shape(self, shape: tuple[int, ...], found: str) -> ValueError:

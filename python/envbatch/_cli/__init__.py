@@ -1,5 +1,6 @@
 """The `envbatch` command."""
 
+import os
 import sys
 from collections.abc import Sequence
 
@@ -23,6 +24,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
             description="Step thousands of Gymnasium environments at once.",
             args=arguments,
         )
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Python would fail again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
     except (ValueError, OSError, ImportError, MemoryError, gymnasium.error.Error) as error:
         sys.exit(f"envbatch: {error}")
     except KeyboardInterrupt:

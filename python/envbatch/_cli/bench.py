@@ -17,6 +17,8 @@ from envbatch._extras import require_extra
 from envbatch._ids import find_spec
 from envbatch._inputs import one_of, whole_number
 
+_PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+
 
 def bench(
     ids: tuple[str, ...] = ("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "FrozenLake-v1"),
@@ -50,7 +52,11 @@ def bench(
         raise ValueError(f"--seconds must be a positive number, not {seconds}.")
     if plot:
         require_extra("plot", "matplotlib")
+        if plot.suffix.lower() not in _PLOT_SUFFIXES:
+            raise ValueError(f"--plot must end in one of {', '.join(_PLOT_SUFFIXES)}, not {plot}.")
     for path in filter(None, (json, plot)):
+        if path.is_dir():
+            raise ValueError(f"{path} is a folder. Name a file.")
         path.parent.mkdir(parents=True, exist_ok=True)
     cases = [
         Case(spec.id, whole_number("--num-envs", size, 1), whole_number("--threads", count, 1))

@@ -61,6 +61,11 @@ class Collector:
         )
         ended = terminated | truncated
         self._features = next_features = self._encode(observations)
+        self._returns += rewards * is_real
+        self.recent_returns.extend(self._returns[ended].tolist())
+        self._returns[ended] = 0
+        # Copies, as envs made with copy=False overwrite their arrays, in a reset too.
+        rewards, terminated = rewards.astype(np.float32), terminated.copy()
 
         if self._mode is AutoresetMode.NEXT_STEP:
             self._is_real = ~ended
@@ -69,12 +74,6 @@ class Collector:
             next_features[ended] = self._encode(list(info["final_obs"][ended]))
         elif ended.any():
             self._features = self._encode(self._envs.reset(options={"reset_mask": ended})[0])
-
-        self._returns += rewards * is_real
-        self.recent_returns.extend(self._returns[ended].tolist())
-        self._returns[ended] = 0
-        # Copies, as envs made with copy=False overwrite their arrays.
-        rewards, terminated = rewards.astype(np.float32), terminated.copy()
         return features, actions, rewards, next_features, terminated, ended, is_real
 
     def _encode(self, observations: Any) -> NDArray[np.float32]:

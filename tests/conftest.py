@@ -1,0 +1,41 @@
+import gymnasium
+import hypothesis
+import pytest
+from envbatch._envs import FAMILIES
+from gymnasium.vector import AutoresetMode
+from support import COUNTER_FAMILY, Counter
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=[hypothesis.HealthCheck.too_slow],
+)
+hypothesis.settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture(params=list(AutoresetMode), ids=lambda mode: mode.value)
+def mode(request):
+    return request.param
+
+
+@pytest.fixture
+def counter(monkeypatch):
+    """The id of the counting env, which both libraries can make while the test runs."""
+    spec = gymnasium.envs.registration.EnvSpec("Counter-v0", Counter)
+    monkeypatch.setitem(gymnasium.registry, spec.id, spec)
+    monkeypatch.setitem(FAMILIES, COUNTER_FAMILY.entry_point, COUNTER_FAMILY)
+    return spec.id
+
+
+@pytest.fixture(autouse=True)
+def no_display(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    monkeypatch.setenv("SDL_AUDIODRIVER", "dummy")

@@ -1,0 +1,114 @@
+"""What several test files share."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+from envbatch._compare import DEFAULT_TOLERANCE, EXACT_TOLERANCE, SideBySide, make_pair
+from envbatch._envs.family import Attribute, Family, integer, number
+
+FLOAT_IDS = [
+    "CartPole-v0",
+    "CartPole-v1",
+    "Pendulum-v1",
+    "Acrobot-v1",
+    "MountainCar-v0",
+    "MountainCarContinuous-v0",
+]
+INTEGER_IDS = [
+    "FrozenLake-v1",
+    "FrozenLake8x8-v1",
+    "Taxi-v4",
+    "CliffWalking-v1",
+    "CliffWalkingSlippery-v1",
+    "Blackjack-v1",
+]
+IDS = FLOAT_IDS + INTEGER_IDS
+
+
+class Counter(gymnasium.Env):
+    """Observes its step count and pays its action. The native one can also be slow or fail."""
+
+    fails_at = -1
+    step_seconds = 0.0
+
+    def __init__(self):
+        self.observation_space = gymnasium.spaces.Discrete(10**9)
+        self.action_space = gymnasium.spaces.Discrete(10)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.count = 0
+        return self.count, {}
+
+    def step(self, action):
+        self.count += 1
+        return self.count, float(action), False, False, {}
+
+
+COUNTER_FAMILY = Family(
+    "support:Counter",
+    "counter",
+    constants=(Attribute("fails_at", ("fails_at",), int, lambda at: [at]), number("step_seconds")),
+    state=(integer("count"),),
+)
+
+
+def side_by_side(env_id, num_envs, *mode, exact=True, **env_kwargs):
+    """Both libraries' envs, held to the promise that goes with `exact`."""
+    tolerance = 0 if env_id in INTEGER_IDS else EXACT_TOLERANCE if exact else DEFAULT_TOLERANCE
+    return SideBySide(*make_pair(env_id, num_envs, *mode, exact=exact, **env_kwargs), tolerance)
+
+
+def random_actions(envs, steps, seed=0):
+    envs.action_space.seed(seed)
+    return [envs.action_space.sample() for _ in range(steps)]
+
+
+def play(envs, actions):
+    """Every result, resetting by hand if the envs do not reset themselves."""
+    results = []
+    for batch in actions:
+        results.append(envs.step(batch))
+        ended = results[-1][2] | results[-1][3]
+        if envs.metadata["autoreset_mode"].value == "Disabled" and ended.any():
+            results.append(envs.reset(options={"reset_mask": ended}))
+    return results
+
+
+def assert_same(ours, expected):
+    """Bit for bit, through lists, tuples, dictionaries and arrays of objects."""
+    assert type(ours) is type(expected)
+    if isinstance(ours, dict):
+        assert ours.keys() == expected.keys()
+        assert_same([ours[key] for key in ours], [expected[key] for key in ours])
+    elif isinstance(ours, list | tuple) or (isinstance(ours, np.ndarray) and ours.dtype == object):
+        for pair in zip(ours, expected, strict=True):
+            assert_same(*pair)
+    elif isinstance(ours, np.ndarray):
+        assert (ours.dtype, ours.shape) == (expected.dtype, expected.shape)
+        assert ours.tobytes() == expected.tobytes(), f"{ours} is not {expected}"
+    else:
+        assert ours == expected
+
+
+def python_command(program):
+    return [sys.executable, "-c", textwrap.dedent(program)]
+
+
+def run_python(program, **environment):
+    """What a program prints in a process of its own, where a crash or a hang fails one test."""
+    finished = subprocess.run(
+        python_command(program),
+        env={**os.environ, **environment},
+        cwd=Path(__file__).parent,
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert finished.returncode == 0, finished.stderr
+    return finished.stdout.strip()

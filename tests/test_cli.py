@@ -1,0 +1,120 @@
+import json
+import statistics
+
+import pytest
+from envbatch._bench.measure import measure
+from envbatch._bench.peers import PEERS, Case, Library
+from envbatch._cli import main
+from envbatch._cli.train import _Display
+from envbatch._make import make_vec
+from gymnasium.envs.classic_control import PendulumEnv
+from support import IDS
+
+
+def test_list_names_every_env(capsys):
+    main(["list"])
+    assert set(IDS) <= set(capsys.readouterr().out.split())
+
+
+def test_check_reports_a_match_in_every_mode(capsys):
+    main(["check", "cartpole-v1", "--steps", "60", "--num-envs", "3"])
+    printed = capsys.readouterr().out
+    assert printed.count("match: ") == 6
+    assert printed.endswith("The results match Gymnasium's.\n")
+
+
+def test_check_fails_when_the_reference_differs(capsys, monkeypatch):
+    observe = PendulumEnv._get_obs
+    monkeypatch.setattr(PendulumEnv, "_get_obs", lambda env: observe(env) * 0.999)
+    with pytest.raises(SystemExit, match="differ"):
+        main(["check", "Pendulum-v1", "--autoreset-mode", "same-step"])
+    assert capsys.readouterr().out.count("DIFFERENT: observations after a reset") == 2
+
+
+def test_bench_writes_a_table_json_and_a_plot(capsys, tmp_path):
+    figures, plot = tmp_path / "new" / "bench.json", tmp_path / "bench.png"
+    sweep = "--ids CartPole-v1 Pendulum-v1 --num-envs 2 65 --threads 1 2 --rounds 3 --seconds 0.005"
+    main(["bench", *sweep.split(), "--json", str(figures), "--plot", str(plot)])
+
+    results = json.loads(figures.read_text())
+    assert len(results["cases"]) == 8
+    for case in results["cases"]:
+        libraries = case["libraries"]
+        assert {*libraries, *case["skipped"]} == {"envbatch", *PEERS}
+        assert ("gymnasium-async" in libraries) == (case["num_envs"] == 2)
+        assert ("gymnasium-numpy" in libraries) == (case["env_id"] == "CartPole-v1")
+        ours, sync = (
+            libraries[name]["steps_per_second"] for name in ("envbatch", "gymnasium-sync")
+        )
+        assert len(ours) == len(sync) == 3
+        ratio = statistics.median(ours) / statistics.median(sync)
+        assert libraries["gymnasium-sync"]["ratio"] == pytest.approx(ratio)
+    printed = capsys.readouterr().out
+    assert results["machine"]["processor"] in printed
+    assert printed.count("gymnasium-sync") == 8
+    assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_rate_is_env_steps_over_time_and_the_libraries_alternate(monkeypatch):
+    clock, turns = [0.0], []
+    monkeypatch.setattr("envbatch._bench.measure.time.perf_counter", lambda: clock[0])
+
+    def library(name, seconds_a_call):
+        def step(actions):
+            clock[0] += seconds_a_call
+            if turns[-1:] != [name]:
+                turns.append(name)
+
+        def make(case):
+            envs = make_vec(case.env_id, case.num_envs)
+            envs.step = step
+            return envs
+
+        return Library(name, make)
+
+    monkeypatch.setattr("envbatch._bench.measure.OURS", library("envbatch", 1 / 64))
+    measurement = measure(Case("CartPole-v1", 10, 1), [library("peer", 1 / 4)], 2, 1.0)
+    assert measurement.rates == {"envbatch": [640, 640], "peer": [40, 40]}
+    assert measurement.ratio("peer") == 16
+    assert turns == ["envbatch", "peer"] * 3
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("check CartPol-v1", "nearest ids are CartPole-v1"),
+        ("check LunarLander-v3", "no native env"),
+        ("check CartPole-v1 --steps 0", "--steps must be at least 1"),
+        ("bench --peers nobody", "--peers must be one of"),
+        ("bench --seconds 0", "--seconds must be a positive number"),
+        ("bench --plot figure.docx", "--plot must end in"),
+        ("bench --json .", "is a folder"),
+        ("train dqn CartPole-v1 --out agent", "must be one of 'ppo'"),
+        ("train ppo CartPole-v1 --out agent --device tpu", "device must be"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_leaves_nothing(command, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SystemExit, match=f"^envbatch: .*{message}"):
+        main(command.split())
+    assert not list(tmp_path.iterdir())
+
+
+def test_train_refuses_a_used_folder_before_it_trains(tmp_path, capsys):
+    command = ["train", "PPO", "CartPole-v1", "--steps", "1", "--out", str(tmp_path)]
+    main(command)
+    capsys.readouterr()
+    with pytest.raises(SystemExit, match="already holds an agent"):
+        main(command)
+    assert capsys.readouterr().out == ""
+
+
+def test_ctrl_c_during_training_saves_the_agent(tmp_path, monkeypatch):
+    def interrupt(display, progress):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(_Display, "show", interrupt)
+    with pytest.raises(SystemExit) as stop:
+        main(["train", "ppo", "CartPole-v1", "--out", str(tmp_path)])
+    assert stop.value.code == 130
+    assert json.loads((tmp_path / "agent.json").read_text())["steps"] == 32 * 128

@@ -1,0 +1,69 @@
+"""Each way of installing gives a working library and command outside the checkout."""
+
+import subprocess
+import sys
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pytest
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(1200)]
+
+ROOT = Path(__file__).parent.parent
+PLAY = """
+import hashlib, envbatch
+envs = envbatch.make_vec("CartPole-v1", 8)
+seen = [envs.reset(seed=0)[0], *(envs.step([step % 2] * 8)[0] for step in range(50))]
+assert len({each.tobytes() for each in seen}) == 51
+print(hashlib.sha256(b"".join(each.tobytes() for each in seen)).hexdigest())
+"""
+
+
+def run(*command, cwd):
+    finished = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    assert finished.returncode == 0, finished.stdout + finished.stderr
+    return finished.stdout
+
+
+def assert_installs(folder, *requirements):
+    run(sys.executable, "-m", "venv", "venv", cwd=folder)
+    scripts = folder / "venv" / "bin"
+    run(scripts / "pip", "install", *requirements, cwd=folder)
+    assert run(scripts / "python", "-c", PLAY, cwd=folder) == run(
+        sys.executable, "-c", PLAY, cwd=folder
+    )
+    for env_id in ("MountainCarContinuous-v0", "Taxi-v4"):
+        assert "results match" in run(scripts / "envbatch", "check", env_id, cwd=folder)
+
+
+@pytest.fixture(scope="module")
+def dist(tmp_path_factory):
+    """The source archive, and a wheel built from it."""
+    folder = tmp_path_factory.mktemp("dist")
+    run(sys.executable, "-m", "build", "--outdir", folder, cwd=ROOT)
+    return folder
+
+
+@pytest.mark.parametrize(
+    "versions",
+    [[], ["numpy==2.0.*", "gymnasium==1.3.*", "rich==13.0.*", "tyro==0.9.0"]],
+    ids=["newest", "oldest"],
+)
+def test_the_wheel_gives_the_same_numbers_under_any_supported_versions(dist, tmp_path, versions):
+    if versions and sys.version_info >= (3, 13):
+        pytest.skip("NumPy 2.0 has no wheel for this Python")
+    [wheel] = dist.glob("*.whl")
+    assert {"envbatch/py.typed", "envbatch/_core.pyi"} <= set(zipfile.ZipFile(wheel).namelist())
+    assert_installs(tmp_path, wheel, *versions)
+
+
+def test_the_source_archive(dist, tmp_path):
+    [archive] = dist.glob("*.tar.gz")
+    with tarfile.open(archive) as contents:
+        assert not [name for name in contents.getnames() if ".venv" in name or "/build/" in name]
+    assert_installs(tmp_path, archive)
+
+
+def test_the_last_commit(tmp_path):
+    assert_installs(tmp_path, f"git+{ROOT.as_uri()}")

@@ -1,0 +1,64 @@
+"""Files that released versions wrote still open whole. Never rewrite one; add to them.
+
+Each snapshot and pickle was taken where `played_to_the_mark` stops, so the live reference says
+what must follow. The agent is a trained one, so it must still solve its env.
+"""
+
+import pickle
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pytest
+from envbatch import make_vec
+from envbatch._compare import EXACT_TOLERANCE, SideBySide
+from envbatch.learn import load
+from support import IDS
+
+STORED = Path(__file__).parent / "stored"
+MARK = 13
+ARGUMENTS = {"max_episode_steps": 9}
+
+
+def actions_at(step, envs):
+    space = envs.single_action_space
+    if isinstance(space, gymnasium.spaces.Discrete):
+        return np.full(envs.num_envs, step * 7 // 3 % space.n)
+    return np.full((envs.num_envs, 1), np.sin(step), np.float32)
+
+
+def played_to_the_mark(envs):
+    envs.reset(seed=42)
+    for step in range(MARK):
+        envs.step(actions_at(step, envs))
+    return envs
+
+
+def assert_carries_on(envs, env_id, **arguments):
+    reference = gymnasium.make_vec(env_id, envs.num_envs, "sync", **ARGUMENTS, **arguments)
+    pair = SideBySide(envs, played_to_the_mark(reference), EXACT_TOLERANCE)
+    for step in range(MARK, MARK + 30):
+        pair.step(actions_at(step, envs))
+    assert pair.played.terminations + pair.played.truncations >= 2
+
+
+@pytest.mark.parametrize("env_id", IDS)
+def test_snapshot_version_1(env_id):
+    envs = make_vec(env_id, exact=True, **ARGUMENTS)
+    envs.restore([(STORED / "snapshot-1" / f"{env_id}.bin").read_bytes()])
+    assert_carries_on(envs, env_id)
+
+
+def test_pickle_version_1():
+    envs = pickle.loads((STORED / "pickle-1.pickle").read_bytes())
+    assert (envs.batch_size, envs.get_attr("label")) == (2, ("a", "b", "c"))
+    assert_carries_on(envs, "Pendulum-v1", g=3.7)
+
+
+def test_agent_version_1():
+    agent, envs = load(STORED / "agent-1"), gymnasium.make_vec("CartPole-v1", 4, "sync")
+    assert (agent.seed, agent.hidden_sizes) == (3, [16, 16])
+    observations, _ = envs.reset(seed=0)
+    for _ in range(300):
+        observations, _, terminated, *_ = envs.step(agent.predict(observations))
+        assert not terminated.any()

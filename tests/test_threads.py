@@ -1,0 +1,141 @@
+"""The thread pool and the instruction sets: they change the speed and nothing else."""
+
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from envbatch import _core, _hardware, make_vec
+from support import IDS, assert_same, play, random_actions, run_python
+
+needs_linux = pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="reads /proc")
+
+
+def trajectory(env_id, num_envs, steps=40, **arguments):
+    with make_vec(env_id, num_envs, max_episode_steps=25, **arguments) as envs:
+        return [envs.reset(seed=0), *play(envs, random_actions(envs, steps))]
+
+
+@pytest.mark.parametrize("env_id", IDS)
+def test_results_do_not_depend_on_the_thread_count(env_id):
+    expected = trajectory(env_id, 20_011, num_threads=1)
+    for threads in (2, 7):
+        assert_same(trajectory(env_id, 20_011, num_threads=threads), expected)
+
+
+@pytest.mark.parametrize("mode", ["SameStep", "Disabled"])
+def test_nor_do_they_in_the_other_modes(mode):
+    one, many = (
+        trajectory("CartPole-v1", 9001, autoreset_mode=mode, num_threads=count) for count in (1, 5)
+    )
+    assert_same(many, one)
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize("env_id", IDS)
+def test_results_do_not_depend_on_the_instruction_set(env_id, exact, monkeypatch):
+    best, *others = _core.instruction_sets()
+    if not others:
+        pytest.skip("this processor runs only the generic code")
+    monkeypatch.setenv("ENVBATCH_ISA", best)
+    expected = trajectory(env_id, 203, 120, exact=exact)
+    for name in others:
+        monkeypatch.setenv("ENVBATCH_ISA", name.upper())
+        assert_same(trajectory(env_id, 203, 120, exact=exact), expected)
+
+
+def test_an_instruction_set_that_the_processor_lacks_is_refused(monkeypatch):
+    monkeypatch.setenv("ENVBATCH_ISA", "avx1024")
+    with pytest.raises(ValueError, match=r"runs only .*generic"):
+        make_vec("CartPole-v1")
+
+
+@pytest.mark.parametrize("env_id", ["CartPole-v1", "Pendulum-v1", "Acrobot-v1"])
+def test_an_env_does_not_depend_on_its_place_in_the_batch(env_id):
+    batch, alone = make_vec(env_id, 37), make_vec(env_id, 1)
+    batch.reset(seed=0)
+    alone.reset(seed=21)
+    for actions in random_actions(batch, 300):
+        assert_same(batch.step(actions)[0][21], alone.step(actions[21:22])[0][0])
+
+
+def thread_ids():
+    return set(os.listdir("/proc/self/task"))
+
+
+def context_switches(threads):
+    return [
+        line
+        for thread in sorted(threads)
+        for line in Path(f"/proc/self/task/{thread}/status").read_text().splitlines()
+        if "ctxt_switches" in line or line.startswith("State")
+    ]
+
+
+@needs_linux
+def test_small_batches_start_no_thread():
+    before = thread_ids()
+    with make_vec("CartPole-v1", 8, num_threads=4) as envs:
+        envs.reset()
+        play(envs, random_actions(envs, 100))
+        assert thread_ids() <= before
+
+
+@needs_linux
+def test_an_idle_pool_sleeps_and_close_ends_its_threads():
+    before = thread_ids()
+    with make_vec("Acrobot-v1", 20_000, num_threads=4) as envs:
+        envs.reset()
+        envs.step(np.zeros(20_000, int))
+        envs.send(np.zeros(20_000, int))
+        envs.recv()
+        workers = thread_ids() - before
+        assert len(workers) >= 3
+        time.sleep(0.5)
+        asleep = context_switches(workers)
+        time.sleep(0.3)
+        assert context_switches(workers) == asleep
+        assert asleep.count("State:\tS (sleeping)") == len(workers)
+    time.sleep(0.2)
+    assert not thread_ids() & workers
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "cpus"),
+    [
+        ("0::/job/step", {"job/cpu.max": "250000 100000", "job/step/cpu.max": "max 100000"}, 3),
+        ("0::/", {"cpu.max": "max 100000"}, 8),
+        (
+            "3:cpu,cpuacct:/job",
+            {
+                "cpu,cpuacct/job/cpu.cfs_quota_us": "50000",
+                "cpu,cpuacct/job/cpu.cfs_period_us": "100000",
+            },
+            1,
+        ),
+    ],
+)
+def test_the_default_thread_count_honours_affinity_and_quota(
+    membership, files, cpus, tmp_path, monkeypatch
+):
+    for name, content in {"self/cgroup": membership, **files}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(content + "\n")
+    monkeypatch.setattr(_hardware, "_PROC", tmp_path)
+    monkeypatch.setattr(_hardware, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)), raising=False)
+    assert make_vec("CartPole-v1").num_threads == cpus
+
+
+@needs_linux
+def test_a_million_cartpoles_take_under_300_mb():
+    megabytes = run_python("""
+        import re, envbatch
+        envs = envbatch.make_vec("CartPole-v1", 1_000_000)
+        result, actions = envs.reset(seed=0), envs.action_space.sample()
+        for _ in range(30):
+            result = envs.step(actions)
+        print(int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024 / 1e6)
+    """)
+    assert float(megabytes) < 300
