@@ -1,0 +1,55 @@
+# `make run` and `make test` do all the set-up. They need Python 3.10 or later and a C++17 compiler.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+CXX_SOURCES := $(shell find csrc -name '*.cpp' -o -name '*.hpp')
+
+.PHONY: run test test-slow lint format bench figures venv clean
+
+run: $(VENV)/.built
+	$(BIN)/envbatch check CartPole-v1 --num-envs 4096 --steps 100 --autoreset-mode NextStep
+	$(BIN)/envbatch bench --ids CartPole-v1 --num-envs 4096 --rounds 5
+	$(BIN)/envbatch train ppo CartPole-v1 --out runs/cartpole-$$(date +%Y%m%d-%H%M%S)
+
+test: $(VENV)/.built
+	$(BIN)/pytest
+
+test-slow: $(VENV)/.built
+	$(BIN)/pytest -m slow
+
+lint: $(VENV)/.built
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	@echo clang-format; $(BIN)/clang-format --dry-run --Werror $(CXX_SOURCES)
+
+format: $(VENV)/.built
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+	@echo clang-format; $(BIN)/clang-format -i $(CXX_SOURCES)
+
+bench: $(VENV)/.peers
+	$(BIN)/pytest bench
+
+figures: $(VENV)/.peers
+	$(BIN)/python bench/figures.py
+
+venv: $(BIN)/pip
+
+clean:
+	rm -rf build dist $(VENV)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+# The build tools stay in the venv, so that a change recompiles only what it touches.
+$(VENV)/.built: pyproject.toml CMakeLists.txt $(CXX_SOURCES) | $(BIN)/pip
+	$(BIN)/pip install --quiet scikit-build-core pybind11 cmake ninja
+	PATH="$(abspath $(BIN)):$$PATH" pip install --quiet --no-build-isolation \
+	  --config-settings build-dir=build/dev --config-settings install.strip=false --editable '.[dev]'
+	@touch $@
+
+$(VENV)/.peers: $(VENV)/.built
+	$(BIN)/pip install --quiet envpool
+	@touch $@
