@@ -1,6 +1,7 @@
 import gymnasium
 import hypothesis
 import pytest
+import torch
 from envbatch._envs import FAMILIES
 from gymnasium.vector import AutoresetMode
 from support import COUNTER_FAMILY, Counter
@@ -14,10 +15,12 @@ hypothesis.settings.register_profile(
     suppress_health_check=[hypothesis.HealthCheck.too_slow],
 )
 hypothesis.settings.load_profile("seeded")
+# On a busy machine, torch's threads spend far longer waiting for each other than computing.
+torch.set_num_threads(1)
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu") and not pytest.importorskip("torch").cuda.is_available():
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
         pytest.skip("needs a CUDA device")
 
 

@@ -160,7 +160,14 @@ def test_a_loaded_agent_trains_on_but_only_in_its_own_spaces(saved):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"gamma": 1.5}, {"epochs": 0}, {"learning_rate": np.nan}, {"device": "cuda:99"}]
+    "settings",
+    [
+        {"gamma": 1.5},
+        {"epochs": 0},
+        {"clip_range": None},
+        {"learning_rate": np.nan},
+        {"device": "cuda:99"},
+    ],
 )
 def test_bad_settings_are_named(settings):
     with pytest.raises(ValueError, match=next(iter(settings))):

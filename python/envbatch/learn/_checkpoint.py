@@ -42,8 +42,8 @@ def read(folder: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
         raise FileNotFoundError(f"{folder} holds no agent: it has no {_DESCRIPTION}.")
     try:
         description = json.loads((folder / _DESCRIPTION).read_bytes())
-        version = description["version"]
-    except (ValueError, TypeError, KeyError) as error:
+        version = int(description["version"])
+    except (ValueError, TypeError, KeyError, OverflowError) as error:
         raise ValueError(f"{folder / _DESCRIPTION} is damaged: {error!r}") from None
     if version != _VERSION:
         raise ValueError(f"{folder} has format version {version!r}, which needs a newer envbatch.")

@@ -16,7 +16,7 @@ from gymnasium.vector import VectorEnv
 from numpy.typing import NDArray
 from torch import Tensor
 
-from envbatch._inputs import whole_number
+from envbatch._inputs import one_of, whole_number
 from envbatch.learn import _checkpoint
 from envbatch.learn._devices import find_device
 from envbatch.learn._networks import ActorCritic
@@ -67,7 +67,10 @@ class PPO:
         for name in ("rollout_length", "epochs", "minibatches"):
             setattr(self, name, whole_number(name, getattr(self, name), 1))
         for name in (field.name for field in dataclasses.fields(self) if field.type is float):
-            setattr(self, name, float(getattr(self, name)))
+            try:
+                setattr(self, name, float(getattr(self, name)))
+            except (TypeError, ValueError):
+                raise ValueError(f"{name} must be a number, not {getattr(self, name)!r}.") from None
             highest = 1 if name in ("gamma", "gae_lambda") else 1e9
             if not 0 <= getattr(self, name) <= highest:
                 raise ValueError(
@@ -211,9 +214,8 @@ def load(folder: str | os.PathLike[str], *, device: str | torch.device = "cpu") 
     found_device = find_device(device)
     description, weights = _checkpoint.read(Path(folder))
     try:
-        if description["algorithm"] != "ppo":
-            raise ValueError(f"the algorithm {description['algorithm']!r} is unknown")
-        agent = PPO(**description["settings"], device=found_device)
+        algorithm = one_of("algorithm", description["algorithm"], {"ppo": PPO})
+        agent = algorithm(**description["settings"], device=found_device)
         agent.steps = whole_number("steps", description["steps"], 0)
         observations = ObservationCoding(**description["observations"])
         actions = ActionCoding(**description["actions"])

@@ -1,0 +1,117 @@
+"""Measures the figures in the docs and writes them there: `make figures`.
+
+A page marks the place of each with `<!-- figure: NAME -->` and `<!-- end of figure -->`.
+"""
+
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import tyro
+from envbatch import _hardware
+from envbatch._bench import report
+from envbatch._bench.measure import Measurement, measure
+from envbatch._bench.peers import OURS, PEERS, Case
+
+DOCS = Path(__file__).parent.parent / "docs"
+ROUNDS, SECONDS = 9, 0.2
+IDS = (
+    "CartPole-v1",
+    "Pendulum-v1",
+    "Acrobot-v1",
+    "MountainCar-v0",
+    "MountainCarContinuous-v0",
+    "FrozenLake-v1",
+    "Taxi-v4",
+    "CliffWalking-v1",
+    "Blackjack-v1",
+)
+MILLION_CARTPOLES = """
+import re, time, envbatch
+start = time.perf_counter()
+envs = envbatch.make_vec("CartPole-v1", 1_000_000)
+made = time.perf_counter()
+result = envs.reset(seed=0)
+seeded = time.perf_counter()
+actions = envs.action_space.sample()
+for _ in range(30):
+    result = envs.step(actions)
+peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
+print(f"{made - start:.2f} s,{seeded - made:.2f} s,{peak / 1e6:.0f} MB")
+"""
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    rule = ["---", *["---:"] * (len(headings) - 1)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (headings, rule, *rows))
+
+
+def rate(measurement: Measurement) -> str:
+    millions = measurement.median(OURS.name) / 1e6
+    return f"{millions:,.1f} M ({measurement.spread(OURS.name):.0%})"
+
+
+def ratio(measurement: Measurement, peer: str) -> str:
+    return f"{measurement.ratio(peer):,.1f}x" if peer in measurement.rates else ""
+
+
+def peers() -> str:
+    measurements = [
+        measure(Case(env_id, size, _hardware.usable_cpus()), [*PEERS.values()], ROUNDS, SECONDS)
+        for size in (4096, 8)
+        for env_id in IDS
+    ]
+    report.save_plot(measurements, DOCS / "benchmarks.png")
+    return table(
+        ["Env", "Envs", "Steps/s (spread)", *PEERS],
+        (
+            [each.case.env_id, f"{each.case.num_envs:,}", rate(each)]
+            + [ratio(each, peer) for peer in PEERS]
+            for each in measurements
+        ),
+    )
+
+
+def threads() -> str:
+    counts = [2**power for power in range(_hardware.usable_cpus().bit_length())]
+    return table(
+        ["Env", "Envs", *(f"{count} thread{'s' * (count > 1)}" for count in counts)],
+        (
+            [env_id, f"{size:,}"]
+            + [rate(measure(Case(env_id, size, count), [], 5, 0.1)) for count in counts]
+            for env_id in ("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "FrozenLake-v1")
+            for size in (4096, 65_536)
+        ),
+    )
+
+
+def memory() -> str:
+    printed = subprocess.check_output([sys.executable, "-c", MILLION_CARTPOLES], text=True)
+    return table(
+        ["Envs", "`make_vec`", "`reset(seed=0)`", "Peak memory of the process"],
+        [["1,000,000 of CartPole-v1", *printed.strip().split(",")]],
+    )
+
+
+FIGURES: dict[str, Callable[[], str]] = {each.__name__: each for each in (peers, threads, memory)}
+
+
+def main(names: tuple[str, ...] = ("peers", "memory"), /) -> None:
+    """Measure figures on this machine, which should be doing nothing else.
+
+    Args:
+        names: The figures to replace. `threads` is worth measuring only on many cores.
+    """
+    for name in names:
+        place = re.compile(rf"(?<=<!-- figure: {name} -->\n).*?(?=<!-- end of figure -->)", re.S)
+        [page] = [path for path in DOCS.glob("*.md") if place.search(path.read_text())]
+        figure = f"{FIGURES[name]()}\n\n{report.machine_line(report.describe_machine())}.\n"
+        before, after = place.split(page.read_text(), maxsplit=1)
+        page.write_text(before + figure + after)
+        print(figure)
+
+
+if __name__ == "__main__":
+    tyro.cli(main)
