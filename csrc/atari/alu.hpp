@@ -3,21 +3,39 @@
 
 #include <cstdint>
 
+#include "atari/hints.hpp"
 #include "atari/instructions.hpp"
-
-#define ENVBATCH_INLINE [[gnu::always_inline]] inline
 
 namespace envbatch::ENVBATCH_ISA::atari {
 
-// Flags are kept in the form that is cheapest to set, since few of them are ever tested.
+// The registers that stay in memory while the processor runs. Flags are kept in the form that is
+// cheapest to set, since few of them are ever tested.
+struct Registers {
+  unsigned x = 0, y = 0, sp = 0;  // each holds a byte
+  unsigned carry = 0;
+  unsigned overflow = 0;  // in bit 7
+  unsigned modes = 0;     // I and D
+};
+
+// Lives only in inlined code, which keeps `a` and `result` in the host's registers.
 struct Alu {
   static constexpr unsigned kInterruptsOff = 0x04, kDecimal = 0x08;
 
-  std::uint8_t a, x, y, sp;
+  ENVBATCH_INLINE Alu(Registers& rest, unsigned a, unsigned result)
+      : a(a),
+        result(result),
+        x(rest.x),
+        y(rest.y),
+        sp(rest.sp),
+        carry(rest.carry),
+        overflow(rest.overflow),
+        modes(rest.modes) {}
+
+  unsigned a;
   unsigned result;  // Z if its low byte is 0; N if bit 7 or 8 is set
-  unsigned carry;
-  std::uint8_t overflow;  // in bit 7
-  std::uint8_t modes;     // I and D
+  unsigned &x, &y, &sp, &carry, &overflow, &modes;
+
+  ENVBATCH_INLINE bool is_decimal() const { return modes & kDecimal; }
 
   ENVBATCH_INLINE std::uint8_t status() const {
     return (result & 0x180 ? 0x80 : 0) | (overflow & 0x80) >> 1 | 0x30 | modes |
@@ -45,10 +63,10 @@ struct Alu {
   }
 
   // For operations that read their operand.
-  template <Operation Op> ENVBATCH_INLINE void use(std::uint8_t value) {
+  template <Operation Op, bool MayBeDecimal = true> ENVBATCH_INLINE void use(unsigned value) {
     switch (Op) {
-      case ADC: add(value); break;
-      case SBC: subtract(value); break;
+      case ADC: add(value, MayBeDecimal && is_decimal()); break;
+      case SBC: subtract(value, MayBeDecimal && is_decimal()); break;
       case AND: result = a &= value; break;
       case EOR: result = a ^= value; break;
       case ORA: result = a |= value; break;
@@ -81,7 +99,7 @@ struct Alu {
   }
 
   // For operations that write their operand. `page` is the high byte of its address.
-  template <Operation Op> ENVBATCH_INLINE std::uint8_t stored(unsigned page) {
+  template <Operation Op> ENVBATCH_INLINE unsigned stored(unsigned page) {
     switch (Op) {
       case STA: return a;
       case STX: return x;
@@ -109,9 +127,9 @@ struct Alu {
     result = changed;
     switch (Op) {
       case DCP: compare(a, changed); break;
-      case ISC: subtract(changed); break;
+      case ISC: subtract(changed, is_decimal()); break;
       case RLA: result = a &= changed; break;
-      case RRA: add(changed); break;
+      case RRA: add(changed, is_decimal()); break;
       case SLO: result = a |= changed; break;
       case SRE: result = a ^= changed; break;
       default: break;
@@ -129,10 +147,10 @@ struct Alu {
       case CLI: modes &= ~kInterruptsOff; break;
       case SEI: modes |= kInterruptsOff; break;
       case CLV: overflow = 0; break;
-      case DEX: result = --x; break;
-      case DEY: result = --y; break;
-      case INX: result = ++x; break;
-      case INY: result = ++y; break;
+      case DEX: result = x = std::uint8_t(x - 1); break;
+      case DEY: result = y = std::uint8_t(y - 1); break;
+      case INX: result = x = std::uint8_t(x + 1); break;
+      case INY: result = y = std::uint8_t(y + 1); break;
       case TAX: result = x = a; break;
       case TAY: result = y = a; break;
       case TSX: result = x = sp; break;
@@ -148,26 +166,26 @@ struct Alu {
   static int from_bcd(unsigned byte) { return 10 * (byte >> 4) + (byte & 15); }
   static std::uint8_t to_bcd(std::uint8_t number) { return number / 10 % 10 << 4 | number % 10; }
 
-  ENVBATCH_INLINE void compare(std::uint8_t left, std::uint8_t right) {
+  ENVBATCH_INLINE void compare(unsigned left, unsigned right) {
     carry = left >= right;
     result = std::uint8_t(left - right);
   }
 
-  ENVBATCH_INLINE void add(std::uint8_t value) {
+  ENVBATCH_INLINE void add(unsigned value, bool in_decimal) {
     unsigned sum = a + value + carry;
-    if (__builtin_expect(modes & kDecimal, 0)) {
+    if (in_decimal) {
       const int number = from_bcd(a) + from_bcd(value) + carry;
       sum = (number > 99) << 8 | to_bcd(number);
     }
     carry = sum >> 8;
     overflow = (a ^ sum) & (value ^ sum);
-    result = a = sum;
+    result = a = sum & 0xFF;
   }
 
-  ENVBATCH_INLINE void subtract(std::uint8_t value) {
+  ENVBATCH_INLINE void subtract(unsigned value, bool in_decimal) {
     const unsigned sum = a + (value ^ 0xFF) + carry;
     std::uint8_t difference = sum;
-    if (__builtin_expect(modes & kDecimal, 0)) {
+    if (in_decimal) {
       int number = from_bcd(a) - from_bcd(value) - !carry;
       if (number < 0) number += 100;
       difference = number < 0 ? from_bcd(number & 0xFF) : to_bcd(number);
@@ -184,10 +202,10 @@ struct Alu {
     result = a = both >> 1 | carry << 7;
     overflow = (both ^ a) << 1;
     carry = both >> 7;
-    if (!(modes & kDecimal)) return;
+    if (!is_decimal()) return;
     if ((both & 0x0F) + (both & 0x01) > 0x05) a = (a & 0xF0) | ((a + 6) & 0x0F);
     carry = (both & 0xF0) + (both & 0x10) > 0x50;
-    if (carry) a += 0x60;
+    if (carry) a = (a + 0x60) & 0xFF;
   }
 };
 

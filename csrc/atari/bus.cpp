@@ -14,12 +14,11 @@ std::uint8_t Bus::read(unsigned address, std::int64_t cycle, unsigned floating) 
   return is_ram(address) ? riot.ram[address & 0x7F] : riot.read(address, cycle, ports.inputs());
 }
 
-std::int64_t Bus::write(unsigned address, std::uint8_t value, std::int64_t cycle) {
+void Bus::write(unsigned address, std::uint8_t value, std::int64_t cycle) {
   if (is_tia(address)) {
     address %= kRegisterAddresses;
     tia.write(address, value, cycle);
     if (address == kVBLANK) ports.write_vblank(value, cycle);
-    if (address == kWSYNC) return next_line(cycle);
   } else if (is_cartridge(address)) {
     mapper.write(address, value);
   } else if (is_ram(address)) {
@@ -27,7 +26,6 @@ std::int64_t Bus::write(unsigned address, std::uint8_t value, std::int64_t cycle
   } else {
     riot.write(address, value, cycle);
   }
-  return cycle;
 }
 
 }  // namespace envbatch::ENVBATCH_ISA::atari

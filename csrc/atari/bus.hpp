@@ -13,21 +13,21 @@ namespace envbatch::ENVBATCH_ISA::atari {
 constexpr bool is_cartridge(unsigned address) { return address & 0x1000; }
 constexpr bool is_tia(unsigned address) { return (address & 0x1080) == 0; }
 constexpr bool is_ram(unsigned address) { return (address & 0x1280) == 0x80; }
-constexpr bool is_riot(unsigned address) { return (address & 0x1280) == 0x280; }
+constexpr bool is_timer(unsigned address) { return (address & 0x1284) == 0x284; }
+constexpr bool is_wsync(unsigned address) { return (address & 0x10BF) == kWSYNC; }
 
-// The cycle at which the processor goes on after WSYNC.
-template <class Cycle> Cycle next_line(Cycle cycle) {
-  return (cycle + kLineCycles - 1) / kLineCycles * kLineCycles;
+// How long WSYNC halts the processor.
+template <class Cycle> Cycle cycles_to_next_line(Cycle cycle) {
+  return (cycle + kLineCycles - 1) / kLineCycles * kLineCycles - cycle;
 }
 
-// The interpreter takes short cuts to RAM, plain ROM and the TIA's queue. These calls do the rest.
+// Quick routines take short cuts to RAM, plain ROM and the TIA's queue. These calls do the rest.
 struct Bus {
   Bus(const Cartridge& cartridge, const Display& display) : mapper(cartridge), tia(display) {}
 
   // The TIA drives only two bits, and the others keep `floating`, the last byte on the bus.
   std::uint8_t read(unsigned address, std::int64_t cycle, unsigned floating);
-  // Gives the cycle at which the processor goes on.
-  std::int64_t write(unsigned address, std::uint8_t value, std::int64_t cycle);
+  void write(unsigned address, std::uint8_t value, std::int64_t cycle);
 
   Riot riot;
   Ports ports;

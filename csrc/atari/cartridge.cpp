@@ -45,13 +45,15 @@ Cartridge::Cartridge(std::vector<std::uint8_t> rom, CartridgeType type)
   }
 
   // Code is decoded in stretches that are plain ROM and in one piece wherever they are mapped.
-  code_.resize(scheme_.banks * kBankSize);
+  const unsigned size = scheme_.banks * kBankSize;
+  program_.code.resize(size);
   const unsigned piece = type == CartridgeType::kE0 ? kSliceSize : kBankSize;
-  for (unsigned start = 0; start < code_.size(); start += piece) {
+  for (unsigned start = 0; start < size; start += piece) {
     // E0's hotspots are in the last slice of addresses, which always holds the last slice of ROM.
-    const bool is_whole = type == CartridgeType::kE0 && start + piece < code_.size();
-    const unsigned end = start + piece - (is_whole ? 0 : kBankSize - scheme_.plain_end);
-    decode(rom_.data(), start + scheme_.plain_begin, end, code_.data());
+    const bool is_all_plain = type == CartridgeType::kE0 && start + piece < size;
+    const unsigned end = start + piece - (is_all_plain ? 0 : kBankSize - scheme_.plain_end);
+    const bool is_whole_bank = type != CartridgeType::kE0 && type != CartridgeType::kFE;
+    decode(rom_.data(), {start + scheme_.plain_begin, end, is_whole_bank}, program_);
   }
 }
 

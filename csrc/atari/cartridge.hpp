@@ -37,12 +37,11 @@ class Cartridge {
   const Scheme& scheme() const { return scheme_; }
 
   const std::uint8_t* rom() const { return rom_.data(); }
-  // The instruction that starts at each byte of the banks.
-  const Decoded* code() const { return code_.data(); }
+  const Program& program() const { return program_; }
 
  private:
   std::vector<std::uint8_t> rom_;
-  std::vector<Decoded> code_;
+  Program program_;
   CartridgeType type_;
   Scheme scheme_;
 };

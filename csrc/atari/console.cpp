@@ -8,57 +8,57 @@ namespace envbatch::ENVBATCH_ISA::atari {
 constexpr int kMaxFrameInstructions = 25000;
 
 Console::Console(const Cartridge& cartridge, const Properties& properties)
-    : properties_(properties), bus_(cartridge, properties.display) {}
+    : properties_(properties), board_(cartridge, properties.display) {}
 
 void Console::set_properties(const Properties& properties) {
-  bus_.tia.set_display(properties.display);
+  board_.bus.tia.set_display(properties.display);
   properties_ = properties;
 }
 
 void Console::reset(const ResetDraws& draws) {
-  bus_.riot.reset(draws.timer);
-  bus_.ports.reset();
-  bus_.tia.reset();
-  bus_.mapper.reset(draws.superchip);
-  cpu_.reset(bus_);
+  board_.bus.riot.reset(draws.timer);
+  board_.bus.ports.reset();
+  board_.bus.tia.reset();
+  board_.bus.mapper.reset(draws.superchip);
+  cpu_.reset(board_.bus);
 }
 
 void Console::run_frame(const Inputs& inputs, bool seen) {
-  bus_.ports.connect(inputs, properties_.controllers);
-  if (bus_.tia.is_between_frames()) {
+  if (board_.bus.tia.is_between_frames()) {
     // The line in progress becomes line 0.
     const std::int64_t cycles = cpu_.cycle / kLineCycles * kLineCycles;
     cpu_.cycle -= cycles;
-    bus_.riot.rebase(cycles);
-    bus_.mapper.rebase(cycles);
-    bus_.ports.start_frame(cycles, cpu_.cycle);
-    bus_.tia.start_frame(cycles, seen);
+    board_.bus.riot.rebase(cycles);
+    board_.bus.mapper.rebase(cycles);
+    board_.bus.ports.start_frame(cycles, cpu_.cycle);
+    board_.bus.tia.start_frame(cycles, seen);
   }
-  cpu_.run(bus_, kMaxFrameInstructions);
-  bus_.tia.pause(cpu_.cycle);
+  board_.bus.ports.connect(inputs, properties_.controllers);
+  cpu_.run(board_, kMaxFrameInstructions);
+  board_.bus.tia.pause(cpu_.cycle);
 }
 
 int Console::lines() const { return std::min<std::int64_t>(cpu_.cycle / kLineCycles, 1 << 30); }
 
 void Console::list(FieldList fields) {
   cpu_.list(fields);
-  bus_.riot.list(fields);
-  bus_.ports.list(fields);
-  bus_.mapper.list(fields);
-  bus_.tia.list(fields);
+  board_.bus.riot.list(fields);
+  board_.bus.ports.list(fields);
+  board_.bus.mapper.list(fields);
+  board_.bus.tia.list(fields);
 }
 
 const char* Console::fault() const {
-  for (const char* fault : {cpu_.fault(), bus_.riot.fault(), bus_.ports.fault(),
-                            bus_.mapper.fault(), bus_.tia.fault()}) {
+  for (const char* fault : {cpu_.fault(), board_.bus.riot.fault(), board_.bus.ports.fault(),
+                            board_.bus.mapper.fault(), board_.bus.tia.fault()}) {
     if (fault) return fault;
   }
   return nullptr;
 }
 
 void Console::refresh() {
-  bus_.mapper.refresh();
-  bus_.tia.refresh();
+  board_.bus.mapper.refresh();
+  board_.bus.tia.refresh();
 }
 
 }  // namespace envbatch::ENVBATCH_ISA::atari

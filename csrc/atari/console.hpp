@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "atari/bus.hpp"
+#include "atari/board.hpp"
 #include "atari/cartridge.hpp"
 #include "atari/cpu.hpp"
 #include "atari/display.hpp"
@@ -41,28 +41,28 @@ class Console {
   // `seen` says whether screen() is likely to be called after this frame. Only speed depends on it.
   void run_frame(const Inputs& inputs, bool seen);
 
-  Ram& ram() { return bus_.riot.ram; }
-  const Ram& ram() const { return bus_.riot.ram; }
+  Ram& ram() { return board_.bus.riot.ram; }
+  const Ram& ram() const { return board_.bus.riot.ram; }
   // Zeros unless the cartridge has one.
-  const Ram& superchip() const { return bus_.mapper.superchip(); }
+  const Ram& superchip() const { return board_.bus.mapper.superchip(); }
 
   // The number of lines in the last frame.
   int lines() const;
 
   // Palette indices, kScreenWidth for each of the display's rows. Valid until the console changes.
-  const std::uint8_t* screen() { return bus_.tia.screen(); }
+  const std::uint8_t* screen() { return board_.bus.tia.screen(); }
 
   // Snapshots. Call settle() before reading the fields. After writing them call fault(), which says
   // why they are unsafe or gives null, and if they are safe, refresh().
   void list(FieldList fields);
-  void settle() { bus_.tia.settle(); }
+  void settle() { board_.bus.tia.settle(); }
   const char* fault() const;
   void refresh();
 
  private:
   Properties properties_;
   Cpu cpu_;
-  Bus bus_;
+  Board board_;
 };
 
 }  // namespace envbatch::ENVBATCH_ISA::atari

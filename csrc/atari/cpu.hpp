@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "atari/bus.hpp"
+#include "atari/board.hpp"
 #include "core/field.hpp"
 
 namespace envbatch::ENVBATCH_ISA::atari {
@@ -15,7 +15,7 @@ struct Cpu {
 
   void reset(Bus& bus);
   // Stops early after an instruction that ends the frame.
-  void run(Bus& bus, int instructions);
+  void run(Board& board, int instructions);
 
   void list(FieldList fields);
   const char* fault() const;

@@ -2,68 +2,47 @@
 // run it.
 #pragma once
 
-#include <array>
 #include <cstdint>
-
-#include "atari/instructions.hpp"
+#include <vector>
 
 namespace envbatch::ENVBATCH_ISA::atari {
 
-// What is known about an instruction's operand before it runs.
-enum Target : std::uint8_t {
-  kAnywhere,
-  kRam,     // the operand is an index into RAM
-  kNearby,  // a branch within decoded code; the operand is its extra cycles and its signed offset
-  kWsync,
-  // One for each WriteKind. The operand is the register's visible bits and its address.
-  kTiaValue,
-  kTiaStrobe,
-  kTiaGraphics0,
-  kTiaGraphics1,
-  kTiaClearMotion,
-};
-
-struct Routine {
-  std::uint8_t opcode = 0;
-  Target target = kAnywhere;
-};
-
-// Routine 0 stands for code that has to be fetched through the bus. The next 256 run each opcode in
-// full generality.
-inline constexpr std::uint16_t kFetchRoutine = 0;
-constexpr std::uint16_t general_routine(std::uint8_t opcode) { return 1 + opcode; }
-
-struct Routines {
-  std::array<Routine, 512> all{};
-  std::size_t size = 1;
-
-  constexpr void add(int opcode, int target) {
-    all[size++] = {std::uint8_t(opcode), Target(target)};
-  }
-};
-
-inline constexpr Routines kRoutines = [] {
-  Routines routines;
-  for (int opcode = 0; opcode < 256; ++opcode) routines.add(opcode, kAnywhere);
-  for (int opcode = 0; opcode < 256; ++opcode) {
-    const auto [operation, mode] = kInstructions[opcode];
-    const bool is_documented = opcode % 4 != 3 && operation != NOP;
-    if (mode == kRel) routines.add(opcode, kNearby);
-    if (mode != kZp || !is_documented) continue;
-    routines.add(opcode, kRam);
-    if (!writes(operation)) continue;
-    for (int target = kWsync; target <= kTiaClearMotion; ++target) routines.add(opcode, target);
-  }
-  return routines;
-}();
+// Decoded code never runs more instructions than this without looking at its allowance.
+inline constexpr int kLongestRun = 128;
 
 struct Decoded {
-  std::uint16_t routine = kFetchRoutine;
+  std::uint16_t routine = 0;
   std::uint16_t operand = 0;
+
+  unsigned word() const { return operand; }
+  unsigned byte() const { return operand & 0xFF; }
+  // What a branch costs if it is taken. Only quick routines are told.
+  unsigned extra_cycles() const { return operand >> 8; }
 };
 
-// Fills `code` from `begin` to `end` with the instructions at those places in `rom`. One that would
-// run on beyond `end` is left to be fetched.
-void decode(const std::uint8_t* rom, unsigned begin, unsigned end, Decoded* code);
+// Stands for code that has to be fetched through the bus.
+inline constexpr Decoded kUndecoded;
+
+// A loop that does nothing but read the timer, as long as it reads from `low` to `high`.
+struct TimerLoop {
+  Decoded read;
+  int cycles_to_read;
+  int low, high;
+  int cycles, instructions;  // in one round
+};
+
+struct Program {
+  std::vector<Decoded> code;           // the instruction that starts at each byte of the banks
+  std::vector<TimerLoop> timer_loops;  // by the operand of their first instruction
+};
+
+// Places in the ROM that are plain, and in one piece wherever they are mapped.
+struct Stretch {
+  unsigned begin, end;
+  bool is_whole_bank;  // whether all the cartridge's plain addresses lead here while it runs
+};
+
+// An instruction that would run on beyond the stretch is left undecoded.
+void decode(const std::uint8_t* rom, Stretch stretch, Program& program);
 
 }  // namespace envbatch::ENVBATCH_ISA::atari

@@ -109,6 +109,27 @@ inline constexpr Instruction kInstructions[256] = {
 };
 // clang-format on
 
+constexpr bool is_documented(std::uint8_t opcode) {
+  const Operation operation = kInstructions[opcode].operation;
+  if (operation == NOP) return opcode == 0xEA;
+  return opcode % 4 != 3 && operation != JAM && operation != SHX && operation != SHY;
+}
+
+// There must be such a documented instruction.
+constexpr std::uint8_t opcode_of(Operation operation, Mode mode) {
+  int opcode = 0;
+  while (kInstructions[opcode].operation != operation || kInstructions[opcode].mode != mode ||
+         !is_documented(opcode)) {
+    ++opcode;
+  }
+  return opcode;
+}
+
+// What a branch costs beyond its two cycles if it is taken. `from` is the address after it.
+constexpr unsigned branch_cycles(unsigned from, unsigned to) {
+  return (from ^ to) & 0xFF00 ? 2 : 1;
+}
+
 constexpr int Instruction::cycles() const {
   switch (operation) {
     case BRK: return 7;

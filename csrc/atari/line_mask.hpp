@@ -1,4 +1,4 @@
-// One bit for each pixel of a line, and the colouring of pixels by such bits.
+// One bit for each pixel of a line.
 #pragma once
 
 #include <array>
@@ -69,9 +69,13 @@ class LineMask {
 
   LineMask operator~() const { return *this ^ repeat(~0u); }
 
+#if defined(__AVX2__)
+  __m256i vector() const { return (__m256i)parts_[0]; }
+#endif
+
   bool overlaps(const LineMask& other) const {
 #if defined(__AVX2__)
-    return !_mm256_testz_si256((__m256i)parts_[0], (__m256i)other.parts_[0]);
+    return !_mm256_testz_si256(vector(), other.vector());
 #else
     using Halves = std::uint64_t __attribute__((vector_size(16)));
     const auto both = (Halves)((parts_[0] & other.parts_[0]) | (parts_[1] & other.parts_[1]));
@@ -97,38 +101,6 @@ inline constexpr auto kPixelsFrom = [] {
 
 inline LineMask pixels_between(int begin, int end) {
   return LineMask(kPixelsFrom[begin]) ^ kPixelsFrom[end];
-}
-
-using Pixels = std::uint8_t __attribute__((vector_size(kVectorBytes)));
-
-inline constexpr auto kBitsAsBytes = [] {
-  std::array<std::array<std::uint8_t, 8>, 256> table{};
-  for (int bits = 0; bits < 256; ++bits) {
-    for (int bit = 0; bit < 8; ++bit) table[bits][bit] = bits >> bit & 1 ? 0xFF : 0;
-  }
-  return table;
-}();
-
-// For the pixels from `x`, a multiple of their number: `above` where `line` is set, else `below`.
-inline Pixels overlay(const LineWords& line, int x, Pixels above, Pixels below) {
-  const std::uint32_t bits = line.words[x / 32] >> x % 32;
-#if defined(__AVX512BW__)
-  return (Pixels)_mm256_mask_blend_epi8(bits, (__m256i)below, (__m256i)above);
-#elif defined(__AVX2__)
-  constexpr std::int64_t kEachByte = 0x0101010101010101;
-  const __m256i byte_of_pixel = _mm256_setr_epi64x(0, kEachByte, 2 * kEachByte, 3 * kEachByte);
-  const __m256i bit_of_pixel = _mm256_set1_epi64x(0x8040201008040201);
-  const __m256i bytes = _mm256_shuffle_epi8(_mm256_set1_epi32(bits), byte_of_pixel);
-  const __m256i chosen = _mm256_cmpeq_epi8(bytes & bit_of_pixel, bit_of_pixel);
-  return (Pixels)_mm256_blendv_epi8((__m256i)below, (__m256i)above, chosen);
-#else
-  using Halves = std::uint64_t __attribute__((vector_size(16)));
-  std::uint64_t left, right;
-  std::memcpy(&left, &kBitsAsBytes[bits & 0xFF], 8);
-  std::memcpy(&right, &kBitsAsBytes[bits >> 8 & 0xFF], 8);
-  const auto chosen = (Pixels)Halves{left, right};
-  return (above & chosen) | (below & ~chosen);
-#endif
 }
 
 }  // namespace envbatch::ENVBATCH_ISA::atari

@@ -4,7 +4,7 @@ namespace envbatch::ENVBATCH_ISA::atari {
 
 Mapper::Mapper(const Cartridge& cartridge)
     : rom_(cartridge.rom()),
-      code_(cartridge.code()),
+      code_(cartridge.program().code.data()),
       plain_begin_(0x1000 + cartridge.scheme().plain_begin),
       plain_size_(cartridge.scheme().plain_end - cartridge.scheme().plain_begin),
       cartridge_(&cartridge) {
@@ -22,7 +22,7 @@ std::uint8_t Mapper::read(unsigned address, std::int64_t cycle) {
   if (cartridge_->type() == CartridgeType::kDPC) {
     dpc_.shift_random();
     if (place < 0x40) return dpc_.read(place, cycle, rom_ + 2 * kBankSize);
-  } else if (cartridge_->has_superchip() && place / 0x80 == 1) {
+  } else if (reads_superchip(address)) {
     return superchip_[place % 0x80];
   }
   touch(place);
@@ -72,6 +72,7 @@ const char* Mapper::fault() const {
 }
 
 void Mapper::refresh() {
+  bank_ = rom_ + slices_[0] * kSliceSize;
   const unsigned other_half = cartridge_->type() == CartridgeType::kFE ? kBankSize : 0;
   for (unsigned quarter = 0; quarter < 4; ++quarter) {
     offsets_[4 + quarter] = slices_[quarter] * kSliceSize + other_half;

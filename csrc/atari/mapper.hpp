@@ -23,6 +23,15 @@ class Mapper {
   std::uint8_t rom_at(unsigned address) const { return rom_[offset_of(address)]; }
   const Decoded* code_at(unsigned address) const { return code_ + offset_of(address); }
 
+  // The bank that is switched in, unless the cartridge is E0 or FE.
+  const std::uint8_t* bank() const { return bank_; }
+  const TimerLoop& timer_loop(unsigned index) const {
+    return cartridge_->program().timer_loops[index];
+  }
+
+  bool reads_superchip(unsigned address) const {
+    return (address & 0x1F80) == 0x1080 && cartridge_->has_superchip();
+  }
   const Ram& superchip() const { return superchip_; }
 
   std::uint8_t read(unsigned address, std::int64_t cycle);
@@ -40,6 +49,7 @@ class Mapper {
   void touch(unsigned address);
 
   const std::uint8_t* rom_;
+  const std::uint8_t* bank_ = nullptr;
   const Decoded* code_;
   unsigned plain_begin_, plain_size_;
   // Where each kilobyte of addresses is in the ROM. FE tells them apart by bit 13 too.

@@ -27,11 +27,6 @@ class Ports {
  public:
   const Inputs& inputs() const { return inputs_; }
 
-  void connect(const Inputs& inputs, const std::array<Controller, 2>& controllers) {
-    inputs_ = inputs;
-    controllers_ = controllers;
-  }
-
   void reset() {
     is_grounded_ = false;
     release_cycle_ = frame_cycle_ = 0;
@@ -43,22 +38,27 @@ class Ports {
     frame_cycle_ = cycle;
   }
 
+  // Comes before the processor runs.
+  void connect(const Inputs& inputs, const std::array<Controller, 2>& controllers) {
+    inputs_ = inputs;
+    controllers_ = controllers;
+    high_from_.fill(kNever);
+    for (int port = 0; port < 2; ++port) {
+      if (controllers[port] != Controller::kJoystick || !inputs.fire[port])
+        high_from_[4 + port] = 0;
+    }
+    time_paddles();
+  }
+
   void write_vblank(std::uint8_t value, std::int64_t cycle) {
+    if (is_grounded_ == value >> 7) return;
     if (is_grounded_ && !(value & 0x80)) release_cycle_ = cycle;
     is_grounded_ = value >> 7;
+    time_paddles();
   }
 
   // Bit 7 of INPT0 to INPT5. The two addresses after them read 0.
-  bool read(unsigned pin, std::int64_t cycle) const {
-    if (pin >= 4) {
-      return pin < 6 && !(controllers_[pin - 4] == Controller::kJoystick && inputs_.fire[pin - 4]);
-    }
-    if (controllers_[pin / 2] == Controller::kJoystick) return false;
-    const std::int64_t resistance = inputs_.resistances[pin];
-    const std::int64_t charged = release_cycle_ + resistance * 1904 / 100000;
-    // The reference never sees a charge that was complete before the frame began.
-    return resistance == 0 || (!is_grounded_ && charged >= frame_cycle_ && cycle > charged);
-  }
+  bool read(unsigned pin, std::int64_t cycle) const { return cycle >= high_from_[pin]; }
 
   void list(FieldList fields) {
     fields.add("paddles_grounded", is_grounded_);
@@ -71,6 +71,20 @@ class Ports {
   }
 
  private:
+  static constexpr std::int64_t kNever = INT64_MAX;
+
+  void time_paddles() {
+    for (int pin = 0; pin < 4; ++pin) {
+      if (controllers_[pin / 2] == Controller::kJoystick) continue;
+      const std::int64_t resistance = inputs_.resistances[pin];
+      const std::int64_t charged = release_cycle_ + resistance * 1904 / 100000;
+      // The reference never sees a charge that was complete before the frame began.
+      const bool charges = !is_grounded_ && charged >= frame_cycle_;
+      high_from_[pin] = resistance == 0 ? 0 : charges ? charged + 1 : kNever;
+    }
+  }
+
+  std::array<std::int64_t, 8> high_from_{};
   Inputs inputs_;
   std::array<Controller, 2> controllers_{};
   std::uint8_t is_grounded_ = false;

@@ -31,7 +31,7 @@ class Riot {
       case 3: return 0;
       case 4:
       case 6: return read_timer(cycle);
-      default: return cycle >= first_cycle_below(0) && !is_overdue_ ? 0x80 : 0;
+      default: return cycle >= run_out_cycle() && !is_overdue_ ? 0x80 : 0;
     }
   }
 
@@ -41,9 +41,18 @@ class Riot {
     if ((address & 0x14) == 0x14) start_timer(value, kShifts[address & 3], cycle);
   }
 
-  // Until it runs out, the timer only counts down.
-  std::int64_t first_cycle_below(int value) const {
-    return timer_cycle_ + 1 + (timer_start_ - value) * (1 << timer_shift_);
+  // For how many cycles after `cycle` reads of `address` are sure to give `low` to `high`, as a
+  // read at `cycle` does, and to change nothing.
+  int cycles_within(unsigned address, int low, int high, std::int64_t cycle) const {
+    const std::int64_t elapsed = cycle - timer_cycle_ - 1;
+    const std::int64_t to_zero = run_out_cycle() - cycle;
+    if (elapsed < 0 || (to_zero <= 0 && !is_overdue_)) return 0;
+    if (address & 1) return low == 0 && high >= 0 && to_zero > 0 ? to_zero - 1 : 0;
+    if (to_zero >= 0 && is_overdue_) return 0;
+    const std::uint8_t value =
+        timer_start_ - (elapsed >> timer_shift_) - (is_overdue_ ? overdue_offset_ : 1);
+    if (value < low || value > high) return 0;
+    return ((value - low + 1) << timer_shift_) - 1 - (elapsed & ((1 << timer_shift_) - 1));
   }
 
   void list(FieldList fields) {
@@ -62,6 +71,9 @@ class Riot {
   }
 
  private:
+  // Until it runs out, the timer only counts down.
+  std::int64_t run_out_cycle() const { return timer_cycle_ + 1 + (timer_start_ << timer_shift_); }
+
   void start_timer(std::uint8_t value, std::uint8_t shift, std::int64_t cycle) {
     timer_start_ = value;
     timer_shift_ = shift;
@@ -72,7 +84,7 @@ class Riot {
 
   std::uint8_t read_timer(std::int64_t cycle) {
     const std::int64_t ticks = (cycle - timer_cycle_ - 1) >> timer_shift_;
-    const std::int64_t lateness = cycle - first_cycle_below(0);
+    const std::int64_t lateness = cycle - run_out_cycle();
     if (lateness <= 0) return timer_start_ - 1 - ticks;
     // A real timer now counts every cycle. The reference's does so only up to the first read.
     if (!is_overdue_) overdue_offset_ = lateness + 1;

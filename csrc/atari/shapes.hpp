@@ -82,30 +82,30 @@ inline constexpr auto kPlayerPatterns = [] {
   return patterns;
 }();
 
-// The pixels that one playfield register lights, by reflection and value. Its `Bits` fill the
-// columns from `first_column`, in the direction of `step` from the lowest.
-template <int Bits> constexpr auto playfield_table(int first_column, int step) {
-  std::array<std::array<LineWords, 1 << Bits>, 2> table{};
+// The pixels that a playfield register lights, by reflection, register and value.
+inline constexpr auto kPlayfields = [] {
+  std::array<std::array<std::array<LineWords, 256>, 3>, 2> table{};
   for (int reflected = 0; reflected < 2; ++reflected) {
-    LineWords* masks = &table[reflected][0];
-    for (int bit = 0; bit < Bits; ++bit) {
-      const int column = first_column + bit * step;
+    for (int column = 0; column < 20; ++column) {
+      const int part = (column + 4) / 8;
+      const int bit = part == 1 ? 11 - column : (column + 4) % 8;
+      LineWords& mask = table[reflected][part][1 << bit];
       for (int x = 4 * column; x < 4 * column + 4; ++x) {
-        masks[1 << bit].set(x);
-        masks[1 << bit].set(reflected ? kScreenWidth - 1 - x : kScreenWidth / 2 + x);
+        mask.set(x);
+        mask.set(reflected ? kScreenWidth - 1 - x : kScreenWidth / 2 + x);
       }
     }
-    for (int value = 1; value < 1 << Bits; ++value) {
-      for (int word = 0; word < 5; ++word) {
-        masks[value].words[word] =
-            masks[value & -value].words[word] | masks[value & (value - 1)].words[word];
+    for (auto& part : table[reflected]) {
+      LineWords* masks = &part[0];
+      for (int value = 1; value < 256; ++value) {
+        for (int word = 0; word < 5; ++word) {
+          masks[value].words[word] =
+              masks[value & -value].words[word] | masks[value & (value - 1)].words[word];
+        }
       }
     }
   }
   return table;
-}
-inline constexpr auto kPlayfield0 = playfield_table<4>(0, 1);
-inline constexpr auto kPlayfield1 = playfield_table<8>(11, -1);
-inline constexpr auto kPlayfield2 = playfield_table<8>(12, 1);
+}();
 
 }  // namespace envbatch::ENVBATCH_ISA::atari

@@ -6,13 +6,6 @@
 namespace envbatch::ENVBATCH_ISA::atari {
 namespace {
 
-constexpr auto kVisibleBits = [] {
-  std::array<std::uint8_t, kRegisterAddresses> bits{};
-  for (unsigned address = 0; address < bits.size(); ++address)
-    bits[address] = visible_bits(address);
-  return bits;
-}();
-
 // A write from this cycle on ends the frame.
 std::int64_t overrun_cycle(const Display& display) {
   return ((display.pal ? 342 : 290) + 1) * kLineCycles;
@@ -42,9 +35,10 @@ void Tia::start_frame(std::int64_t cycles, bool seen) {
   in_frame_ = true;
   dimmed_ = false;
   front_ ^= 1;
-  if (sync_cycle_ != kNoSync) sync_cycle_ = std::max<std::int64_t>(0, sync_cycle_ - cycles);
+  const int shift = bounded(cycles);
+  if (sync_cycle_ != kNoSync) sync_cycle_ = std::max(sync_cycle_, shift) - shift;
   const bool odd_lines = cycles / kLineCycles % 2;
-  beam_.start_frame(cycles, display_.pal && odd_lines);
+  beam_.start_frame(shift, display_.pal && odd_lines);
   frame_start_ = beam_.state();
   painting_ = seen;
   touch(0);
@@ -85,7 +79,6 @@ void Tia::write(unsigned address, unsigned value, std::int64_t cycle) {
     }
   }
 
-  value &= kVisibleBits[address];
   switch (write_kind(address)) {
     case WriteKind::kValue: return queue<WriteKind::kValue>(address, value, when);
     case WriteKind::kStrobe: return queue<WriteKind::kStrobe>(address, value, when);

@@ -8,6 +8,7 @@
 
 #include "atari/beam.hpp"
 #include "atari/display.hpp"
+#include "atari/hints.hpp"
 #include "atari/tia_registers.hpp"
 #include "core/field.hpp"
 
@@ -36,6 +37,18 @@ constexpr WriteKind write_kind(unsigned address) {
   }
 }
 
+// Whether a write to an address below $80 does no more than store a value.
+constexpr bool is_plain_register(unsigned address) {
+  constexpr std::uint64_t kPlain = [] {
+    std::uint64_t plain = 0;
+    for (unsigned address = kRSYNC; address < kRegisterAddresses; ++address) {
+      plain |= std::uint64_t{write_kind(address) == WriteKind::kValue} << address;
+    }
+    return plain;
+  }();
+  return address < kRegisterAddresses && kPlain >> address & 1;
+}
+
 // Cycles count from the start of the frame's line 0.
 class Tia {
  public:
@@ -54,8 +67,14 @@ class Tia {
   // Whether a write now can neither end the frame by its lateness nor overflow the queue.
   bool can_queue(std::int64_t cycle) const { return cycle < queue_deadline_; }
 
-  // The quick way to write, if can_queue(). Not for VSYNC. `value` has only its visible bits.
-  template <WriteKind Kind> void queue(unsigned address, unsigned value, unsigned cycle) {
+  // The quick way to write, if can_queue(). Not for VSYNC.
+  template <WriteKind Kind>
+  ENVBATCH_INLINE void queue(unsigned address, unsigned value, unsigned cycle) {
+    if constexpr (Kind == WriteKind::kGraphics0 || Kind == WriteKind::kGraphics1) {
+      address = Kind == WriteKind::kGraphics0 ? kGRP0 : kGRP1;
+    } else {
+      value &= kVisibleBits[address];
+    }
     unsigned change = Kind == WriteKind::kStrobe;
     const auto set = [&change](std::uint8_t& latest, unsigned update) {
       change |= latest ^ update;
@@ -78,6 +97,7 @@ class Tia {
 
   // Any access makes the reference draw up to it, which shows if the frame is then cut off.
   void touch(std::int64_t cycle) { last_access_ = {kRSYNC, 0, bounded(cycle)}; }
+  void touch_early(unsigned cycle) { last_access_ = {kRSYNC, 0, cycle}; }
 
   void write(unsigned address, unsigned value, std::int64_t cycle);
   // Bits 6 and 7 of one of the eight collision registers.

@@ -1,6 +1,7 @@
 // The TIA's writable registers, and a write to one.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "atari/timing.hpp"
@@ -18,6 +19,9 @@ enum Register : std::uint8_t {
 };
 // clang-format on
 inline constexpr unsigned kRegisterAddresses = 64;
+
+// CTRLPF's bits.
+inline constexpr unsigned kReflect = 1, kScore = 2, kPriority = 4;
 
 // The bits of a value that make a difference to the picture.
 constexpr std::uint8_t visible_bits(unsigned address) {
@@ -37,6 +41,13 @@ constexpr std::uint8_t visible_bits(unsigned address) {
     default: return 0;
   }
 }
+
+inline constexpr auto kVisibleBits = [] {
+  std::array<std::uint8_t, kRegisterAddresses> bits{};
+  for (unsigned address = 0; address < bits.size(); ++address)
+    bits[address] = visible_bits(address);
+  return bits;
+}();
 
 // The colour clocks that are still drawn with the old value.
 constexpr int write_delay(unsigned address, unsigned cycle) {
