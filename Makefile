@@ -5,7 +5,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 CXX_SOURCES := $(shell find csrc -name '*.cpp' -o -name '*.hpp')
 
-.PHONY: run test test-slow lint format bench figures venv clean
+.PHONY: run test test-slow test-atari lint format bench figures venv clean
 
 run: $(VENV)/.built
 	$(BIN)/envbatch check CartPole-v1 --num-envs 4096 --steps 100 --autoreset-mode NextStep
@@ -17,6 +17,9 @@ test: $(VENV)/.built
 
 test-slow: $(VENV)/.built
 	$(BIN)/pytest -m slow
+
+test-atari: $(VENV)/.built
+	$(BIN)/pytest -m marathon
 
 lint: $(VENV)/.built
 	$(BIN)/ruff check .

@@ -28,7 +28,7 @@ def test_check_fails_when_the_reference_differs(capsys, monkeypatch):
     monkeypatch.setattr(PendulumEnv, "_get_obs", lambda env: observe(env) * 0.999)
     with pytest.raises(SystemExit, match="differ"):
         main(["check", "Pendulum-v1", "--autoreset-mode", "same-step"])
-    assert capsys.readouterr().out.count("DIFFERENT: observations after a reset") == 2
+    assert capsys.readouterr().out.count("DIFFERENT: after a reset: observations") == 2
 
 
 def test_bench_writes_a_table_json_and_a_plot(capsys, tmp_path):

@@ -188,7 +188,7 @@ void Beam::reset_missile_or_ball(int object, unsigned cycle, unsigned x) {
 
 void Beam::lock_missile(int player, unsigned value, unsigned x) {
   if (state_.registers[kRESMP0 + player] && !value) {
-    const int middle = 4 << kLayouts[state_.registers[kNUSIZ0 + player] & 7].stretch;
+    const int middle = 4 << kFormations[state_.registers[kNUSIZ0 + player] & 7].stretch;
     state_.positions[kMissile0 + player] = wrap(state_.positions[player] + middle);
     if (player == 0) state_.star_distorted = false;
   }

@@ -45,13 +45,13 @@ inline PlayerReset player_reset(const BeamState& state, int player, unsigned cyc
   const int clock_in_line = cycle % kLineCycles * 3;
   PlayerReset reset{clock_in_line < kBlankClocks ? 3 : wrap(clock_in_line - kBlankClocks + 5), true,
                     0};
-  const Layout& layout = kLayouts[state.registers[kNUSIZ0 + player] & 7];
-  for (int copy = 0; copy < layout.copies; ++copy) {
+  const Formation& formation = kFormations[state.registers[kNUSIZ0 + player] & 7];
+  for (int copy = 0; copy < formation.copies; ++copy) {
     const int distance =
-        wrap(wrap(reset.position - state.positions[player]) - layout.offsets[copy]);
+        wrap(wrap(reset.position - state.positions[player]) - formation.offsets[copy]);
     // The old copy is about to start, or is being drawn.
     if (distance < 4) reset.hides_first_copy = false;
-    if (distance >= 4 && distance < 4 + (8 << layout.stretch)) reset.delay = 11;
+    if (distance >= 4 && distance < 4 + (8 << formation.stretch)) reset.delay = 11;
   }
   return reset;
 }

@@ -70,12 +70,12 @@ class ObjectMasks {
     const auto& registers = state.registers;
     const unsigned position = state.positions[object];
     if (object <= kPlayer1) {
-      const unsigned layout = registers[kNUSIZ0 + object] & 7;
-      const int stretch = kLayouts[layout].stretch;
+      const unsigned formation = registers[kNUSIZ0 + object] & 7;
+      const int stretch = kFormations[formation].stretch;
       starts_[object] = position + (stretch != 0);
       patterns_[object] = kPlayerPatterns[stretch][registers[kREFP0 + object] >> 3].data();
       outlines_[object] =
-          kPlayerOutlines[layout][state.first_copy_hidden[object]].at(starts_[object]);
+          kPlayerOutlines[formation][state.first_copy_hidden[object]].at(starts_[object]);
     } else if (object == kBall) {
       outlines_[object] = kMissileOutlines[0][registers[kCTRLPF] >> 4].at(position);
     } else {

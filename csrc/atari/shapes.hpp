@@ -9,12 +9,12 @@
 namespace envbatch::ENVBATCH_ISA::atari {
 
 // What the low three bits of NUSIZ choose.
-struct Layout {
+struct Formation {
   int copies;
   int offsets[3];
   int stretch;  // a player's pixels are 2 to this power wide
 };
-inline constexpr Layout kLayouts[8] = {
+inline constexpr Formation kFormations[8] = {
     {1, {0}, 0},     {2, {0, 16}, 0}, {2, {0, 32}, 0},     {3, {0, 16, 32}, 0},
     {2, {0, 64}, 0}, {1, {0}, 1},     {3, {0, 32, 64}, 0}, {1, {0}, 2},
 };
@@ -24,9 +24,9 @@ inline constexpr Layout kLayouts[8] = {
 class alignas(64) Outline {
  public:
   constexpr Outline() = default;
-  constexpr Outline(const Layout& layout, int first_copy, int width) {
-    for (int copy = first_copy; copy < layout.copies; ++copy) {
-      for (int x = layout.offsets[copy]; x < layout.offsets[copy] + width; ++x) {
+  constexpr Outline(const Formation& formation, int first_copy, int width) {
+    for (int copy = first_copy; copy < formation.copies; ++copy) {
+      for (int x = formation.offsets[copy]; x < formation.offsets[copy] + width; ++x) {
         for (int word = 1 + x / 32; word < 16; word += 5) words_[word] |= 1u << x % 32;
       }
     }
@@ -43,22 +43,22 @@ class alignas(64) Outline {
   std::uint32_t words_[16] = {};
 };
 
-// By layout, then by whether the first copy is hidden.
+// By formation, then by whether the first copy is hidden.
 inline constexpr auto kPlayerOutlines = [] {
   std::array<std::array<Outline, 2>, 8> outlines{};
-  for (int layout = 0; layout < 8; ++layout) {
+  for (int formation = 0; formation < 8; ++formation) {
     for (int hidden = 0; hidden < 2; ++hidden) {
-      outlines[layout][hidden] = {kLayouts[layout], hidden, 8 << kLayouts[layout].stretch};
+      outlines[formation][hidden] = {kFormations[formation], hidden, 8 << kFormations[formation].stretch};
     }
   }
   return outlines;
 }();
 
-// By layout, then by the size bits. The ball has layout 0.
+// By formation, then by the size bits. The ball has formation 0.
 inline constexpr auto kMissileOutlines = [] {
   std::array<std::array<Outline, 4>, 8> outlines{};
-  for (int layout = 0; layout < 8; ++layout) {
-    for (int size = 0; size < 4; ++size) outlines[layout][size] = {kLayouts[layout], 0, 1 << size};
+  for (int formation = 0; formation < 8; ++formation) {
+    for (int size = 0; size < 4; ++size) outlines[formation][size] = {kFormations[formation], 0, 1 << size};
   }
   return outlines;
 }();

@@ -1,4 +1,4 @@
-"""Plays a vector env beside the reference, `gymnasium.make_vec(id, n, "sync")`."""
+"""Plays a vector env beside its reference, by default `gymnasium.make_vec(id, n, "sync")`."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +15,7 @@ DEFAULT_HORIZON = 100
 EXACT_TOLERANCE = 1e-6
 
 _SPACES = ("single_observation_space", "single_action_space", "observation_space", "action_space")
-_STEP_VALUES = ("observations", "rewards", "terminated", "truncated", "info")
+_STEP_VALUES = ("rewards", "terminated", "truncated", "info")
 
 Envs = VectorEnv[Any, Any, Any]
 
@@ -29,6 +29,7 @@ class Played:
     steps: int = 0
     terminations: int = 0
     truncations: int = 0
+    rewards: int = 0
     largest_error: float = 0.0
 
 
@@ -49,8 +50,12 @@ def make_pair(
 class SideBySide:
     """Makes each call on both sides and raises DifferenceError unless the results agree."""
 
-    def __init__(self, ours: Envs, reference: Envs, tolerance: float) -> None:
-        self.ours, self.reference, self.tolerance = ours, reference, tolerance
+    def __init__(
+        self, ours: Envs, reference: Envs, tolerance: float, pixel_tolerance: float = 0
+    ) -> None:
+        """`tolerance` is for floats. `pixel_tolerance` is absolute, and for observations alone."""
+        self.ours, self.reference = ours, reference
+        self.tolerance, self.pixel_tolerance = tolerance, pixel_tolerance
         self.played = Played()
         for name in ("num_envs", "metadata", *_SPACES):
             self.compare(name, getattr(ours, name), getattr(reference, name))
@@ -59,20 +64,24 @@ class SideBySide:
         ours = self.ours.reset(seed=seed, options=options)
         # The reference removes reset_mask from the dictionary that it is given.
         reference = self.reference.reset(seed=seed, options=options and dict(options))
-        self.compare("observations after a reset", ours[0], reference[0])
-        self.compare("info after a reset", ours[1], reference[1])
+        self.compare_observations("after a reset", ours[0], reference[0])
+        self.compare("after a reset: info", ours[1], reference[1])
         return ours
 
     def step(self, actions: Any) -> Any:
         ours, reference = self.ours.step(actions), self.reference.step(actions)
         self.played.steps += 1
-        for name, value, expected in zip(_STEP_VALUES, ours, reference, strict=True):
+        rewards, terminated, truncated = reference[1:4]
+        ended = terminated | truncated
+        if (finals := reference[4].get("final_obs")) is not None and finals.dtype != object:
+            finals[~ended] = reference[0][~ended]  # ale-py leaves these rows uninitialised
+        self.compare_observations(f"step {self.played.steps}", ours[0], reference[0])
+        for name, value, expected in zip(_STEP_VALUES, ours[1:], reference[1:], strict=True):
             self.compare(f"step {self.played.steps}: {name}", value, expected)
 
-        terminated, truncated = ours[2:4]
         self.played.terminations += int(terminated.sum())
         self.played.truncations += int(truncated.sum())
-        ended = terminated | truncated
+        self.played.rewards += int(np.count_nonzero(rewards))
         if self.ours.metadata["autoreset_mode"] is AutoresetMode.DISABLED and ended.any():
             self.reset(options={"reset_mask": ended})
         return ours
@@ -86,7 +95,14 @@ class SideBySide:
             self.step(self.reference.action_space.sample())
         return self.played
 
-    def compare(self, where: str, ours: Any, reference: Any) -> None:
+    def close(self) -> None:
+        self.ours.close()
+        self.reference.close()
+
+    def compare_observations(self, where: str, ours: Any, reference: Any) -> None:
+        self.compare(f"{where}: observations", ours, reference, self.pixel_tolerance)
+
+    def compare(self, where: str, ours: Any, reference: Any, slack: float = 0) -> None:
         if type(ours) is not type(reference):
             raise DifferenceError(f"{where} is {ours!r}, but the reference has {reference!r}")
         if isinstance(ours, dict):
@@ -95,42 +111,30 @@ class SideBySide:
                 # The reference truncates these to integers if env 0 has just been reset.
                 if key == "prob" and reference[key].dtype.kind == "i":
                     value = value.astype(reference[key].dtype)
-                self.compare(f"{where}[{key!r}]", value, reference[key])
+                slack = self.pixel_tolerance if key == "final_obs" else 0
+                self.compare(f"{where}[{key!r}]", value, reference[key], slack)
         elif isinstance(ours, tuple) or (isinstance(ours, np.ndarray) and ours.dtype == object):
             self.compare(f"{where}: the length", len(ours), len(reference))
-            for index, pair in enumerate(zip(ours, reference, strict=True)):
-                self.compare(f"{where}[{index}]", *pair)
+            for index, value in enumerate(ours):
+                self.compare(f"{where}[{index}]", value, reference[index], slack)
         elif isinstance(ours, np.ndarray):
-            self._compare_arrays(where, ours, reference)
+            self._compare_arrays(where, ours, reference, slack)
         elif ours != reference:
             raise DifferenceError(f"{where} is {ours!r}, but the reference has {reference!r}")
 
-    def _compare_arrays(self, where: str, ours: Any, reference: Any) -> None:
+    def _compare_arrays(self, where: str, ours: Any, reference: Any, slack: float) -> None:
         self.compare(f"{where}: the dtype", ours.dtype.name, reference.dtype.name)
         self.compare(f"{where}: the shape", list(ours.shape), list(reference.shape))
         differs = ours != reference
         if not differs.any():
             return
-        if ours.dtype.kind == "f":
+        if slack or ours.dtype.kind == "f":
             expected = reference[differs].astype(np.float64)
-            errors = np.abs(ours[differs] - expected) / (1 + np.abs(expected))
+            errors = np.abs(ours[differs] - expected) / (1 if slack else 1 + np.abs(expected))
             self.played.largest_error = max(self.played.largest_error, float(errors.max()))
-            differs[differs.copy()] = ~(errors <= self.tolerance)
+            differs[differs.copy()] = ~(errors <= (slack or self.tolerance))
         if differs.any():
             index = tuple(np.argwhere(differs)[0].tolist())
             raise DifferenceError(
                 f"{where}{list(index)} is {ours[index]}, but the reference has {reference[index]}"
             )
-
-
-def check(
-    env_id: str, num_envs: int, mode: AutoresetMode, *, exact: bool, steps: int, seed: int
-) -> Played:
-    """Holds the env to the promise that goes with `exact`."""
-    ours, reference = make_pair(env_id, num_envs, mode, exact=exact)
-    try:
-        pair = SideBySide(ours, reference, EXACT_TOLERANCE if exact else DEFAULT_TOLERANCE)
-        return pair.play(steps, seed, None if exact else DEFAULT_HORIZON)
-    finally:
-        ours.close()
-        reference.close()

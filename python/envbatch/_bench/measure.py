@@ -29,6 +29,9 @@ class Measurement:
         """The range of the rounds, as a fraction of their median."""
         return (max(self.rates[library]) - min(self.rates[library])) / self.median(library)
 
+    def fastest_peer(self) -> str:
+        return max(self.rates.keys() - {OURS.name}, key=self.median)
+
     def ratio(self, library: str) -> float:
         """How many times as fast envbatch is."""
         return self.median(OURS.name) / self.median(library)

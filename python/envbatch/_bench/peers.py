@@ -9,6 +9,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from envbatch._envs.atari import is_atari
 from envbatch._make import make_vec
 
 # Gymnasium's async env starts a process for each env, and its sync env a Python object.
@@ -35,8 +36,15 @@ class Library:
     discrete_dtype: type = np.int64
 
 
+def _is_preprocessed(case: Case) -> bool:
+    spec = gymnasium.spec(case.env_id)
+    return is_atari(spec) and spec.vector_entry_point is not None
+
+
 def _gymnasium(mode: str, most_envs: int) -> Callable[[Case], Any]:
     def make(case: Case) -> Any:
+        if _is_preprocessed(case):
+            raise UnavailableError("does not preprocess Atari games")
         if case.num_envs > most_envs:
             raise UnavailableError(f"not run above {most_envs:,} envs")
         return gymnasium.make_vec(case.env_id, case.num_envs, mode)
@@ -45,9 +53,18 @@ def _gymnasium(mode: str, most_envs: int) -> Callable[[Case], Any]:
 
 
 def _gymnasium_numpy(case: Case) -> Any:
-    if gymnasium.spec(case.env_id).vector_entry_point is None:
+    if gymnasium.spec(case.env_id).vector_entry_point is None or _is_preprocessed(case):
         raise UnavailableError("has no such env")
     return gymnasium.make_vec(case.env_id, case.num_envs, "vector_entry_point")
+
+
+def _ale_py(case: Case) -> Any:
+    if not _is_preprocessed(case):
+        raise UnavailableError("has no such env")
+    # Its own default is a thread for each env or each of the host's CPUs, whichever is fewer.
+    return gymnasium.make_vec(
+        case.env_id, case.num_envs, num_threads=min(case.threads, case.num_envs)
+    )
 
 
 def _envpool(case: Case) -> Any:
@@ -55,11 +72,14 @@ def _envpool(case: Case) -> Any:
         raise UnavailableError("not installed")
     import envpool
 
-    if case.env_id not in envpool.list_all_envs():
+    # It calls ALE/TicTacToe3D-v5 TicTacToe3d-v5.
+    names = {name.lower(): name for name in envpool.list_all_envs()}
+    name = names.get(case.env_id.removeprefix("ALE/").lower())
+    if name is None:
         raise UnavailableError("has no such env")
     warnings.filterwarnings("ignore", ".*precision lowered")  # about EnvPool's own spaces
     return envpool.make_gymnasium(
-        case.env_id, num_envs=case.num_envs, num_threads=min(case.threads, case.num_envs)
+        name, num_envs=case.num_envs, num_threads=min(case.threads, case.num_envs)
     )
 
 
@@ -73,6 +93,7 @@ PEERS = {
         Library("gymnasium-async", _gymnasium("async", _MOST_PROCESSES)),
         Library("gymnasium-sync", _gymnasium("sync", _MOST_PYTHON_ENVS)),
         Library("gymnasium-numpy", _gymnasium_numpy),
+        Library("ale-py", _ale_py),
         Library("envpool", _envpool, np.int32),
     )
 }

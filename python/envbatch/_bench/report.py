@@ -28,7 +28,7 @@ def describe_machine() -> dict[str, Any]:
         "python": platform.python_version(),
         "packages": {
             name: found.version
-            for name in ("envbatch", "numpy", "gymnasium", "envpool")
+            for name in ("envbatch", "numpy", "gymnasium", "ale-py", "envpool")
             for found in importlib.metadata.distributions(name=name)
         },
     }

@@ -1,6 +1,5 @@
 """`envbatch bench`."""
 
-import itertools
 import json as json_format
 import math
 from pathlib import Path
@@ -13,6 +12,7 @@ from envbatch._bench import report
 from envbatch._bench.measure import Measurement, measure
 from envbatch._bench.peers import PEERS, Case
 from envbatch._envs import find_family
+from envbatch._envs.atari import is_atari
 from envbatch._extras import require_extra
 from envbatch._ids import find_spec
 from envbatch._inputs import one_of, whole_number
@@ -22,7 +22,7 @@ _PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
 def bench(
     ids: tuple[str, ...] = ("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "FrozenLake-v1"),
-    num_envs: tuple[int, ...] = (8, 4096),
+    num_envs: tuple[int, ...] = (),
     threads: tuple[int, ...] = (),
     peers: tuple[str, ...] = tuple(PEERS),
     rounds: int = 7,
@@ -34,8 +34,8 @@ def bench(
 
     Args:
         ids: The envs to time.
-        num_envs: The batch sizes to time.
-        threads: The thread counts to give envbatch and EnvPool. All the CPUs by default.
+        num_envs: The batch sizes to time. 8 and 4096 by default, or 16 of an Atari game.
+        threads: The thread counts to give envbatch, EnvPool and ale-py. All the CPUs by default.
         peers: The libraries to compare with.
         rounds: How many turns each library gets, after one to warm up.
         seconds: The length of a turn.
@@ -60,9 +60,9 @@ def bench(
         path.parent.mkdir(parents=True, exist_ok=True)
     cases = [
         Case(spec.id, whole_number("--num-envs", size, 1), whole_number("--threads", count, 1))
-        for spec, size, count in itertools.product(
-            specs, num_envs, threads or [_hardware.usable_cpus()]
-        )
+        for spec in specs
+        for size in num_envs or ([16] if is_atari(spec) else [8, 4096])
+        for count in threads or [_hardware.usable_cpus()]
     ]
 
     measurements = []

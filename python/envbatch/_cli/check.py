@@ -1,11 +1,14 @@
 """`envbatch check`."""
 
-import itertools
+import contextlib
 import sys
 
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode
 
 from envbatch import _compare
+from envbatch._compare_atari import ale_pair, raw_pair
+from envbatch._envs.atari import is_atari
 from envbatch._ids import find_spec
 from envbatch._inputs import one_of, whole_number
 
@@ -13,7 +16,7 @@ from envbatch._inputs import one_of, whole_number
 def check(
     env_id: str,
     /,
-    num_envs: int = 16,
+    num_envs: int | None = None,
     steps: int = 1000,
     seed: int = 0,
     autoreset_mode: str | None = None,
@@ -22,12 +25,14 @@ def check(
 
     Args:
         env_id: The env to check.
-        num_envs: How many envs each side steps.
-        steps: How many times they step, for each autoreset mode and accuracy.
+        num_envs: How many envs each side steps. 16 by default, or 2 of an Atari game.
+        steps: How many times they step, for each autoreset mode and accuracy or preset.
         seed: Seeds the envs and the actions.
         autoreset_mode: NextStep, SameStep or Disabled. All three by default.
     """
-    env_id = find_spec(env_id).id
+    spec = find_spec(env_id)
+    if num_envs is None:
+        num_envs = 2 if is_atari(spec) else 16
     whole_number("--steps", steps, 1)
     whole_number("--seed", seed, 0)
     modes = {mode.value: mode for mode in AutoresetMode}
@@ -35,18 +40,41 @@ def check(
         [one_of("--autoreset-mode", autoreset_mode, modes)] if autoreset_mode else [*modes.values()]
     )
 
-    print(f"{env_id}: {num_envs:,} envs for {steps:,} steps beside Gymnasium's SyncVectorEnv")
+    print(f"{spec.id}: {num_envs:,} envs for {steps:,} steps beside Gymnasium")
     differences = 0
-    for mode, exact in itertools.product(chosen, (False, True)):
-        try:
-            played = _compare.check(env_id, num_envs, mode, exact=exact, steps=steps, seed=seed)
-            episodes = played.terminations + played.truncations
-            verdict = f"match: {episodes:,} endings, largest error {played.largest_error:.1e}"
-        except _compare.DifferenceError as difference:
-            differences += 1
-            verdict = f"DIFFERENT: {difference}"
-        print(f"  {mode.value}  {'exact  ' if exact else 'default'}  {verdict}", flush=True)
+    for mode in chosen:
+        for name in _variants(spec, mode):
+            try:
+                played = _play(spec.id, num_envs, mode, name, steps, seed)
+                episodes = played.terminations + played.truncations
+                verdict = f"match: {episodes:,} endings, largest error {played.largest_error:.2g}"
+            except _compare.DifferenceError as difference:
+                differences += 1
+                verdict = f"DIFFERENT: {difference}"
+            print(f"  {mode.value}  {name:7}  {verdict}", flush=True)
 
     if differences:
         sys.exit("The results differ from Gymnasium's.")
     print("The results match Gymnasium's.")
+
+
+def _variants(spec: EnvSpec, mode: AutoresetMode) -> list[str]:
+    if not is_atari(spec):
+        return ["default", "exact"]
+    has_vector_env = spec.vector_entry_point and mode is not AutoresetMode.DISABLED
+    return ["raw", "ale"] if has_vector_env else ["raw"]
+
+
+def _play(
+    env_id: str, num_envs: int, mode: AutoresetMode, variant: str, steps: int, seed: int
+) -> _compare.Played:
+    if variant in ("raw", "ale"):
+        pair = (raw_pair if variant == "raw" else ale_pair)(env_id, num_envs, mode)
+    else:
+        exact = variant == "exact"
+        pair = _compare.SideBySide(
+            *_compare.make_pair(env_id, num_envs, mode, exact=exact),
+            _compare.EXACT_TOLERANCE if exact else _compare.DEFAULT_TOLERANCE,
+        )
+    with contextlib.closing(pair):
+        return pair.play(steps, seed, _compare.DEFAULT_HORIZON if variant == "default" else None)

@@ -1,12 +1,16 @@
 """`envbatch list`."""
 
+import importlib.util
+
 import gymnasium
 from rich import box
+from rich.columns import Columns
 from rich.console import Console
 from rich.markup import escape
 from rich.table import Table
 
 from envbatch._envs import find_family, native_ids
+from envbatch._envs.atari import atari_ids
 
 
 def list_envs() -> None:
@@ -17,4 +21,10 @@ def list_envs() -> None:
         spec = gymnasium.spec(env_id)
         arguments = ", ".join(find_family(spec).arguments)
         table.add_row(escape(env_id), str(spec.max_episode_steps or "none"), arguments)
-    Console().print(table)
+    console = Console()
+    console.print(table)
+    if importlib.util.find_spec("ale_py") is None:
+        print('Atari games need the `atari` extra: pip install "envbatch[atari]".')
+        return
+    print("Atari games, with the -v0, -v4 and NoFrameskip ids that ale-py has for them:\n")
+    console.print(Columns([escape(each) for each in atari_ids() if each.startswith("ALE/")]))

@@ -1,13 +1,17 @@
 """`envbatch train`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.vector import VectorEnv
+from numpy.typing import NDArray
 from rich import progress as bars
 from rich.console import Console
 
+from envbatch._envs.atari import is_atari
 from envbatch._ids import find_spec
 from envbatch._inputs import one_of, whole_number
 from envbatch._make import make_vec
@@ -18,6 +22,8 @@ if TYPE_CHECKING:
 _SCORED_EPISODES = 20
 # A greedy agent can walk into a wall for ever in an env that has no time limit.
 _LONGEST_SCORED_EPISODE = 1000
+_SCORED_GAMES = 8
+_LONGEST_SCORED_GAME = 18_000  # frames: five minutes, as DQN was scored
 _LINES_WITHOUT_TERMINAL = 10
 
 
@@ -28,7 +34,7 @@ def train(
     out: Path,
     seed: int = 0,
     steps: int = 500_000,
-    num_envs: int = 128,
+    num_envs: int | None = None,
     device: str = "auto",
 ) -> None:
     """Train an agent, save it and score it in plain Gymnasium.
@@ -39,21 +45,25 @@ def train(
         out: The folder for the agent. It must not hold one already.
         seed: Seeds the envs, the network and the exploration.
         steps: How many env steps to train for, over all the envs.
-        num_envs: How many envs to step at once.
+        num_envs: How many envs to step at once. 128 by default, or 16 of an Atari game.
         device: auto, cpu, cuda or cuda:N.
     """
     from envbatch.learn import PPO, _checkpoint  # first, as it names a missing extra  # noqa: I001
     import torch
 
-    # The network is so small that more threads only wait for each other.
-    torch.set_num_threads(1)
-    agent = one_of("The algorithm", algorithm, {"ppo": PPO})(seed=seed, device=device)
-    env_id = find_spec(env_id).id
+    learner = one_of("The algorithm", algorithm, {"ppo": PPO})
+    spec = find_spec(env_id)
+    agent = (learner.for_images if is_atari(spec) else learner)(seed=seed, device=device)
+    if num_envs is None:
+        num_envs = 16 if is_atari(spec) else 128
     whole_number("--steps", steps, 1)
+    if not is_atari(spec):
+        # The network is so small that more threads only wait for each other.
+        torch.set_num_threads(1)
 
-    with make_vec(env_id, num_envs) as envs:
+    with make_vec(spec.id, num_envs) as envs:
         _checkpoint.prepare(out, overwrite=False)
-        print(f"Training PPO on {num_envs:,} envs of {env_id}, on {agent.device}.", flush=True)
+        print(f"Training PPO on {num_envs:,} envs of {spec.id}, on {agent.device}.", flush=True)
         try:
             with _Display(steps) as display:
                 agent.fit_online(envs, steps, on_update=display.show)
@@ -61,8 +71,8 @@ def train(
             if agent.steps:
                 agent.save(out)
                 print(f"Saved the agent in {out} after {agent.steps:,} steps.")
-    score = _score(agent, env_id, seed)
-    print(f"Mean return over {_SCORED_EPISODES} episodes in plain Gymnasium: {score:.1f}")
+    returns = _returns(agent, _plain_envs(spec), seed)
+    print(f"Mean return over {len(returns)} episodes in plain Gymnasium: {returns.mean():.1f}")
 
 
 class _Display(bars.Progress):
@@ -93,14 +103,22 @@ class _Display(bars.Progress):
             print(text, flush=True)
 
 
-def _score(agent: "PPO", env_id: str, seed: int) -> float:
-    time_limit = gymnasium.spec(env_id).max_episode_steps or _LONGEST_SCORED_EPISODE
-    envs = gymnasium.make_vec(env_id, _SCORED_EPISODES, "sync", max_episode_steps=time_limit)
-    observations, _ = envs.reset(seed=seed)
+def _plain_envs(spec: EnvSpec) -> VectorEnv[Any, Any, Any]:
+    if not is_atari(spec):
+        time_limit = spec.max_episode_steps or _LONGEST_SCORED_EPISODE
+        return gymnasium.make_vec(spec.id, _SCORED_EPISODES, "sync", max_episode_steps=time_limit)
+    unclipped: dict[str, Any] = {"reward_clipping": False} if spec.vector_entry_point else {}
+    return gymnasium.make_vec(
+        spec.id, _SCORED_GAMES, max_num_frames_per_episode=_LONGEST_SCORED_GAME, **unclipped
+    )
+
+
+def _returns(agent: "PPO", envs: VectorEnv[Any, Any, Any], seed: int) -> NDArray[np.float64]:
+    observations, _ = envs.reset(seed=seed % 2**30)  # ale-py takes 31 bits
     returns, playing = np.zeros(envs.num_envs), np.ones(envs.num_envs, bool)
     while playing.any():
         observations, rewards, terminated, truncated, _ = envs.step(agent.predict(observations))
         returns += rewards * playing
         playing &= ~(terminated | truncated)
     envs.close()
-    return float(returns.mean())
+    return returns

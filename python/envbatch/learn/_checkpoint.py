@@ -8,7 +8,7 @@ from typing import Any
 import safetensors.torch
 from torch import Tensor
 
-_VERSION = 1
+_VERSION = 2
 _DESCRIPTION = "agent.json"
 _WEIGHTS = "weights.safetensors"
 
@@ -45,7 +45,8 @@ def read(folder: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
         version = int(description["version"])
     except (ValueError, TypeError, KeyError, OverflowError) as error:
         raise ValueError(f"{folder / _DESCRIPTION} is damaged: {error!r}") from None
-    if version != _VERSION:
+    # Version 1 only lacks the keys for images, which have defaults.
+    if not 1 <= version <= _VERSION:
         raise ValueError(f"{folder} has format version {version!r}, which needs a newer envbatch.")
     try:
         return description, safetensors.torch.load((folder / _WEIGHTS).read_bytes())

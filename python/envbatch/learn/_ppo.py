@@ -23,6 +23,16 @@ from envbatch.learn._networks import ActorCritic
 from envbatch.learn._rollout import Collector, Rollout, estimate_advantages
 from envbatch.learn._spaces import ActionCoding, ObservationCoding
 
+# The paper's settings for Atari, with the four epochs of OpenAI's Baselines.
+_FOR_IMAGES: dict[str, Any] = {
+    "hidden_sizes": (512,),
+    "learning_rate": 2.5e-4,
+    "rollout_length": 128,
+    "clip_range": 0.1,
+    "value_weight": 0.25,
+    "reward_scale": 1.0,
+}
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -48,6 +58,7 @@ class PPO:
     seed: int = 0
     device: str | torch.device = "auto"
     hidden_sizes: Sequence[int] = (64, 64)
+    conv_channels: Sequence[int] = (32, 64, 64)
     learning_rate: float = 2e-3
     rollout_length: int = 32
     epochs: int = 4
@@ -64,6 +75,9 @@ class PPO:
         self.device = self._device = find_device(self.device)
         self.seed = whole_number("seed", self.seed, 0)
         self.hidden_sizes = [whole_number("A hidden size", size, 1) for size in self.hidden_sizes]
+        self.conv_channels = [whole_number("conv_channels", each, 1) for each in self.conv_channels]
+        if len(self.conv_channels) != 3:
+            raise ValueError(f"conv_channels must be three numbers, not {self.conv_channels}.")
         for name in ("rollout_length", "epochs", "minibatches"):
             setattr(self, name, whole_number(name, getattr(self, name), 1))
         for name in (field.name for field in dataclasses.fields(self) if field.type is float):
@@ -78,6 +92,11 @@ class PPO:
                 )
         self.steps = 0
         self._model: _Model | None = None
+
+    @classmethod
+    def for_images(cls, **settings: Any) -> "PPO":
+        """An agent with the usual settings for Atari, other than those given."""
+        return cls(**_FOR_IMAGES | settings)
 
     def fit_online(
         self,
@@ -150,17 +169,16 @@ class PPO:
         generator: torch.Generator,
     ) -> None:
         with torch.no_grad():
-            values = network.value(rollout.features)
+            log_probs, values, next_values = self._assess(network, rollout)
             advantages = estimate_advantages(
                 rollout.rewards * self.reward_scale,
                 values,
-                network.value(rollout.next_features),
+                next_values,
                 rollout.terminated,
                 rollout.ended,
                 self.gamma,
                 self.gae_lambda,
             )
-            log_probs = network.policy(rollout.features).log_prob(rollout.actions)
         columns = (rollout.features, rollout.actions, log_probs, advantages, advantages + values)
         samples = [column[rollout.is_real] for column in columns]
 
@@ -173,6 +191,17 @@ class PPO:
                 torch.nn.utils.clip_grad_norm_(network.parameters(), self.max_gradient_norm)
                 optimiser.step()
 
+    def _assess(self, network: ActorCritic, rollout: Rollout) -> list[Tensor]:
+        """The actions' log probabilities, the values and the next values."""
+        pieces = []
+        # A minibatch at a time, since that is what the user has made fit in memory.
+        count = min(self.minibatches, self.rollout_length)
+        for times in torch.arange(self.rollout_length).tensor_split(count):
+            policy, values = network.policy_and_value(rollout.features[times])
+            next_values = network.value(rollout.next_features[times])
+            pieces.append((policy.log_prob(rollout.actions[times]), values, next_values))
+        return [torch.cat(column) for column in zip(*pieces, strict=True)]
+
     def _loss(
         self,
         network: ActorCritic,
@@ -182,12 +211,12 @@ class PPO:
         advantages: Tensor,
         returns: Tensor,
     ) -> Tensor:
-        policy = network.policy(features)
+        policy, values = network.policy_and_value(features)
         advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
         ratios = (policy.log_prob(actions) - old_log_probs).exp()
         clipped = ratios.clamp(1 - self.clip_range, 1 + self.clip_range)
         gain = torch.minimum(ratios * advantages, clipped * advantages).mean()
-        value_error = (network.value(features) - returns).square().mean()
+        value_error = (values - returns).square().mean()
         return (
             self.value_weight * value_error - gain - self.entropy_weight * policy.entropy().mean()
         )
@@ -196,10 +225,12 @@ class PPO:
         observations = ObservationCoding.of(envs.single_observation_space)
         actions = ActionCoding.of(envs.single_action_space)
         if self._model is None:
-            network = ActorCritic(observations.features, actions, self.hidden_sizes)
+            network = ActorCritic(observations, actions, self.hidden_sizes, self.conv_channels)
             network.initialise(torch.Generator().manual_seed(weights_seed))
             self._model = _Model(observations, actions, network.to(self._device))
-        elif (observations, actions) != (self._model.observations, self._model.actions):
+        known = self._model.observations
+        fits = (observations.shape, observations.sizes) == (known.shape, known.sizes)
+        if not fits or actions != self._model.actions:
             raise ValueError(f"This agent was built for other spaces than those of {envs}.")
         return self._model
 
@@ -219,7 +250,7 @@ def load(folder: str | os.PathLike[str], *, device: str | torch.device = "cpu") 
         agent.steps = whole_number("steps", description["steps"], 0)
         observations = ObservationCoding(**description["observations"])
         actions = ActionCoding(**description["actions"])
-        network = ActorCritic(observations.features, actions, agent.hidden_sizes)
+        network = ActorCritic(observations, actions, agent.hidden_sizes, agent.conv_channels)
         network.load_state_dict(weights, assign=True)
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise ValueError(f"The agent in {folder} is damaged: {error!r}") from None

@@ -76,7 +76,7 @@ class Collector:
             self._features = self._encode(self._envs.reset(options={"reset_mask": ended})[0])
         return features, actions, rewards, next_features, terminated, ended, is_real
 
-    def _encode(self, observations: Any) -> NDArray[np.float32]:
+    def _encode(self, observations: Any) -> NDArray[Any]:
         return self._observations.encode(self._observations.stacked(observations))
 
 
