@@ -48,7 +48,8 @@ inline constexpr auto kPlayerOutlines = [] {
   std::array<std::array<Outline, 2>, 8> outlines{};
   for (int formation = 0; formation < 8; ++formation) {
     for (int hidden = 0; hidden < 2; ++hidden) {
-      outlines[formation][hidden] = {kFormations[formation], hidden, 8 << kFormations[formation].stretch};
+      outlines[formation][hidden] = {kFormations[formation], hidden,
+                                     8 << kFormations[formation].stretch};
     }
   }
   return outlines;
@@ -58,7 +59,8 @@ inline constexpr auto kPlayerOutlines = [] {
 inline constexpr auto kMissileOutlines = [] {
   std::array<std::array<Outline, 4>, 8> outlines{};
   for (int formation = 0; formation < 8; ++formation) {
-    for (int size = 0; size < 4; ++size) outlines[formation][size] = {kFormations[formation], 0, 1 << size};
+    for (int size = 0; size < 4; ++size)
+      outlines[formation][size] = {kFormations[formation], 0, 1 << size};
   }
   return outlines;
 }();

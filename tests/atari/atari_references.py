@@ -112,7 +112,7 @@ class EnvPool:
         self.make = functools.partial(
             envpool.make_gymnasium, f"{name}-v5", num_envs=num_envs, num_threads=1, **options
         )
-        self.envs = self.make(seed=0)
+        self.envs, self.num_envs, self.metadata = self.make(seed=0), num_envs, {}
         self.single_observation_space = self.envs.single_observation_space
         self.single_action_space = self.envs.single_action_space
         batch = functools.partial(gymnasium.vector.utils.batch_space, n=num_envs)
@@ -131,19 +131,3 @@ class EnvPool:
 
     def _info(self, info):
         return {"lives": info["lives"].astype(np.int64), "ram": info["ram"]}
-
-
-def keep_shared_infos(ours, theirs):
-    """Drops what only we report: scores, and the infos that the reference loses at a reset."""
-
-    def trim(info, their_info):
-        for key in info.keys() - their_info.keys():
-            del info[key]
-        for key in ("lives", "frame_number", "episode_frame_number"):
-            if f"_{key}" in their_info:
-                info[key] = info[key] * their_info[f"_{key}"]
-                info[f"_{key}"] = info[f"_{key}"] & their_info[f"_{key}"]
-
-    trim(ours[-1], theirs[-1])
-    if "final_info" in ours[-1]:
-        trim(ours[-1]["final_info"], theirs[-1]["final_info"])

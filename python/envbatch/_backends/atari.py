@@ -1,5 +1,6 @@
 """The vector env over the C++ engine's Atari games."""
 
+import copy
 import json
 import math
 import zlib
@@ -33,9 +34,9 @@ Seed = int | Sequence[int | None] | None
 
 _PIXEL_RANGES = {None: (0, 255), "unit": (0, 1), "signed": (-1, 1)}
 # Upper estimates: a console with the screens that it keeps, and the copies of an observation in the
-# stack, the results, the final results and the bounds of the batched space.
+# stack, two steps' results and their final results.
 _BYTES_PER_CONSOLE = 300_000
-_COPIES_OF_AN_OBSERVATION = 9
+_COPIES_OF_AN_OBSERVATION = 5
 # A snapshot fits an env that has the same values of these, and the same game, mode and difficulty.
 _IN_SNAPSHOTS = (
     "library",
@@ -83,7 +84,7 @@ class AtariVectorEnv(NativeVectorEnv):
             if game["continuous"]
             else Discrete(int((pool.view("actions", np.array([0])) >= 0).sum()))
         )
-        self.observation_space = batch_space(self.single_observation_space, size)
+        self.observation_space = _batched(self.single_observation_space, size)
         self.action_space = batch_space(self.single_action_space, size)
         self.render_mode = game["render_mode"]
         is_ale = self._preset == "ale"
@@ -140,6 +141,16 @@ class AtariVectorEnv(NativeVectorEnv):
         if self._preset == "ale":
             del result[-1]["_env_id"]
         return result
+
+
+def _batched(single: Box, num_envs: int) -> Box:
+    """Equals `batch_space`, whose four arrays of bounds would take as much memory as the games."""
+    space = copy.copy(single)
+    space._shape = (num_envs, *single.shape)
+    space._np_random = copy.deepcopy(single.np_random)
+    for name in ("low", "high", "bounded_below", "bounded_above"):
+        setattr(space, name, np.broadcast_to(getattr(single, name), space.shape))
+    return space
 
 
 def _engine_data(games: Sequence[Arguments]) -> tuple[dict[str, Any], dict[str, bytes]]:

@@ -11,7 +11,8 @@ from typing import Any
 from envbatch._bench.peers import OURS, Case, Library, UnavailableError
 
 # Random actions are drawn beforehand, since drawing them takes longer than our step.
-_ACTION_BATCHES = 16
+# There are enough that an episode seldom meets the same run of them twice.
+_LEAST_BATCHES, _LEAST_ACTIONS = 16, 16_384
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,8 @@ def measure(case: Case, peers: Sequence[Library], rounds: int, seconds: float) -
     with contextlib.ExitStack() as stack:
         ours = stack.enter_context(OURS.make(case))
         ours.action_space.seed(0)
-        actions = [ours.action_space.sample() for _ in range(_ACTION_BATCHES)]
+        batches = max(_LEAST_BATCHES, _LEAST_ACTIONS // case.num_envs)
+        actions = [ours.action_space.sample() for _ in range(batches)]
 
         timers, skipped = {}, {}
         for library in peers:

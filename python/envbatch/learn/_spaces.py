@@ -127,7 +127,9 @@ def _as_floats(values: NDArray[Any]) -> NDArray[np.float32]:
 
 def _as_bytes(pixels: NDArray[Any]) -> NDArray[np.uint8]:
     if pixels.dtype != np.uint8 and not ((pixels >= 0) & (pixels < 256) & (pixels % 1 == 0)).all():
-        raise ValueError("Pixels must be whole numbers from 0 to 255; the agent scales them itself.")
+        raise ValueError(
+            "Pixels must be whole numbers from 0 to 255; the agent scales them itself."
+        )
     return pixels.astype(np.uint8, order="C")
 
 

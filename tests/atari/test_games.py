@@ -1,0 +1,69 @@
+"""Every game beside ale-py's plain env: screens, RAM, rewards, lives, endings and counters."""
+
+import gymnasium
+import pytest
+from atari_support import ID_OF_GAME, V5_IDS, write_ram
+from envbatch import _core
+from envbatch._compare_atari import raw_pair
+from ram_scenarios import SCENARIOS
+
+MARATHON_FRAMES = 24_000
+
+
+def variants(env_id):
+    ale = gymnasium.make(env_id).unwrapped.ale
+    return ale.getAvailableModes(), ale.getAvailableDifficulties()
+
+
+def test_the_games_are_ale_pys_and_each_has_a_scenario():
+    assert len(V5_IDS) == 104
+    assert set(_core.atari_games()) == set(ID_OF_GAME) == {each.game for each in SCENARIOS}
+
+
+@pytest.mark.parametrize("env_id", V5_IDS)
+def test_a_game_is_exact_across_resets(env_id):
+    played = raw_pair(env_id, max_num_frames_per_episode=402).play(220, seed=7)
+    assert played.truncations + played.terminations >= 2
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda each: f"{each.game}-{each.mode}")
+def test_the_rules_hold_in_states_that_random_play_does_not_reach(scenario):
+    pair = raw_pair(ID_OF_GAME[scenario.game], frameskip=1, mode=scenario.mode)
+    pair.reset(seed=0)
+    for writes in scenario.frames():
+        write_ram(pair, writes)
+        if pair.step([0])[2].any():
+            pair.reset()
+    assert pair.played.terminations > 0
+    assert pair.played.rewards > 0 or scenario.game == "klax"
+
+
+@pytest.mark.parametrize("env_id", V5_IDS[::4])
+def test_the_last_mode_and_difficulty_with_all_actions(env_id):
+    modes, difficulties = variants(env_id)
+    arguments = {"mode": modes[-1], "difficulty": difficulties[-1], "full_action_space": True}
+    assert raw_pair(env_id, max_episode_steps=20, **arguments).play(30, seed=1).truncations
+
+
+@pytest.mark.marathon
+@pytest.mark.parametrize("env_id", V5_IDS)
+def test_a_game_is_exact_at_length(env_id):
+    # Some games never end under random play, so the cap makes sure of a reset.
+    pair = raw_pair(env_id, max_num_frames_per_episode=MARATHON_FRAMES * 2 // 3)
+    pair.play(MARATHON_FRAMES // 4, seed=11)
+    assert pair.played.terminations + pair.played.truncations > 0
+    assert pair.ours.get_attr("frame_number")[0] >= 20_000
+
+
+@pytest.mark.marathon
+@pytest.mark.parametrize("env_id", V5_IDS)
+def test_every_mode_and_difficulty(env_id):
+    modes, difficulties = variants(env_id)
+    for turn in range(max(len(modes), len(difficulties))):
+        variant = {
+            "mode": modes[turn % len(modes)],
+            "difficulty": difficulties[turn % len(difficulties)],
+        }
+        pair = raw_pair(env_id, max_episode_steps=40, full_action_space=True, **variant)
+        played = pair.play(60, seed=turn)
+        assert played.terminations + played.truncations > 0

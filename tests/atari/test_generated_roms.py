@@ -1,0 +1,89 @@
+"""Random programs reach corners of the processor, timer and TIA that no game does.
+
+ale-py runs any cartridge that has a known game's file name.
+"""
+
+import random
+
+import ale_py
+import numpy as np
+import pytest
+from envbatch._compare_atari import raw_pair
+
+VSYNC, VBLANK, WSYNC, HMOVE, INTIM, TIM1T = 0x00, 0x01, 0x02, 0x2A, 0x284, 0x294
+LDA_IMMEDIATE, LDX_IMMEDIATE, LDA_ZERO_PAGE, STA_ZERO_PAGE = 0xA9, 0xA2, 0xA5, 0x85
+LDA_ABSOLUTE, STA_ABSOLUTE, JMP, DEX, BNE, BPL = 0xAD, 0x8D, 0x4C, 0xCA, 0xD0, 0x10
+
+DRAWING = [*range(0x04, 0x15), *range(0x1B, 0x2D)]
+IMPLIED = bytes.fromhex("0A 2A 4A 6A 18 38 B8 D8 F8 88 8A 98 A8 AA C8 CA E8 EA 48 68 08 28")
+# ORA, AND, EOR, ADC, LDA, CMP and SBC. An addressing mode is added to each.
+ACCUMULATING = bytes.fromhex("00 20 40 60 A0 C0 E0")
+ON_A_BYTE_OF_RAM = bytes.fromhex("06 26 46 66 C6 E6 24 84 86 A4 A6 C4 E4")
+BRANCHES = bytes.fromhex("10 30 50 70 90 B0 D0 F0")
+# The rules of the game whose name the cartridge borrows read these.
+TETRIS_SCORE_AND_END = (0xF1, 0xF2, 0xF3)
+
+
+def store(register, value):
+    return [LDA_IMMEDIATE, value, STA_ZERO_PAGE, register]
+
+
+def absolute(opcode, address):
+    return [opcode, address % 256, address // 256]
+
+
+def snippet(rng):
+    byte, ram = rng.randrange(256), rng.randrange(0x80, min(TETRIS_SCORE_AND_END))
+    keep, operation = [STA_ZERO_PAGE, ram], rng.choice(ACCUMULATING)
+    choices = [
+        (12, store(rng.choice(DRAWING), byte)),
+        (3, [STA_ZERO_PAGE, rng.choice(DRAWING)]),
+        (3, [STA_ZERO_PAGE, WSYNC]),
+        (1, [STA_ZERO_PAGE, WSYNC, STA_ZERO_PAGE, HMOVE]),
+        (2, [LDA_ZERO_PAGE, rng.randrange(14), *keep]),
+        (1, [LDX_IMMEDIATE, 1 + byte % 20, DEX, rng.choice([BNE, BPL]), 0xFD]),
+        (0.5, [LDA_IMMEDIATE, byte, *absolute(STA_ABSOLUTE, TIM1T + rng.randrange(4))]),
+        (1, [*absolute(LDA_ABSOLUTE, INTIM + rng.randrange(2)), *keep]),
+        (0.3, timer_wait(rng)),
+        (3, [rng.choice(IMPLIED[:-4])]),
+        (1, [rng.choice(IMPLIED[-4::2]), rng.choice(IMPLIED[-3::2]), *keep]),
+        (2, [operation + 0x09, byte, *keep]),
+        (2, [operation + rng.choice([0x05, 0x15]), ram, *keep]),
+        (2, [*absolute(operation + rng.choice([0x19, 0x1D]), rng.randrange(0xF000, 0xFF00))]),
+        (1, [operation + rng.choice([0x01, 0x11]), ram]),
+        (2, [rng.choice(ON_A_BYTE_OF_RAM), ram]),
+        (2, [rng.choice(BRANCHES), 2, *keep]),
+    ]
+    weights, snippets = zip(*choices, strict=True)
+    return rng.choices(snippets, weights)[0]
+
+
+def timer_wait(rng):
+    start = [LDA_IMMEDIATE, rng.randrange(2, 6), *absolute(STA_ABSOLUTE, TIM1T + 2)]
+    return [*start, *absolute(LDA_ABSOLUTE, INTIM), BNE, 0xFB]
+
+
+def random_rom(seed):
+    rng = random.Random(seed)
+    code = [*store(VSYNC, 2), *[STA_ZERO_PAGE, WSYNC] * 3, *store(VSYNC, 0), *store(VBLANK, 0)]
+    for address in TETRIS_SCORE_AND_END:
+        code += store(address, 0)
+    code += [LDX_IMMEDIATE, 30, STA_ZERO_PAGE, WSYNC, DEX, BNE, 0xFB]
+    length = rng.randrange(1200, 2000)
+    while len(code) < length:
+        code += snippet(rng)
+    code += absolute(JMP, 0xF000)
+    return bytes(code) + rng.randbytes(2044 - len(code)) + bytes([0x00, 0xF0] * 2)
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [*range(16), *(pytest.param(seed, marks=pytest.mark.marathon) for seed in range(16, 400))],
+)
+def test_a_random_program_gives_the_same_frames(seed, tmp_path, monkeypatch):
+    rom = tmp_path / "tetris.bin"
+    rom.write_bytes(random_rom(seed))
+    monkeypatch.setattr(ale_py.roms, "get_rom_path", lambda game: rom)
+    pair = raw_pair("ALE/Tetris-v5", frameskip=(1, 4), max_episode_steps=25)
+    pair.play(40, seed)
+    assert len(np.unique(pair.step([0])[0])) > 10, "the program draws next to nothing"
