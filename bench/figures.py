@@ -4,8 +4,10 @@ A page marks the place of each with `<!-- figure: NAME -->` and `<!-- end of fig
 """
 
 import re
+import statistics
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from envbatch import _hardware
 from envbatch._bench import report
 from envbatch._bench.measure import Measurement, measure
 from envbatch._bench.peers import OURS, PEERS, Case
+from envbatch._envs.atari import atari_ids
 
 DOCS = Path(__file__).parent.parent / "docs"
 ROUNDS, SECONDS = 9, 0.2
@@ -43,6 +46,23 @@ print(f"{made - start:.2f} s,{seeded - made:.2f} s,{peak / 1e6:.0f} MB")
 """
 
 
+ATARI_PEERS = [PEERS["ale-py"], PEERS["envpool"]]
+ATARI_MEMORY = """
+import re, sys, ale_py, numpy
+from envbatch._bench.peers import OURS, PEERS, Case
+def peak():
+    return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+library, threads = PEERS.get(sys.argv[1], OURS), int(sys.argv[2])
+library.make(Case("ALE/Pong-v5", 1, 1)).reset()
+before = peak()
+envs = library.make(Case("ALE/Pong-v5", 256, threads))
+result = envs.reset()
+for _ in range(20):
+    result = envs.step(numpy.zeros(256, library.discrete_dtype))
+print(f"{(peak() - before) / 256:,.0f} KiB")
+"""
+
+
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     rule = ["---", *["---:"] * (len(headings) - 1)]
     return "\n".join(f"| {' | '.join(row)} |" for row in (headings, rule, *rows))
@@ -64,11 +84,12 @@ def peers() -> str:
         for env_id in IDS
     ]
     report.save_plot(measurements, DOCS / "benchmarks.png")
+    names = [name for name in PEERS if any(name in each.rates for each in measurements)]
     return table(
-        ["Env", "Envs", "Steps/s (spread)", *PEERS],
+        ["Env", "Envs", "Steps/s (spread)", *names],
         (
             [each.case.env_id, f"{each.case.num_envs:,}", rate(each)]
-            + [ratio(each, peer) for peer in PEERS]
+            + [ratio(each, peer) for peer in names]
             for each in measurements
         ),
     )
@@ -95,10 +116,51 @@ def memory() -> str:
     )
 
 
-FIGURES: dict[str, Callable[[], str]] = {each.__name__: each for each in (peers, threads, memory)}
+def atari() -> str:
+    measurements = {
+        env_id[4:-3]: measure(Case(env_id, 16, _hardware.usable_cpus()), ATARI_PEERS, 5, SECONDS)
+        for env_id in atari_ids()
+        if env_id.startswith("ALE/")
+    }
+    ratios = {game: each.ratio(each.fastest_peer()) for game, each in measurements.items()}
+    lowest, highest = min(ratios, key=ratios.get), max(ratios, key=ratios.get)
+    cells = [
+        [game, f"{each.median(OURS.name):,.0f}", *(ratio(each, peer.name) for peer in ATARI_PEERS)]
+        for game, each in measurements.items()
+    ]
+    half = len(cells) // 2
+    return (
+        f"Against the faster peer, the geometric mean of {len(ratios)} games is "
+        f"**{statistics.geometric_mean(ratios.values()):.1f}x**. The lowest is "
+        f"{ratios[lowest]:.1f}x ({lowest}) and the highest {ratios[highest]:.1f}x ({highest}).\n\n"
+    ) + table(
+        ["Game", "Steps/s", *(peer.name for peer in ATARI_PEERS)] * 2,
+        (left + right for left, right in zip(cells[:half], cells[half:], strict=True)),
+    )
 
 
-def main(names: tuple[str, ...] = ("peers", "memory"), /) -> None:
+def atari_costs() -> str:
+    cpus, rows = _hardware.usable_cpus(), []
+    atari_ids()  # registers them
+    for library in (OURS, *ATARI_PEERS):
+        library.make(Case("ALE/Pong-v5", 1, 1)).close()
+        start = time.perf_counter()
+        envs = library.make(Case("ALE/Pong-v5", 64, cpus))
+        envs.reset()
+        seconds = time.perf_counter() - start
+        envs.close()
+        command = [sys.executable, "-c", ATARI_MEMORY, library.name, str(cpus)]
+        kibibytes = subprocess.check_output(command, text=True).strip()
+        rows.append([library.name, f"{seconds:.3f} s", kibibytes])
+    return table(["Library", "Making and resetting 64 envs", "Memory an env, at 256"], rows)
+
+
+FIGURES: dict[str, Callable[[], str]] = {
+    each.__name__: each for each in (peers, threads, memory, atari, atari_costs)
+}
+
+
+def main(names: tuple[str, ...] = tuple(name for name in FIGURES if name != "threads"), /) -> None:
     """Measure figures on this machine, which should be doing nothing else.
 
     Args:

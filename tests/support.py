@@ -50,6 +50,32 @@ class Counter(gymnasium.Env):
         return self.count, float(action), False, False, {}
 
 
+class Corners(gymnasium.Env):
+    """Lights one corner of an image, and pays for naming it."""
+
+    def __init__(self, shape=(2, 36, 36), rows=1, dtype=np.uint8):
+        self.rows = rows
+        self.observation_space = gymnasium.spaces.Box(
+            0, 255 if dtype is np.uint8 else 1, shape, dtype
+        )
+        self.action_space = gymnasium.spaces.Discrete(4)
+
+    def picture(self, corner):
+        picture = self.observation_space.low.copy()
+        top, left = 18 * (corner // 2), 18 * (corner % 2)
+        plane = np.moveaxis(picture, (self.rows, self.rows + 1), (0, 1))
+        plane[top : top + 18, left : left + 18] = self.observation_space.high.max()
+        return picture
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.corner = self.np_random.integers(4)
+        return self.picture(self.corner), {}
+
+    def step(self, action):
+        return self.picture(self.corner), float(action == self.corner), True, False, {}
+
+
 COUNTER_FAMILY = Family(
     "support:Counter",
     "counter",

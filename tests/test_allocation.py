@@ -44,10 +44,12 @@ def test_a_step_allocates_no_more_than_an_empty_call(tmp_path):
         print(made_by(envs.snapshot))
         # Older versions of pybind11 allocate in order to call any function.
         print(made_by(lambda: envs._pool.seed(None)))
-        for env_id, size, mode in itertools.product(
-            ["CartPole-v1", "Pendulum-v1", "Taxi-v4"], [8, 20_000], ["NextStep", "SameStep"]
-        ):
-            envs = envbatch.make_vec(env_id, size, autoreset_mode=mode, num_threads=3)
+        ids = ["CartPole-v1", "Pendulum-v1", "Taxi-v4"]
+        batches = [*itertools.product(ids, [8, 20_000], [3])]
+        # A thread allocates its scratch memory with its first game, which may come late.
+        batches += [("ALE/Breakout-v5", 4, 1)]
+        for (env_id, size, threads), mode in itertools.product(batches, ["NextStep", "SameStep"]):
+            envs = envbatch.make_vec(env_id, size, autoreset_mode=mode, num_threads=threads)
             envs.reset()
             actions = envs.action_space.sample()
             print(made_by(lambda: envs.step(actions)))

@@ -1,6 +1,7 @@
 import json
 import statistics
 
+import ale_py
 import pytest
 from envbatch._bench.measure import measure
 from envbatch._bench.peers import PEERS, Case, Library
@@ -13,7 +14,7 @@ from support import IDS
 
 def test_list_names_every_env(capsys):
     main(["list"])
-    assert set(IDS) <= set(capsys.readouterr().out.split())
+    assert {*IDS, "ALE/Pong-v5", "ALE/Zaxxon-v5"} <= set(capsys.readouterr().out.split())
 
 
 def test_check_reports_a_match_in_every_mode(capsys):
@@ -29,6 +30,34 @@ def test_check_fails_when_the_reference_differs(capsys, monkeypatch):
     with pytest.raises(SystemExit, match="differ"):
         main(["check", "Pendulum-v1", "--autoreset-mode", "same-step"])
     assert capsys.readouterr().out.count("DIFFERENT: after a reset: observations") == 2
+
+
+def test_check_plays_atari_beside_both_of_ale_pys_envs(capsys):
+    main(["check", "ALE/Pong-v5", "--steps", "30", "--num-envs", "1"])
+    printed = capsys.readouterr().out
+    assert (printed.count("raw      match"), printed.count("ale      match")) == (3, 2)
+
+
+def test_check_names_the_first_byte_of_ram_that_differs(capsys, monkeypatch):
+    step = ale_py.AtariEnv.step
+
+    def spoiling_step(env, action):
+        result = step(env, action)
+        if env.ale.getEpisodeFrameNumber() == 20:
+            env.ale.setRAM(77, int(env.ale.getRAM()[77]) ^ 1)
+        return result
+
+    monkeypatch.setattr(ale_py.AtariEnv, "step", spoiling_step)
+    with pytest.raises(SystemExit, match="differ"):
+        main(["check", "PongNoFrameskip-v4", "--num-envs", "1"])
+    assert capsys.readouterr().out.count("DIFFERENT: step 20: RAM[0, 77]") == 3
+
+
+def test_bench_times_atari_beside_ale_pys_vector_env(tmp_path):
+    sweep = "--ids ALE/Pong-v5 --num-envs 2 --rounds 1 --seconds 0.01 --json"
+    main(["bench", *sweep.split(), str(tmp_path / "bench.json")])
+    [case] = json.loads((tmp_path / "bench.json").read_text())["cases"]
+    assert case["libraries"].keys() - {"envpool"} == {"envbatch", "ale-py"}
 
 
 def test_bench_writes_a_table_json_and_a_plot(capsys, tmp_path):

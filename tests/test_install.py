@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tarfile
 import zipfile
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -13,10 +14,11 @@ pytestmark = [pytest.mark.slow, pytest.mark.timeout(1200)]
 ROOT = Path(__file__).parent.parent
 PLAY = """
 import hashlib, envbatch
-envs = envbatch.make_vec("CartPole-v1", 8)
-seen = [envs.reset(seed=0)[0], *(envs.step([step % 2] * 8)[0] for step in range(50))]
-assert len({each.tobytes() for each in seen}) == 51
-print(hashlib.sha256(b"".join(each.tobytes() for each in seen)).hexdigest())
+for env_id in ("CartPole-v1", "ALE/Pong-v5"):
+    envs = envbatch.make_vec(env_id, 8)
+    seen = [envs.reset(seed=0)[0], *(envs.step([step % 2] * 8)[0] for step in range(50))]
+    assert len({each.tobytes() for each in seen}) > 40
+    print(hashlib.sha256(b"".join(each.tobytes() for each in seen)).hexdigest())
 """
 
 
@@ -29,7 +31,7 @@ def run(*command, cwd):
 def assert_installs(folder, *requirements):
     run(sys.executable, "-m", "venv", "venv", cwd=folder)
     scripts = folder / "venv" / "bin"
-    run(scripts / "pip", "install", *requirements, cwd=folder)
+    run(scripts / "pip", "install", *requirements, f"ale-py=={version('ale-py')}", cwd=folder)
     assert run(scripts / "python", "-c", PLAY, cwd=folder) == run(
         sys.executable, "-c", PLAY, cwd=folder
     )

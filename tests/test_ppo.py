@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 
 import gymnasium
 import numpy as np
@@ -11,7 +12,7 @@ from envbatch.learn import PPO, load
 from envbatch.learn._rollout import Collector, estimate_advantages
 from envbatch.learn._spaces import ActionCoding, ObservationCoding
 from gymnasium.vector import AutoresetMode
-from support import IDS, assert_same, run_python
+from support import IDS, Corners, assert_same, run_python
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
@@ -46,6 +47,35 @@ def test_the_command_solves_cartpole(seed, device, tmp_path, capsys):
     main([*f"train ppo CartPole-v1 --seed {seed} --device {device} --out".split(), str(tmp_path)])
     assert capsys.readouterr().out.count("mean return") >= 9
     assert mean_return(load(tmp_path)) >= 475
+
+
+def trained_on_corners(device="cpu", **layout):
+    envs = gymnasium.vector.SyncVectorEnv(
+        [lambda: Corners(**layout)] * 8, autoreset_mode="SameStep"
+    )
+    settings = {"conv_channels": (4, 4, 4), "hidden_sizes": [16], "rollout_length": 8}
+    return PPO.for_images(device=device, learning_rate=3e-3, **settings).fit_online(envs, 3000)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(
+    "layout", [{}, {"shape": (36, 40, 3), "rows": 0, "dtype": np.float32}], ids=["first", "last"]
+)
+def test_the_convolutional_encoder_learns_from_pixels(layout, device, tmp_path):
+    trained_on_corners(device, **layout).save(tmp_path)
+    pictures = [Corners(**layout).picture(corner) for corner in range(4)]
+    assert load(tmp_path).predict(pictures).tolist() == [0, 1, 2, 3]
+    assert load(tmp_path).predict(pictures[2].tolist()) == 2
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_command_runs_on_pong(device, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(sys.modules["envbatch._cli.train"], "_LONGEST_SCORED_GAME", 600)
+    command = f"train ppo ALE/Pong-v5 --steps 256 --num-envs 2 --device {device} --out"
+    main([*command.split(), str(tmp_path)])
+    assert float(capsys.readouterr().out.split()[-1]) < 0
+    observations, _ = make_vec("ALE/Pong-v5", 3).reset(seed=0)
+    assert load(tmp_path).predict(observations).shape == (3,)
 
 
 def test_only_a_truncation_bootstraps_and_nothing_flows_across_an_end():

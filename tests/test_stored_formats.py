@@ -4,6 +4,7 @@ Each snapshot and pickle was taken where `played_to_the_mark` stops, so the live
 what must follow. The agent is a trained one, so it must still solve its env.
 """
 
+import gzip
 import pickle
 from pathlib import Path
 
@@ -12,8 +13,9 @@ import numpy as np
 import pytest
 from envbatch import make_vec
 from envbatch._compare import EXACT_TOLERANCE, SideBySide
+from envbatch._compare_atari import ale_pair, raw_pair
 from envbatch.learn import load
-from support import IDS
+from support import IDS, Corners
 
 STORED = Path(__file__).parent / "stored"
 MARK = 13
@@ -49,10 +51,40 @@ def test_snapshot_version_1(env_id):
     assert_carries_on(envs, env_id)
 
 
+@pytest.mark.parametrize(("game", "make_pair"), [("Breakout", ale_pair), ("Pitfall2", raw_pair)])
+def test_atari_snapshot_version_1(game, make_pair):
+    pair = make_pair(f"ALE/{game}-v5", max_num_frames_per_episode=120)
+    pair.ours.restore([gzip.decompress((STORED / "snapshot-1" / f"{game}.bin.gz").read_bytes())])
+    played_to_the_mark(pair.reference)
+    for step in range(MARK, MARK + 60):
+        pair.step(actions_at(step, pair.ours))
+    assert pair.played.truncations > 0
+
+
+def test_atari_pickle_version_1():
+    pair = ale_pair("ALE/Pong-v5", 2, stack_num=2)
+    pair.ours = pickle.loads(gzip.decompress((STORED / "atari-pickle-1.pickle.gz").read_bytes()))
+    played_to_the_mark(pair.reference)
+    for step in range(MARK, MARK + 60):
+        pair.step(actions_at(step, pair.ours))
+    assert pair.played.rewards > 0
+
+
 def test_pickle_version_1():
     envs = pickle.loads((STORED / "pickle-1.pickle").read_bytes())
     assert (envs.batch_size, envs.get_attr("label")) == (2, ("a", "b", "c"))
     assert_carries_on(envs, "Pendulum-v1", g=3.7)
+
+
+def test_agent_version_2():
+    agent = load(STORED / "agent-2")
+    assert agent.conv_channels == [4, 4, 4]
+    assert agent.predict([Corners().picture(corner) for corner in range(4)]).tolist() == [
+        0,
+        1,
+        2,
+        3,
+    ]
 
 
 def test_agent_version_1():

@@ -2,7 +2,7 @@
 
 namespace envbatch::ENVBATCH_ISA::atari {
 
-std::uint8_t Bus::read(unsigned address, std::int64_t cycle, unsigned floating) {
+std::uint8_t Bus::answer(unsigned address, std::int64_t cycle, unsigned floating) {
   if (is_tia(address)) {
     if (!(address & 8)) return tia.read_collisions(address & 7, cycle) | (floating & 0x3F);
     tia.touch(cycle);
@@ -15,6 +15,7 @@ std::uint8_t Bus::read(unsigned address, std::int64_t cycle, unsigned floating) 
 }
 
 void Bus::write(unsigned address, std::uint8_t value, std::int64_t cycle) {
+  last_byte = value;
   if (is_tia(address)) {
     address %= kRegisterAddresses;
     tia.write(address, value, cycle);

@@ -26,13 +26,20 @@ struct Bus {
   Bus(const Cartridge& cartridge, const Display& display) : mapper(cartridge), tia(display) {}
 
   // The TIA drives only two bits, and the others keep `floating`, the last byte on the bus.
-  std::uint8_t read(unsigned address, std::int64_t cycle, unsigned floating);
+  std::uint8_t read(unsigned address, std::int64_t cycle, unsigned floating) {
+    return last_byte = answer(address, cycle, floating);
+  }
   void write(unsigned address, std::uint8_t value, std::int64_t cycle);
 
   Riot riot;
   Ports ports;
   Mapper mapper;
   Tia tia;
+  // Of the last of those calls.
+  std::uint8_t last_byte = 0;
+
+ private:
+  std::uint8_t answer(unsigned address, std::int64_t cycle, unsigned floating);
 };
 
 }  // namespace envbatch::ENVBATCH_ISA::atari

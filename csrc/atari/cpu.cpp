@@ -8,8 +8,9 @@ namespace {
 // Bounds the stack in builds that do not turn a routine's last call into a jump.
 constexpr int kMostInstructionsAtOnce = 1024;
 
-Decoded fetch(Bus& bus, unsigned address, std::int64_t cycle) {
-  const std::uint8_t opcode = bus.read(address, cycle, 0);
+// A game that has crashed may run the TIA's registers, which echo the byte before as an opcode.
+Decoded fetch(Bus& bus, unsigned address, std::int64_t cycle, unsigned floating) {
+  const std::uint8_t opcode = bus.read(address, cycle, floating);
   const Instruction instruction = kInstructions[opcode];
   cycle += instruction.cycles();
   const unsigned low = instruction.size() > 1 ? bus.read(address + 1, cycle, opcode) : 0;
@@ -32,13 +33,17 @@ void Cpu::run(Board& board, int instructions) {
   alu.sp = sp;
   alu.set_status(status);
 
+  bool was_fetched = false;
   while (instructions > 0 && !board.bus.tia.is_between_frames()) {
     const Decoded* code = board.go_to(pc);
     // Decoded code may overdraw its allowance, so the last few instructions go one at a time.
     int allowance = std::min(instructions - kLongestRun, kMostInstructionsAtOnce);
     Decoded fetched;
-    if (allowance < 1 || code->routine == kStopRoutine) {
-      fetched = fetch(board.bus, pc, cycle);
+    // Decoded code leaves ROM only by a jump, whose last byte is the high one of its destination.
+    const unsigned floating = was_fetched ? board.bus.last_byte : pc >> 8;
+    was_fetched = allowance < 1 || code->routine == kStopRoutine;
+    if (was_fetched) {
+      fetched = fetch(board.bus, pc, cycle, floating);
       code = board.place_at(&fetched, pc);
       allowance = 1;
     }

@@ -37,7 +37,7 @@ def test_the_plain_envs_arguments(env_id, arguments):
 
 
 def test_the_plain_env_in_every_autoreset_mode(mode):
-    played = raw_pair(BREAKOUT, 2, mode, max_num_frames_per_episode=750).play(400, seed=0)
+    played = raw_pair(BREAKOUT, 2, mode, max_num_frames_per_episode=750).play(600, seed=0)
     assert min(played.terminations, played.truncations, played.rewards) > 0
 
 
@@ -74,13 +74,22 @@ def test_the_default_is_ale_pys_vector_env(env_id):
         {"grayscale": False, "img_height": 100, "img_width": 60, "stack_num": 2},
         {"frameskip": 3, "maxpool": False, "noop_max": 0, "use_fire_reset": False},
         {"reward_clipping": False, "full_action_space": True, "repeat_action_probability": 0.5},
-        {"life_loss_info": True, "stack_num": 1},
+        {"stack_num": 1},
         {"continuous": True, "img_height": 210, "img_width": 160},
     ],
     ids=named,
 )
 def test_the_vector_envs_arguments(arguments, autoreset):
     assert ale_pair(BREAKOUT, 2, autoreset, **arguments).play(330, seed=2).terminations > 0
+
+
+def test_life_loss_info_reports_lost_lives_and_plays_on():
+    assert ale_pair(BREAKOUT, 2, life_loss_info=True).play(330, seed=2).terminations >= 10
+    # In same-step mode, ale-py leaves such a step's final_obs uninitialised.
+    envs = make_vec(BREAKOUT, life_loss_info=True, autoreset_mode="SameStep")
+    envs.reset(seed=0)
+    observations, *_, info = next(each for each in play(envs, [[1]] * 40) if each[2])
+    assert_same(info["final_obs"], observations)
 
 
 @pytest.mark.parametrize(

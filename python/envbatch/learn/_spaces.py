@@ -17,7 +17,7 @@ _LEAST_IMAGE_SIDE = 36
 
 @dataclass(frozen=True)
 class ObservationCoding:
-    """A Box is an image or is flattened. A Discrete, or each of a Tuple of them, becomes one-hot."""
+    """A Box is an image or is flattened. A Discrete, or each of a Tuple of them, is one-hot."""
 
     # The shape of one observation: () for a Discrete and (parts,) for a Tuple.
     shape: list[int]
