@@ -31,6 +31,10 @@ IDS = (
     "CliffWalking-v1",
     "Blackjack-v1",
 )
+THREADED = {
+    **dict.fromkeys(("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "FrozenLake-v1"), (4096, 65_536)),
+    "ALE/Pong-v5": (16, 256),
+}
 MILLION_CARTPOLES = """
 import re, time, envbatch
 start = time.perf_counter()
@@ -69,8 +73,9 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def rate(measurement: Measurement) -> str:
-    millions = measurement.median(OURS.name) / 1e6
-    return f"{millions:,.1f} M ({measurement.spread(OURS.name):.0%})"
+    median = measurement.median(OURS.name)
+    figure = f"{median / 1e6:,.1f} M" if median >= 5e5 else f"{median / 1e3:,.1f} k"
+    return f"{figure} ({measurement.spread(OURS.name):.0%})"
 
 
 def ratio(measurement: Measurement, peer: str) -> str:
@@ -102,8 +107,8 @@ def threads() -> str:
         (
             [env_id, f"{size:,}"]
             + [rate(measure(Case(env_id, size, count), [], 5, 0.1)) for count in counts]
-            for env_id in ("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "FrozenLake-v1")
-            for size in (4096, 65_536)
+            for env_id, sizes in THREADED.items()
+            for size in sizes
         ),
     )
 

@@ -33,7 +33,8 @@ def test_a_step_allocates_no_more_than_an_empty_call(tmp_path):
         allocations = ctypes.CDLL(None).allocations
 
         def made_by(call):
-            for _ in range(50):
+            # Long enough for games to end, as scratch memory is allocated on its first use.
+            for _ in range(500):
                 call()
             before = allocations()
             for _ in range(200):
@@ -46,7 +47,6 @@ def test_a_step_allocates_no_more_than_an_empty_call(tmp_path):
         print(made_by(lambda: envs._pool.seed(None)))
         ids = ["CartPole-v1", "Pendulum-v1", "Taxi-v4"]
         batches = [*itertools.product(ids, [8, 20_000], [3])]
-        # A thread allocates its scratch memory with its first game, which may come late.
         batches += [("ALE/Breakout-v5", 4, 1)]
         for (env_id, size, threads), mode in itertools.product(batches, ["NextStep", "SameStep"]):
             envs = envbatch.make_vec(env_id, size, autoreset_mode=mode, num_threads=threads)
@@ -58,4 +58,4 @@ def test_a_step_allocates_no_more_than_an_empty_call(tmp_path):
     )
     snapshot, empty_call, *steps = map(float, printed.split())
     assert snapshot > empty_call, "the counter does not see the extension's allocations"
-    assert max(steps) <= empty_call
+    assert max(steps) <= empty_call, steps

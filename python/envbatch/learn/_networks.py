@@ -93,8 +93,10 @@ class _ImageEncoder(nn.Sequential):
 
     def forward(self, images: Tensor) -> Tensor:
         batch = images.flatten(0, -4).contiguous(memory_format=torch.channels_last)
-        encoded: Tensor = super().forward(batch / 255 if batch.dtype == torch.uint8 else batch)
-        return encoded.unflatten(0, images.shape[:-3])
+        encoded = batch / 255 if batch.dtype == torch.uint8 else batch
+        for layer in self:
+            encoded = layer(encoded)
+        return encoded.reshape(*images.shape[:-3], self.outputs)
 
 
 def _perceptron(sizes: Sequence[int]) -> nn.Sequential:
