@@ -26,12 +26,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64" AND NOT CMAKE_OSX_ARCHITE
   add_compile_definitions(ENVBATCH_X86_KERNELS)
 endif()
 
-file(GLOB engine_sources CONFIGURE_DEPENDS csrc/core/*.cpp csrc/envs/*.cpp csrc/bindings/*.cpp)
+file(GLOB engine_sources CONFIGURE_DEPENDS csrc/core/*.cpp csrc/envs/*.cpp csrc/bindings/*.cpp
+     csrc/envs/mujoco/*.cpp)
 file(GLOB env_sources CONFIGURE_DEPENDS csrc/envs/*/*.cpp)
-# Each of those files is an env, but Atari is one env in many files.
+# Each of those files is an env, but Atari and MuJoCo are each one env in many files.
 file(GLOB atari_sources CONFIGURE_DEPENDS csrc/atari/*.cpp csrc/envs/atari/*.cpp csrc/transforms/*.cpp)
 list(REMOVE_ITEM atari_sources ${PROJECT_SOURCE_DIR}/csrc/envs/atari/atari.cpp)
-list(REMOVE_ITEM env_sources ${atari_sources})
+list(REMOVE_ITEM env_sources ${atari_sources} ${engine_sources})
 
 # NO_EXTRAS keeps link-time optimisation from moving code between instruction sets.
 pybind11_add_module(_core NO_EXTRAS ${engine_sources})

@@ -14,9 +14,11 @@ from pathlib import Path
 import tyro
 from envbatch import _hardware
 from envbatch._bench import report
+from envbatch._bench.case import Case
 from envbatch._bench.measure import Measurement, measure
-from envbatch._bench.peers import OURS, PEERS, Case
+from envbatch._bench.peers import OURS, PEERS
 from envbatch._envs.atari import atari_ids
+from envbatch._envs.mujoco import mujoco_ids
 
 DOCS = Path(__file__).parent.parent / "docs"
 ROUNDS, SECONDS = 9, 0.2
@@ -34,6 +36,7 @@ IDS = (
 THREADED = {
     **dict.fromkeys(("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "FrozenLake-v1"), (4096, 65_536)),
     "ALE/Pong-v5": (16, 256),
+    **dict.fromkeys(("HalfCheetah-v5", "Ant-v5"), (32, 256)),
 }
 MILLION_CARTPOLES = """
 import re, time, envbatch
@@ -51,18 +54,23 @@ print(f"{made - start:.2f} s,{seeded - made:.2f} s,{peak / 1e6:.0f} MB")
 
 
 ATARI_PEERS = [PEERS["ale-py"], PEERS["envpool"]]
-ATARI_MEMORY = """
-import re, sys, ale_py, numpy
-from envbatch._bench.peers import OURS, PEERS, Case
+MEMORY_OF_AN_ENV = """
+import re, sys, ale_py, mujoco, numpy
+from envbatch._bench.case import Case
+from envbatch._bench.peers import OURS, PEERS
 def peak():
     return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
-library, threads = PEERS.get(sys.argv[1], OURS), int(sys.argv[2])
-library.make(Case("ALE/Pong-v5", 1, 1)).reset()
+library, env_id, threads = PEERS.get(sys.argv[1], OURS), sys.argv[2], int(sys.argv[3])
+mujoco.set_mju_user_warning(lambda message: None)
+first = OURS.make(Case(env_id, 1, 1))
+action = first.action_space.sample()
+actions = action.repeat(256, 0).astype(library.discrete_dtype if action.ndim == 1 else "f4")
+library.make(Case(env_id, 1, 1)).reset()
 before = peak()
-envs = library.make(Case("ALE/Pong-v5", 256, threads))
+envs = library.make(Case(env_id, 256, threads))
 result = envs.reset()
 for _ in range(20):
-    result = envs.step(numpy.zeros(256, library.discrete_dtype))
+    result = envs.step(actions)
 print(f"{(peak() - before) / 256:,.0f} KiB")
 """
 
@@ -79,7 +87,7 @@ def rate(measurement: Measurement) -> str:
 
 
 def ratio(measurement: Measurement, peer: str) -> str:
-    return f"{measurement.ratio(peer):,.1f}x" if peer in measurement.rates else ""
+    return report.as_times(measurement.ratio(peer)) if peer in measurement.rates else ""
 
 
 def peers() -> str:
@@ -121,6 +129,35 @@ def memory() -> str:
     )
 
 
+def memory_of_an_env(library: str, env_id: str) -> str:
+    arguments = [library, env_id, str(_hardware.usable_cpus())]
+    command = [sys.executable, "-c", MEMORY_OF_AN_ENV, *arguments]
+    return subprocess.check_output(command, text=True).strip()
+
+
+def mujoco() -> str:
+    names = ("mujoco-batch", "envpool", "gymnasium-sync", "gymnasium-async")
+    rows = []
+    for env_id in sorted(each for each in mujoco_ids() if each.endswith("v5")):
+        alone = measure(Case(env_id, 32, 1), [PEERS["mj-step"]], 15, SECONDS)
+        case = Case(env_id, 32, _hardware.usable_cpus())
+        together = measure(case, [PEERS[name] for name in names], 15, SECONDS)
+        ratios = [ratio(together, name) for name in names]
+        rows.append([env_id, rate(alone), ratio(alone, "mj-step"), rate(together), *ratios])
+    return table(["Env", "1 thread (spread)", "mj-step", "All CPUs (spread)", *names], rows)
+
+
+def mujoco_memory() -> str:
+    names = (OURS.name, "gymnasium-sync", "envpool")
+    return table(
+        ["Env", *names],
+        (
+            [env_id, *(memory_of_an_env(name, env_id) for name in names)]
+            for env_id in ("HalfCheetah-v5", "Ant-v5", "Humanoid-v5", "InvertedPendulum-v5")
+        ),
+    )
+
+
 def atari() -> str:
     measurements = {
         env_id[4:-3]: measure(Case(env_id, 16, _hardware.usable_cpus()), ATARI_PEERS, 5, SECONDS)
@@ -154,14 +191,15 @@ def atari_costs() -> str:
         envs.reset()
         seconds = time.perf_counter() - start
         envs.close()
-        command = [sys.executable, "-c", ATARI_MEMORY, library.name, str(cpus)]
-        kibibytes = subprocess.check_output(command, text=True).strip()
-        rows.append([library.name, f"{seconds:.3f} s", kibibytes])
+        rows.append(
+            [library.name, f"{seconds:.3f} s", memory_of_an_env(library.name, "ALE/Pong-v5")]
+        )
     return table(["Library", "Making and resetting 64 envs", "Memory an env, at 256"], rows)
 
 
 FIGURES: dict[str, Callable[[], str]] = {
-    each.__name__: each for each in (peers, threads, memory, atari, atari_costs)
+    each.__name__: each
+    for each in (peers, threads, memory, atari, atari_costs, mujoco, mujoco_memory)
 }
 
 

@@ -2,6 +2,7 @@ import gymnasium
 import hypothesis
 import pytest
 import torch
+from envbatch._backends.mujoco_library import collecting_warnings
 from envbatch._envs import FAMILIES
 from gymnasium.vector import AutoresetMode
 from support import COUNTER_FAMILY, Counter
@@ -36,6 +37,13 @@ def counter(monkeypatch):
     monkeypatch.setitem(gymnasium.registry, spec.id, spec)
     monkeypatch.setitem(FAMILIES, COUNTER_FAMILY.entry_point, COUNTER_FAMILY)
     return spec.id
+
+
+@pytest.fixture(autouse=True)
+def quiet_mujoco():
+    """Gymnasium's envs would leave MuJoCo's log in the working directory."""
+    with collecting_warnings():
+        yield
 
 
 @pytest.fixture(autouse=True)

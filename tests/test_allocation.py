@@ -47,7 +47,7 @@ def test_a_step_allocates_no_more_than_an_empty_call(tmp_path):
         print(made_by(lambda: envs._pool.seed(None)))
         ids = ["CartPole-v1", "Pendulum-v1", "Taxi-v4"]
         batches = [*itertools.product(ids, [8, 20_000], [3])]
-        batches += [("ALE/Breakout-v5", 4, 1)]
+        batches += [("ALE/Breakout-v5", 4, 1), ("Hopper-v5", 4, 1)]
         for (env_id, size, threads), mode in itertools.product(batches, ["NextStep", "SameStep"]):
             envs = envbatch.make_vec(env_id, size, autoreset_mode=mode, num_threads=threads)
             envs.reset()

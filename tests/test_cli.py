@@ -3,8 +3,9 @@ import statistics
 
 import ale_py
 import pytest
+from envbatch._bench.case import Case
 from envbatch._bench.measure import measure
-from envbatch._bench.peers import PEERS, Case, Library
+from envbatch._bench.peers import PEERS, Library
 from envbatch._cli import main
 from envbatch._cli.train import _Display
 from envbatch._make import make_vec

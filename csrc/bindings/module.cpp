@@ -21,6 +21,7 @@ namespace {
 template <class T> using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
 using Tables = std::map<std::string, Array<double>>;
 using Blobs = std::map<std::string, std::string>;
+using Loans = std::map<std::string, std::vector<std::pair<std::uintptr_t, std::size_t>>>;
 using Ids = std::optional<Array<EnvId>>;
 using SeedArrays = std::optional<std::pair<Array<std::uint32_t>, Array<std::uint8_t>>>;
 
@@ -29,11 +30,15 @@ void require(bool condition, const char* message) {
 }
 
 std::unique_ptr<Pool> make_pool(const std::string& kind, std::size_t size, const Tables& tables,
-                                const Blobs& blobs, const std::string& instruction_set, bool exact,
-                                EpisodeRules rules, std::size_t threads) {
+                                const Blobs& blobs, const Loans& loans,
+                                const std::string& instruction_set, bool exact, EpisodeRules rules,
+                                std::size_t threads) {
   require(size > 0 && size <= std::numeric_limits<std::int32_t>::max(), "size is out of range");
   require(threads > 0 && rules.time_limit > 0, "threads and time_limit must be positive");
-  Setup setup{size, exact, {}, blobs};
+  Setup setup{size, exact, {}, blobs, {}};
+  for (const auto& [name, loan] : loans) {
+    for (const auto& [address, count] : loan) setup.borrowed[name].push_back({address, count});
+  }
   for (const auto& [name, table] : tables) {
     setup.tables[name].assign(table.data(), table.data() + table.size());
   }
@@ -51,7 +56,7 @@ py::list describe(const std::vector<Column>& columns) {
 
 class PythonPool {
  public:
-  PythonPool(std::unique_ptr<Pool> pool, bool copy)
+  PythonPool(std::unique_ptr<Pool> pool, bool copy, py::object lender)
       : size_(pool->batch().size()),
         description_(pool->batch().description()),
         action_(description_.action.is_discrete()
@@ -60,6 +65,7 @@ class PythonPool {
         action_dtype_(dtype_of(action_.type)),
         id_source_(column<std::int32_t>("env_id"), copy),
         results_(pool->batch().columns().size()),
+        lender_(std::move(lender)),
         pool_(std::move(pool)) {
     for (const Column& column : pool_.lease()->batch().columns())
       sources_.emplace_back(column, copy);
@@ -173,9 +179,12 @@ class PythonPool {
     without_gil([&] { pool->write(envs, assignments); });
   }
 
+  std::vector<std::string> take_warnings() { return pool_.lease()->take_warnings(); }
+
   void close() {
     pool_.close();
     sources_.clear();
+    lender_ = py::none();
   }
 
  private:
@@ -235,6 +244,8 @@ class PythonPool {
   std::vector<void*> results_;
   std::vector<EnvId> ids_;
   std::vector<std::uint8_t> seen_;
+  // Before the pool, whose threads may use its memory until they have stopped.
+  py::object lender_;
   GuardedPool pool_;
 };
 
@@ -256,19 +267,21 @@ PYBIND11_MODULE(_core, module) {
   module.def("atari_games", &atari_games);
 
   py::class_<PythonPool>(module, "Pool")
-      .def(
-          py::init([](const std::string& kind, std::size_t size, const Tables& tables,
-                      const std::string& instruction_set, bool exact, const std::string& autoreset,
-                      std::int64_t time_limit, std::size_t threads, bool copy, const Blobs& blobs) {
-            const std::map<std::string, Autoreset> modes{{"NextStep", Autoreset::kNextStep},
-                                                         {"SameStep", Autoreset::kSameStep},
-                                                         {"Disabled", Autoreset::kDisabled}};
-            const EpisodeRules rules{modes.at(autoreset), time_limit};
-            return std::make_unique<PythonPool>(
-                make_pool(kind, size, tables, blobs, instruction_set, exact, rules, threads), copy);
-          }),
-          "kind"_a, "size"_a, py::kw_only(), "tables"_a, "instruction_set"_a, "exact"_a,
-          "autoreset"_a, "time_limit"_a, "threads"_a, "copy"_a, "blobs"_a = Blobs{})
+      .def(py::init([](const std::string& kind, std::size_t size, const Tables& tables,
+                       const std::string& instruction_set, bool exact, const std::string& autoreset,
+                       std::int64_t time_limit, std::size_t threads, bool copy, const Blobs& blobs,
+                       const Loans& loans, py::object lender) {
+             const std::map<std::string, Autoreset> modes{{"NextStep", Autoreset::kNextStep},
+                                                          {"SameStep", Autoreset::kSameStep},
+                                                          {"Disabled", Autoreset::kDisabled}};
+             const EpisodeRules rules{modes.at(autoreset), time_limit};
+             return std::make_unique<PythonPool>(make_pool(kind, size, tables, blobs, loans,
+                                                           instruction_set, exact, rules, threads),
+                                                 copy, lender);
+           }),
+           "kind"_a, "size"_a, py::kw_only(), "tables"_a, "instruction_set"_a, "exact"_a,
+           "autoreset"_a, "time_limit"_a, "threads"_a, "copy"_a, "blobs"_a = Blobs{},
+           "loans"_a = Loans{}, "lender"_a = py::none())
       .def_property_readonly(
           "observations",
           [](const PythonPool& pool) { return describe(pool.description().observations); })
@@ -292,5 +305,6 @@ PYBIND11_MODULE(_core, module) {
       .def("read", &PythonPool::read, "names"_a, "env_ids"_a)
       .def("view", &PythonPool::view, "name"_a, "env_ids"_a)
       .def("write", &PythonPool::write, "values"_a, "env_ids"_a)
+      .def("take_warnings", &PythonPool::take_warnings)
       .def("close", &PythonPool::close);
 }

@@ -50,6 +50,7 @@ class Batch {
   const char* fault(std::size_t env) const;
   void settle(std::size_t env) { envs_->settle(env); }
   void refresh(std::size_t env) { envs_->refresh(env); }
+  std::vector<std::string> take_warnings() { return envs_->take_warnings(); }
   void view(std::size_t index, std::size_t env, void* row) { envs_->view(index, env, row); }
 
  private:

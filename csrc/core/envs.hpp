@@ -14,6 +14,12 @@
 
 namespace envbatch {
 
+// A function, an object or an array of `size` values that belongs to another library.
+struct Borrowed {
+  std::uintptr_t address;
+  std::size_t size;
+};
+
 // What envs are made from.
 struct Setup {
   std::size_t size;
@@ -22,6 +28,8 @@ struct Setup {
   std::map<std::string, std::vector<double>> tables;
   // The same, for data that is not numbers, such as a ROM.
   std::map<std::string, std::string> blobs;
+  // It must outlive the envs.
+  std::map<std::string, std::vector<Borrowed>> borrowed;
 };
 
 struct ActionSpace {
@@ -133,6 +141,9 @@ class Envs {
   // or written, and the second after they were written and found free of faults.
   virtual void settle(std::size_t /*env*/) {}
   virtual void refresh(std::size_t /*env*/) {}
+
+  // Those since the last call, which may come while other threads step.
+  virtual std::vector<std::string> take_warnings() { return {}; }
 };
 
 }  // namespace envbatch

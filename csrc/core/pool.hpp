@@ -50,6 +50,8 @@ class Pool {
   // Writes a row for each of the first `count` envs to finish.
   void recv(std::size_t count, EnvId* ids, Results results);
 
+  std::vector<std::string> take_warnings() { return batch_.take_warnings(); }
+
   std::vector<Field> fields() { return batch_.fields(); }
   // Makes it safe to read the fields of these envs.
   void settle(EnvSet envs);

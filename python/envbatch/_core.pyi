@@ -41,7 +41,10 @@ class Pool:
         threads: int,
         copy: bool,
         blobs: Mapping[str, bytes] = ...,
-    ) -> None: ...
+        loans: Mapping[str, Sequence[tuple[int, int]]] = ...,
+        lender: object = ...,
+    ) -> None:
+        """`loans` are addresses and sizes in memory that lives as long as `lender` does."""
     @property
     def observations(self) -> list[_Column]: ...
     @property
@@ -64,4 +67,5 @@ class Pool:
         """A value that follows from each env's state, such as its screen."""
     def write(self, values: Mapping[str, NDArray[Any]], env_ids: _EnvIds) -> None:
         """Writes all or nothing. A value has a row for each env, or one row for them all."""
+    def take_warnings(self) -> list[str]: ...
     def close(self) -> None: ...

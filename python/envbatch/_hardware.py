@@ -25,6 +25,16 @@ def usable_cpus() -> int:
     return min(limits)
 
 
+def require_memory(env_name: str, num_envs: int, bytes_each: int) -> None:
+    # The kernel grants far more memory than it has, and kills the process that uses it.
+    needed, usable = num_envs * bytes_each, usable_memory()
+    if needed > usable:
+        raise MemoryError(
+            f"{num_envs:,} envs of {env_name} need about {needed / 1e9:,.1f} GB, and this process "
+            f"can have {usable / 1e9:,.1f} GB. Lower num_envs."
+        )
+
+
 def usable_memory() -> int:
     """Bytes that could be allocated and used without the kernel killing the process."""
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]

@@ -9,9 +9,10 @@ from gymnasium.envs.registration import EnvSpec, VectorizeMode
 from gymnasium.vector import AutoresetMode
 
 from envbatch._backends.atari import AtariVectorEnv
+from envbatch._backends.mujoco import MujocoVectorEnv
 from envbatch._backends.native import NativeVectorEnv
 from envbatch._backends.settings import Settings
-from envbatch._envs import atari, find_family
+from envbatch._envs import atari, find_family, mujoco
 from envbatch._ids import EnvId, find_specs
 from envbatch._inputs import one_of, true_or_false, whole_number
 
@@ -120,9 +121,12 @@ def make_vec(
         games = atari.plan_games(specs, num_envs, preset, asked, env_kwargs)
         envs: NativeVectorEnv = AtariVectorEnv(spec, games, settings)
         envs.spec = atari.vector_spec(vector_spec, games[0]) if len(games) == 1 else None
+        return envs
+    if family is mujoco.FAMILY:
+        envs = MujocoVectorEnv(spec, settings)
     else:
         envs = NativeVectorEnv(spec, family, settings)
-        envs.spec = vector_spec
+    envs.spec = vector_spec
     return envs
 
 

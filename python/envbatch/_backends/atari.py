@@ -73,7 +73,7 @@ class AtariVectorEnv(NativeVectorEnv):
         self._preset: str = game["preset"]
         _require_memory(game, size)
         tables, blobs = _engine_data(maps)
-        pool = self._open_pool(tables, game["max_episode_steps"], blobs)
+        pool = self._open_pool(tables, game["max_episode_steps"], blobs=blobs)
 
         [(_, dtype, shape)] = pool.observations
         self.single_observation_space = Box(
@@ -175,10 +175,5 @@ def _require_memory(game: Arguments, num_envs: int) -> None:
     frame = (game["img_height"] or 250, game["img_width"] or 160, colours)
     values = (game["stack_num"] or 1) * (128 if game["obs_type"] == "ram" else math.prod(frame))
     observation_bytes = values * (4 if game["normalization"] else 1)
-    needed = num_envs * (_BYTES_PER_CONSOLE + _COPIES_OF_AN_OBSERVATION * observation_bytes)
-    usable = _hardware.usable_memory()
-    if needed > usable:
-        raise MemoryError(
-            f"{num_envs:,} envs of {game['id']} need about {needed / 1e9:,.1f} GB, and this "
-            f"process can have {usable / 1e9:,.1f} GB. Lower num_envs, or shrink the observations."
-        )
+    bytes_each = _BYTES_PER_CONSOLE + _COPIES_OF_AN_OBSERVATION * observation_bytes
+    _hardware.require_memory(game["id"], num_envs, bytes_each)

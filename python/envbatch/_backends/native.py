@@ -19,7 +19,7 @@ from envbatch._backends.seeds import UNKNOWN_SEED, SeedRecord, as_words, random_
 from envbatch._backends.selection import checked_env_ids, reset_mask
 from envbatch._backends.settings import Settings
 from envbatch._backends.snapshots import SnapshotFormat
-from envbatch._backends.stock import make_stock_envs
+from envbatch._backends.stock import StockEnv, make_stock_envs
 from envbatch._envs import find_family
 from envbatch._envs.family import Family, Tables
 
@@ -37,7 +37,8 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
 
     def __init__(self, spec: EnvSpec, family: Family, settings: Settings) -> None:
         make_map = family.map_maker(spec.kwargs)
-        _require_memory(spec, settings.num_envs, has_maps=make_map is not None)
+        bytes_each = _BYTES_PER_ENV + (make_map is not None) * _BYTES_PER_MAP
+        _hardware.require_memory(spec.id, settings.num_envs, bytes_each)
         maps = [{}] if make_map is None else [make_map() for _ in range(settings.num_envs)]
         self._build(spec, family, settings, maps)
         self._pool.seed(as_words(self._seeds.seeds))
@@ -51,24 +52,24 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         assert stock.spec is not None
 
         size = settings.num_envs
-        self.metadata = {**stock.metadata, "autoreset_mode": settings.autoreset_mode}
-        self.render_mode = stock.render_mode
-        self.single_observation_space = stock.observation_space
-        self.single_action_space = stock.action_space
-        self.observation_space = batch_space(stock.observation_space, size)
-        self.action_space = batch_space(stock.action_space, size)
-
+        self._adopt_spaces(stock)
         tables = family.tables([env.unwrapped for env in self._stock_envs])
-        pool = self._open_pool(tables, stock.spec.max_episode_steps, {})
+        pool = self._open_pool(tables, stock.spec.max_episode_steps)
         self._attributes = Attributes(pool, family, self._stock_envs, self._seeds)
         self._actions = ActionFormat(spec.id, stock.action_space, size)
         self._results = ResultLayout(len(pool.observations), [key for key, *_ in pool.infos], size)
         self._buffers = BufferFormat(pool.observations, size)
         self._snapshots = SnapshotFormat(family.kind, tables, pool.fields())
 
-    def _open_pool(
-        self, tables: Tables, time_limit: int | None, blobs: Mapping[str, bytes]
-    ) -> _core.Pool:
+    def _adopt_spaces(self, stock: StockEnv) -> None:
+        self.metadata = {**stock.metadata, "autoreset_mode": self._settings.autoreset_mode}
+        self.render_mode = stock.render_mode
+        self.single_observation_space = stock.observation_space
+        self.single_action_space = stock.action_space
+        self.observation_space = batch_space(stock.observation_space, self._settings.num_envs)
+        self.action_space = batch_space(stock.action_space, self._settings.num_envs)
+
+    def _open_pool(self, tables: Tables, time_limit: int | None, **more: Any) -> _core.Pool:
         settings = self._settings
         self.num_envs = settings.num_envs
         self.autoreset_mode = settings.autoreset_mode
@@ -78,13 +79,13 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
             self._family.kind,
             settings.num_envs,
             tables=tables,
-            blobs=blobs,
             instruction_set=_hardware.instruction_set(),
             exact=settings.exact,
             autoreset=settings.autoreset_mode.value,
             time_limit=min(time_limit or _NO_TIME_LIMIT, _NO_TIME_LIMIT),
             threads=self._num_threads,
             copy=settings.copy,
+            **more,
         )
         return self._pool
 
@@ -275,14 +276,3 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
                     "which is not a finite range."
                 )
         return list(values.values())
-
-
-def _require_memory(spec: EnvSpec, num_envs: int, has_maps: bool) -> None:
-    # The kernel grants far more memory than it has, and kills the process that uses it.
-    needed = num_envs * (_BYTES_PER_ENV + has_maps * _BYTES_PER_MAP)
-    usable = _hardware.usable_memory()
-    if needed > usable:
-        raise MemoryError(
-            f"{num_envs:,} envs of {spec.id} need about {needed / 1e9:,.1f} GB, and this process "
-            f"can have {usable / 1e9:,.1f} GB. Lower num_envs."
-        )

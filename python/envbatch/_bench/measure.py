@@ -8,11 +8,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from envbatch._bench.peers import OURS, Case, Library, UnavailableError
+import gymnasium
 
-# Random actions are drawn beforehand, since drawing them takes longer than our step.
-# There are enough that an episode seldom meets the same run of them twice.
-_LEAST_BATCHES, _LEAST_ACTIONS = 16, 16_384
+from envbatch._backends.mujoco_library import without_log_file
+from envbatch._bench.case import Case, UnavailableError, random_actions
+from envbatch._bench.peers import OURS, Library
+from envbatch._envs.mujoco import is_mujoco
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,9 @@ class Measurement:
 
 def measure(case: Case, peers: Sequence[Library], rounds: int, seconds: float) -> Measurement:
     with contextlib.ExitStack() as stack:
+        stack.enter_context(without_log_file(is_mujoco(gymnasium.spec(case.env_id))))
         ours = stack.enter_context(OURS.make(case))
-        ours.action_space.seed(0)
-        batches = max(_LEAST_BATCHES, _LEAST_ACTIONS // case.num_envs)
-        actions = [ours.action_space.sample() for _ in range(batches)]
+        actions = random_actions(ours)
 
         timers, skipped = {}, {}
         for library in peers:
@@ -68,7 +68,8 @@ def _timer(envs: Any, library: Library, actions: list[Any]) -> Callable[[float],
     if actions[0].dtype.kind == "i":
         actions = [batch.astype(library.discrete_dtype) for batch in actions]
     endless_actions = itertools.cycle(actions)
-    envs.reset()
+    # The baselines of bare physics replay the episodes of this seed.
+    envs.reset(**{"seed": 0} if library is OURS else {})
 
     def run(seconds: float) -> float:
         step, calls, elapsed, start = envs.step, 0, 0.0, time.perf_counter()

@@ -9,23 +9,14 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from envbatch._bench.bare_physics import BareSteps, BatchedSteps
+from envbatch._bench.case import Case, UnavailableError
 from envbatch._envs.atari import is_atari
 from envbatch._make import make_vec
 
 # Gymnasium's async env starts a process for each env, and its sync env a Python object.
 _MOST_PROCESSES = 64
 _MOST_PYTHON_ENVS = 16_384
-
-
-@dataclass(frozen=True)
-class Case:
-    env_id: str
-    num_envs: int
-    threads: int
-
-
-class UnavailableError(Exception):
-    """Says why a library cannot run a case."""
 
 
 @dataclass(frozen=True)
@@ -95,5 +86,7 @@ PEERS = {
         Library("gymnasium-numpy", _gymnasium_numpy),
         Library("ale-py", _ale_py),
         Library("envpool", _envpool, np.int32),
+        Library("mj-step", BareSteps),
+        Library("mujoco-batch", BatchedSteps),
     )
 }

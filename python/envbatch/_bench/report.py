@@ -28,7 +28,7 @@ def describe_machine() -> dict[str, Any]:
         "python": platform.python_version(),
         "packages": {
             name: found.version
-            for name in ("envbatch", "numpy", "gymnasium", "ale-py", "envpool")
+            for name in ("envbatch", "numpy", "gymnasium", "ale-py", "mujoco", "envpool")
             for found in importlib.metadata.distributions(name=name)
         },
     }
@@ -67,6 +67,10 @@ def as_json(measurements: Sequence[Measurement], rounds: int, seconds: float) ->
     }
 
 
+def as_times(ratio: float) -> str:
+    return f"{ratio:,.{2 if ratio < 3 else 1}f}x"
+
+
 def as_table(measurements: Sequence[Measurement]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for heading in ("env", "envs", "threads", "library", "steps/s", "spread", "ratio"):
@@ -81,7 +85,7 @@ def as_table(measurements: Sequence[Measurement]) -> Table:
                 library,
                 f"{each.median(library):,.0f}",
                 f"{each.spread(library):.0%}",
-                "" if is_ours else f"{each.ratio(library):,.1f}x",
+                "" if is_ours else as_times(each.ratio(library)),
                 style="bold" if is_ours else None,
             )
         table.add_section()

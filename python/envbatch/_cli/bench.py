@@ -9,10 +9,12 @@ from rich.progress import track
 
 from envbatch import _hardware
 from envbatch._bench import report
+from envbatch._bench.case import Case
 from envbatch._bench.measure import Measurement, measure
-from envbatch._bench.peers import PEERS, Case
+from envbatch._bench.peers import PEERS
 from envbatch._envs import find_family
 from envbatch._envs.atari import is_atari
+from envbatch._envs.mujoco import is_mujoco
 from envbatch._extras import require_extra
 from envbatch._ids import find_spec
 from envbatch._inputs import one_of, whole_number
@@ -34,8 +36,8 @@ def bench(
 
     Args:
         ids: The envs to time.
-        num_envs: The batch sizes to time. 8 and 4096 by default, or 16 of an Atari game.
-        threads: The thread counts to give envbatch, EnvPool and ale-py. All the CPUs by default.
+        num_envs: The batch sizes to time. 8 and 4096 by default, 16 of Atari and 32 of MuJoCo.
+        threads: The thread counts to give the libraries that take one. All the CPUs by default.
         peers: The libraries to compare with.
         rounds: How many turns each library gets, after one to warm up.
         seconds: The length of a turn.
@@ -61,7 +63,7 @@ def bench(
     cases = [
         Case(spec.id, whole_number("--num-envs", size, 1), whole_number("--threads", count, 1))
         for spec in specs
-        for size in num_envs or ([16] if is_atari(spec) else [8, 4096])
+        for size in num_envs or ([16] if is_atari(spec) else [32] if is_mujoco(spec) else [8, 4096])
         for count in threads or [_hardware.usable_cpus()]
     ]
 

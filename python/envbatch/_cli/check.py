@@ -7,8 +7,10 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode
 
 from envbatch import _compare
+from envbatch._backends.mujoco_library import without_log_file
 from envbatch._compare_atari import ale_pair, raw_pair
 from envbatch._envs.atari import is_atari
+from envbatch._envs.mujoco import is_mujoco
 from envbatch._ids import find_spec
 from envbatch._inputs import one_of, whole_number
 
@@ -25,14 +27,14 @@ def check(
 
     Args:
         env_id: The env to check.
-        num_envs: How many envs each side steps. 16 by default, or 2 of an Atari game.
+        num_envs: How many envs each side steps. 16 by default, or 2 of Atari or MuJoCo.
         steps: How many times they step, for each autoreset mode and accuracy or preset.
         seed: Seeds the envs and the actions.
         autoreset_mode: NextStep, SameStep or Disabled. All three by default.
     """
     spec = find_spec(env_id)
     if num_envs is None:
-        num_envs = 2 if is_atari(spec) else 16
+        num_envs = 2 if is_atari(spec) or is_mujoco(spec) else 16
     whole_number("--steps", steps, 1)
     whole_number("--seed", seed, 0)
     modes = {mode.value: mode for mode in AutoresetMode}
@@ -45,7 +47,8 @@ def check(
     for mode in chosen:
         for name in _variants(spec, mode):
             try:
-                played = _play(spec.id, num_envs, mode, name, steps, seed)
+                with without_log_file(is_mujoco(spec)):
+                    played = _play(spec.id, num_envs, mode, name, steps, seed)
                 episodes = played.terminations + played.truncations
                 verdict = f"match: {episodes:,} endings, largest error {played.largest_error:.2g}"
             except _compare.DifferenceError as difference:
@@ -59,6 +62,8 @@ def check(
 
 
 def _variants(spec: EnvSpec, mode: AutoresetMode) -> list[str]:
+    if is_mujoco(spec):
+        return ["exact"]
     if not is_atari(spec):
         return ["default", "exact"]
     has_vector_env = spec.vector_entry_point and mode is not AutoresetMode.DISABLED

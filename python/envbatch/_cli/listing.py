@@ -11,6 +11,7 @@ from rich.table import Table
 
 from envbatch._envs import find_family, native_ids
 from envbatch._envs.atari import atari_ids
+from envbatch._envs.mujoco import mujoco_ids
 
 
 def list_envs() -> None:
@@ -23,6 +24,8 @@ def list_envs() -> None:
         table.add_row(escape(env_id), str(spec.max_episode_steps or "none"), arguments)
     console = Console()
     console.print(table)
+    print("MuJoCo tasks, with the `mujoco` extra and all their arguments:\n")
+    console.print(Columns([escape(each) for each in mujoco_ids()]), "")
     if importlib.util.find_spec("ale_py") is None:
         print('Atari games need the `atari` extra: pip install "envbatch[atari]".')
         return

@@ -1,0 +1,156 @@
+"""`call`, `get_attr`, `set_attr` and `set_state` for MuJoCo.
+
+To call a method or read a derived value, the stock env is given an env's constants and state.
+"""
+
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from envbatch import _core
+from envbatch._backends import mujoco_arrays as arrays
+from envbatch._backends.attributes import UNSTARTED, Attributes
+from envbatch._backends.mujoco_library import collecting_warnings, import_mujoco
+from envbatch._backends.seeds import SeedRecord
+from envbatch._backends.selection import EnvIds
+from envbatch._backends.stock import StockEnv
+from envbatch._envs.mujoco import FAMILY
+from envbatch._inputs import as_array
+
+_OF_THE_ENGINE = ("np_random", "np_random_seed", "_elapsed_steps")
+_IN_THE_STATE = {f"data.{name}": name for name in ("qpos", "qvel", "qfrc_applied", "xfrc_applied")}
+_MOVING = ("reset", "reset_model", "step", "do_simulation", "_step_mujoco_simulation")
+
+
+class MujocoAttributes(Attributes):
+    def __init__(self, pool: _core.Pool, stock: StockEnv, seeds: SeedRecord) -> None:
+        super().__init__(pool, FAMILY, [stock], seeds)
+        self._stock: Any = stock.unwrapped
+        self._state = list(arrays.state_sizes(self._stock.model))
+
+    def call(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Any, ...]:
+        if name in _OF_THE_ENGINE:
+            return super().call(name, args, kwargs)
+        self._pool.read([], None)  # raises if the envs may not be used now
+        if name in self.extras:
+            return tuple(
+                each(*args, **kwargs) if callable(each) else each for each in self.extras[name]
+            )
+        if name in _MOVING:
+            raise ValueError(f"call cannot run {name} on native envs. Use reset() and step().")
+        if name in ("model", "data"):
+            raise AttributeError(
+                f"Native MuJoCo envs do not each have a {name}. Name a field, as in "
+                "get_attr('model.body_mass'), set_attr('model.body_mass', masses) or "
+                "get_attr('data.qpos')."
+            )
+        if name == "set_state":
+            self.set_state(*args, **kwargs)
+            return (None,) * self._num_envs
+        if field := (arrays.CONSTANTS | _IN_THE_STATE).get(name):
+            if name in _IN_THE_STATE:
+                self._require_started(name, None)
+            shape = arrays.array_at(self._stock, name).shape
+            return tuple(self._pool.read([field], None)[field].reshape(self._num_envs, *shape))
+        if name.startswith("data."):
+            return self._of_each_env(name, lambda: arrays.array_at(self._stock, name))
+        if name.startswith("model."):
+            return tuple(
+                copy.copy(arrays.array_at(self._stock, name)) for _ in range(self._num_envs)
+            )
+
+        member = getattr(type(self._stock), name, None)
+        if callable(member):
+            return self._of_each_env(name, lambda: member(self._stock, *args, **kwargs))
+        if isinstance(member, property) and name not in ("dt", "unwrapped"):
+            return self._of_each_env(name, lambda: getattr(self._stock, name))
+        return (self._stock_envs[0].get_wrapper_attr(name),) * self._num_envs
+
+    def set(self, name: str, values: Any) -> None:
+        if name in ("data.qpos", "data.qvel"):
+            raise ValueError(f"Set {name} with envs.set_state(qpos, qvel).")
+        if field := (arrays.CONSTANTS | _IN_THE_STATE).get(name):
+            env_ids = None
+            if isinstance(values, list | tuple) and any(each is None for each in values):
+                if len(values) != self._num_envs:
+                    raise ValueError(f"There are {self._num_envs} envs but {len(values)} values.")
+                env_ids = np.flatnonzero([each is not None for each in values])
+                values = [each for each in values if each is not None]
+                if not values:
+                    return
+            if name in _IN_THE_STATE:
+                self._require_started(name, env_ids)
+            self._pool.write({field: self._rows(name, values, env_ids)}, env_ids)
+        elif name not in _OF_THE_ENGINE and (
+            "." in name or self._stock_envs[0].has_wrapper_attr(name)
+        ):
+            raise ValueError(
+                f"{name} is fixed when native envs are made; pass it to make_vec, or change the "
+                f"XML file. set_attr can change {', '.join(arrays.CONSTANTS)}, data.qfrc_applied "
+                "and data.xfrc_applied."
+            )
+        else:
+            super().set(name, values)
+
+    def set_state(self, qpos: Any, qvel: Any, env_ids: EnvIds = None) -> None:
+        rows = {
+            "qpos": self._rows("data.qpos", qpos, env_ids),
+            "qvel": self._rows("data.qvel", qvel, env_ids),
+        }
+        self._require_started("set_state", env_ids)
+        self._pool.write({**rows, "needs_forward": np.ones(1, np.uint8)}, env_ids)
+
+    def _rows(self, name: str, values: Any, env_ids: EnvIds) -> NDArray[np.float64]:
+        shape = arrays.array_at(self._stock, name).shape
+        shapes = (shape, (self._num_envs if env_ids is None else len(env_ids), *shape))
+        expected = f"{name} takes numbers in shape {shapes[0]}, or {shapes[1]} for each env's own"
+        try:
+            rows = as_array(values)
+        except ValueError:
+            raise ValueError(f"{expected}, not rows of unequal length.") from None
+        if rows.dtype.kind not in "iuf":
+            raise TypeError(f"{expected}, not values of type {rows.dtype}.")
+        if rows.shape not in shapes:
+            raise ValueError(f"{expected}, not shape {rows.shape}.")
+        if not np.isfinite(rows).all():
+            raise ValueError(f"{name} cannot be NaN or infinite. No env was changed.")
+        return rows.astype(np.float64, order="C").reshape(-1, np.prod(shape))
+
+    def _require_started(self, name: str, env_ids: EnvIds) -> None:
+        if (self._pool.read(["phase"], env_ids)["phase"] == UNSTARTED).any():
+            raise _core.ResetNeeded(f"Call reset() before using {name}.")
+
+    def _of_each_env(self, name: str, read: Callable[[], Any]) -> tuple[Any, ...]:
+        """What `read` gives while the stock env stands in for one env after another."""
+        self._require_started(name, None)
+        mujoco, model, data = import_mujoco(), self._stock.model, self._stock.data
+        fields = [*arrays.CONSTANTS.values(), *self._state, *arrays.POSITIONS, "needs_forward"]
+        kept = self._pool.read(fields, None)
+        poses, has_poses = (self._pool.view(each, None) for each in ("poses", "has_poses"))
+        values = []
+        # The engine has reported these already, or will with the next step.
+        with collecting_warnings():
+            for env in range(self._num_envs):
+                for path, field in arrays.CONSTANTS.items():
+                    arrays.array_at(self._stock, path).flat = kept[field][env]
+                state = np.concatenate([kept[part][env] for part in self._state])
+                mujoco.mj_resetData(model, data)
+                mujoco.mj_setState(model, data, state, arrays.state_signature())
+                if np.isfinite(state).all():
+                    mujoco.mj_forward(model, data)
+                if not kept["needs_forward"][env]:
+                    self._fill(
+                        arrays.POSITIONS, np.hstack([kept[each][env] for each in arrays.POSITIONS])
+                    )
+                if has_poses[env] and poses.size:
+                    self._fill(arrays.POSES, poses[env])
+                values.append(copy.copy(read()))
+        return tuple(values)
+
+    def _fill(self, names: Sequence[str], values: NDArray[np.float64]) -> None:
+        for name in names:
+            array = getattr(self._stock.data, name)
+            array.flat, values = values[: array.size], values[array.size :]

@@ -1,0 +1,27 @@
+"""What is timed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gymnasium.vector import VectorEnv
+
+# Enough that an episode seldom meets the same run of actions twice.
+_LEAST_BATCHES, _LEAST_ACTIONS = 16, 16_384
+
+
+@dataclass(frozen=True)
+class Case:
+    env_id: str
+    num_envs: int
+    threads: int
+
+
+class UnavailableError(Exception):
+    """Says why a library cannot run a case."""
+
+
+def random_actions(envs: VectorEnv[Any, Any, Any]) -> list[Any]:
+    """Always the same. They are drawn beforehand, since drawing takes longer than our step."""
+    envs.action_space.seed(0)
+    batches = max(_LEAST_BATCHES, _LEAST_ACTIONS // envs.num_envs)
+    return [envs.action_space.sample() for _ in range(batches)]
