@@ -1,7 +1,8 @@
+import os
+
 import gymnasium
 import hypothesis
 import pytest
-import torch
 from envbatch._backends.mujoco_library import collecting_warnings
 from envbatch._envs import FAMILIES
 from gymnasium.vector import AutoresetMode
@@ -17,11 +18,11 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 # On a busy machine, torch's threads spend far longer waiting for each other than computing.
-torch.set_num_threads(1)
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+    if item.get_closest_marker("gpu") and not pytest.importorskip("torch").cuda.is_available():
         pytest.skip("needs a CUDA device")
 
 

@@ -31,11 +31,12 @@ def run(*command, cwd):
 def assert_installs(folder, *requirements):
     run(sys.executable, "-m", "venv", "venv", cwd=folder)
     scripts = folder / "venv" / "bin"
-    run(scripts / "pip", "install", *requirements, f"ale-py=={version('ale-py')}", cwd=folder)
+    simulators = [f"{name}=={version(name)}" for name in ("ale-py", "mujoco", "imageio")]
+    run(scripts / "pip", "install", *requirements, *simulators, cwd=folder)
     assert run(scripts / "python", "-c", PLAY, cwd=folder) == run(
         sys.executable, "-c", PLAY, cwd=folder
     )
-    for env_id in ("MountainCarContinuous-v0", "Taxi-v4"):
+    for env_id in ("MountainCarContinuous-v0", "Taxi-v4", "Swimmer-v5"):
         assert "results match" in run(scripts / "envbatch", "check", env_id, cwd=folder)
 
 
@@ -58,6 +59,16 @@ def test_the_wheel_gives_the_same_numbers_under_any_supported_versions(dist, tmp
     [wheel] = dist.glob("*.whl")
     assert {"envbatch/py.typed", "envbatch/_core.pyi"} <= set(zipfile.ZipFile(wheel).namelist())
     assert_installs(tmp_path, wheel, *versions)
+
+
+@pytest.mark.parametrize("versions", [["mujoco==3.4.0"], ["mujoco==3.3.0", "gymnasium==1.3.*"]])
+def test_mujoco_of_a_year_before_and_the_oldest_supported(dist, tmp_path, versions):
+    [wheel] = dist.glob("*.whl")
+    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
+    scripts, tools = tmp_path / "venv" / "bin", ["pytest", "pytest-timeout", "hypothesis"]
+    run(scripts / "pip", "install", f"{wheel}[mujoco]", *versions, *tools, cwd=tmp_path)
+    tests = ROOT / "tests" / "mujoco_tasks"
+    assert " passed" in run(scripts / "pytest", "-p", "no:cacheprovider", tests, cwd=tmp_path)
 
 
 def test_the_source_archive(dist, tmp_path):

@@ -2,6 +2,7 @@
 
 import warnings
 
+import gymnasium
 import mujoco
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ from envbatch._backends.mujoco_library import collecting_warnings
 from envbatch._cli import main
 from mujoco_support import carry_on, edited, started
 from support import assert_same, play, random_actions, run_python, side_by_side
+
+LYING = [0, 0.1, 1.5, 0.3, 0.3, 0.9]
 
 
 @pytest.fixture(autouse=True)
@@ -50,17 +53,24 @@ def test_recv_warns_too():
 
 @pytest.fixture
 def cramped_hopper(tmp_path):
-    """Has enough memory to fall, and too little for the solver once it lies on the floor."""
-    for kibibytes in range(4, 64):
+    """Has enough memory to stand, and too little for the solver once it lies on the floor."""
+    for size in range(2048, 65_536, 256):
         path = edited(
-            tmp_path, "hopper.xml", ("<worldbody>", f'<size memory="{kibibytes}K"/><worldbody>')
+            tmp_path, "hopper.xml", ("<worldbody>", f'<size memory="{size}"/><worldbody>')
         )
+        stage = "standing"
         try:
-            make_vec("Hopper-v5", xml_file=path).close()
-        except ValueError:
-            continue
-        return path
-    raise AssertionError("no size is enough")
+            with collecting_warnings():
+                env = gymnasium.make("Hopper-v5", xml_file=path).unwrapped
+                env.reset(seed=0)
+                env.step(np.zeros(3))
+                stage = "lying"
+                env.set_state(np.array(LYING), np.zeros(6))
+                env.step(np.zeros(3))
+        except (ValueError, mujoco.FatalError):
+            if stage == "lying":
+                return path
+    raise AssertionError("no size is enough for the one and too little for the other")
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -76,8 +86,10 @@ def test_an_error_names_the_env_and_a_reset_recovers(cramped_hopper, is_async):
     )
     for _ in range(3):
         envs.reset(seed=0)
-        envs.set_state([0, 0.1, 1.5, 0.3, 0.3, 0.9], np.zeros(6), [3])
-        with pytest.raises(RuntimeError, match=r"(?s)env 3 of Hopper-v5 failed: .*memory"):
+        envs.set_state(LYING, np.zeros(6), [3])
+        with pytest.raises(
+            RuntimeError, match=r"(?s)env 3 of Hopper-v5 failed: .*(memory|overflow)"
+        ):
             step(envs)
         with pytest.raises(RuntimeError, match="reset"):
             step(envs)
@@ -90,7 +102,10 @@ def test_an_error_names_the_env_and_a_reset_recovers(cramped_hopper, is_async):
         (("</mujoco>", ""), r"Reacher-v5 cannot be made from .*reacher\.xml: .*XML"),
         (('joint="joint1"', 'joint="elbow"'), "(?s)Reacher-v5 cannot be made from .*elbow"),
         (('<body name="fingertip"', '<body name="nail"'), "Reacher-v5 cannot run .*fingertip"),
-        (('<body name="body0"', '<body><joint/><geom size="1"/></body><body'), "11 values"),
+        (
+            ('<body name="body0"', '<body><joint range="-1 1"/><geom size="1"/></body><body'),
+            "11 values",
+        ),
         (('timestep="0.01"/>', 'timestep="0.01"><flag sleep="enable"/></option>'), "sleep"),
     ],
 )

@@ -107,7 +107,8 @@ def test_seed_lists_masks_and_unseeded_resets():
 
 
 def test_a_model_with_more_joints_and_state_in_its_actuators(tmp_path):
-    tail = '<body pos="-.6 0 0"><joint name="tail" axis="0 1 0" range="-1 1"/><geom size=".05"/></body>'
+    joint = '<joint name="tail" axis="0 1 0" range="-1 1"/>'
+    tail = f'<body pos="-.6 0 0">{joint}<geom size=".05"/></body>'
     path = edited(
         tmp_path,
         "half_cheetah.xml",
@@ -167,7 +168,7 @@ def test_a_bad_argument_is_named(arguments, error, message):
 def test_the_benchmarks_baselines_do_the_physics_that_we_do(baseline, monkeypatch):
     if baseline is BatchedSteps:
         pytest.importorskip("mujoco.batch")
-    monkeypatch.setattr("envbatch._bench.case._LEAST_ACTIONS", 80)
+    monkeypatch.setattr("envbatch._bench.case._LEAST_ACTIONS", 200)
     replay, envs = baseline(Case("Walker2d-v5", 2, 1)), make_vec("Walker2d-v5", 2)
     replay.reset()
     envs.reset(seed=0)
@@ -178,4 +179,4 @@ def test_the_benchmarks_baselines_do_the_physics_that_we_do(baseline, monkeypatc
             qpos = replay._data.qpos if baseline is BareSteps else replay._batch.qpos[1]
             assert np.array_equal(qpos, envs.get_attr("data.qpos")[1])
             steps += 1
-    assert 30 < steps < 40
+    assert 80 < steps < 100

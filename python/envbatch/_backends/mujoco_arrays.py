@@ -45,7 +45,7 @@ _UNSUPPORTED_FLAGS = {"mjENBL_SLEEP": "sleeping bodies", "mjENBL_IPC": "IPC cont
 
 @dataclass(frozen=True)
 class Bench:
-    """Where one thread simulates. It has the attributes of a Gymnasium env that the engine needs."""
+    """Where one thread simulates. Its attributes are named as a Gymnasium env's."""
 
     model: Any
     data: Any

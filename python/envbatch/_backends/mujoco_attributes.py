@@ -29,7 +29,8 @@ class MujocoAttributes(Attributes):
     def __init__(self, pool: _core.Pool, stock: StockEnv, seeds: SeedRecord) -> None:
         super().__init__(pool, FAMILY, [stock], seeds)
         self._stock: Any = stock.unwrapped
-        self._state = list(arrays.state_sizes(self._stock.model))
+        self._state = list(arrays.state_sizes(stock.get_wrapper_attr("model")))
+        self._camera_targets: dict[int, NDArray[np.float64]] = {}
 
     def call(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Any, ...]:
         if name in _OF_THE_ENGINE:
@@ -47,6 +48,8 @@ class MujocoAttributes(Attributes):
                 "get_attr('model.body_mass'), set_attr('model.body_mass', masses) or "
                 "get_attr('data.qpos')."
             )
+        if name == "render":
+            return self._of_each_env(name, self._render)
         if name == "set_state":
             self.set_state(*args, **kwargs)
             return (None,) * self._num_envs
@@ -56,7 +59,7 @@ class MujocoAttributes(Attributes):
             shape = arrays.array_at(self._stock, name).shape
             return tuple(self._pool.read([field], None)[field].reshape(self._num_envs, *shape))
         if name.startswith("data."):
-            return self._of_each_env(name, lambda: arrays.array_at(self._stock, name))
+            return self._of_each_env(name, lambda env: arrays.array_at(self._stock, name))
         if name.startswith("model."):
             return tuple(
                 copy.copy(arrays.array_at(self._stock, name)) for _ in range(self._num_envs)
@@ -64,9 +67,9 @@ class MujocoAttributes(Attributes):
 
         member = getattr(type(self._stock), name, None)
         if callable(member):
-            return self._of_each_env(name, lambda: member(self._stock, *args, **kwargs))
+            return self._of_each_env(name, lambda env: member(self._stock, *args, **kwargs))
         if isinstance(member, property) and name not in ("dt", "unwrapped"):
-            return self._of_each_env(name, lambda: getattr(self._stock, name))
+            return self._of_each_env(name, lambda env: getattr(self._stock, name))
         return (self._stock_envs[0].get_wrapper_attr(name),) * self._num_envs
 
     def set(self, name: str, values: Any) -> None:
@@ -103,6 +106,15 @@ class MujocoAttributes(Attributes):
         self._require_started("set_state", env_ids)
         self._pool.write({**rows, "needs_forward": np.ones(1, np.uint8)}, env_ids)
 
+    def _render(self, env: int) -> Any:
+        # Each of the reference's envs aims its camera once, at the middle of its first picture.
+        renderer = self._stock.mujoco_renderer
+        target = self._camera_targets.setdefault(env, np.median(self._stock.data.geom_xpos, axis=0))
+        is_aimed = "lookat" in (renderer.default_cam_config or {})
+        if renderer.viewer and not is_aimed and self._stock.render_mode != "human":
+            renderer.viewer.cam.lookat[:] = target
+        return self._stock.render()
+
     def _rows(self, name: str, values: Any, env_ids: EnvIds) -> NDArray[np.float64]:
         shape = arrays.array_at(self._stock, name).shape
         shapes = (shape, (self._num_envs if env_ids is None else len(env_ids), *shape))
@@ -123,7 +135,7 @@ class MujocoAttributes(Attributes):
         if (self._pool.read(["phase"], env_ids)["phase"] == UNSTARTED).any():
             raise _core.ResetNeeded(f"Call reset() before using {name}.")
 
-    def _of_each_env(self, name: str, read: Callable[[], Any]) -> tuple[Any, ...]:
+    def _of_each_env(self, name: str, read: Callable[[int], Any]) -> tuple[Any, ...]:
         """What `read` gives while the stock env stands in for one env after another."""
         self._require_started(name, None)
         mujoco, model, data = import_mujoco(), self._stock.model, self._stock.data
@@ -135,7 +147,7 @@ class MujocoAttributes(Attributes):
         with collecting_warnings():
             for env in range(self._num_envs):
                 for path, field in arrays.CONSTANTS.items():
-                    arrays.array_at(self._stock, path).flat = kept[field][env]
+                    arrays.array_at(self._stock, path).flat[:] = kept[field][env]
                 state = np.concatenate([kept[part][env] for part in self._state])
                 mujoco.mj_resetData(model, data)
                 mujoco.mj_setState(model, data, state, arrays.state_signature())
@@ -147,10 +159,10 @@ class MujocoAttributes(Attributes):
                     )
                 if has_poses[env] and poses.size:
                     self._fill(arrays.POSES, poses[env])
-                values.append(copy.copy(read()))
+                values.append(copy.copy(read(env)))
         return tuple(values)
 
     def _fill(self, names: Sequence[str], values: NDArray[np.float64]) -> None:
         for name in names:
             array = getattr(self._stock.data, name)
-            array.flat, values = values[: array.size], values[array.size :]
+            array.flat[:], values = values[: array.size], values[array.size :]

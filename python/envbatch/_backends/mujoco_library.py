@@ -24,7 +24,7 @@ _FUNCTIONS = (
     "mj_getState",
     "mj_setState",
 )
-# MuJoCo's own Python bindings catch a thread's errors through these. A version has one or the other.
+# MuJoCo's Python bindings catch a thread's errors through these. A version has one or the other.
 _LOG_HOOK = "_mjPRIVATE_setTlsLogHandler"
 _OLDER_HOOKS = tuple(
     f"_mjPRIVATE__{verb}_tls_{kind}_fn" for verb in ("get", "set") for kind in ("error", "warning")
@@ -88,7 +88,7 @@ def _library() -> ctypes.CDLL:
 
 
 def _address(library: ctypes.CDLL, name: str) -> int:
-    return ctypes.cast(getattr(library, name, None), ctypes.c_void_p).value or 0
+    return ctypes.cast(getattr(library, name, 0), ctypes.c_void_p).value or 0
 
 
 def _unsupported(mujoco: Any, reason: str) -> ImportError:

@@ -1,4 +1,4 @@
-"""The Gymnasium envs that stand behind a native batch. None of them is stepped.
+"""The Gymnasium envs that stand behind a native batch. None plays a part in its steps.
 
 They check the arguments and supply spaces, default constants, tables, methods and the renderer.
 """
