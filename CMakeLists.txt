@@ -11,7 +11,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # A fused multiply-add rounds once where Gymnasium rounds twice, and only some processors have it.
 add_compile_options(-ffp-contract=off -Wall -Wextra)
-include_directories(csrc ${PROJECT_BINARY_DIR})
+include_directories(csrc python/envbatch/include ${PROJECT_BINARY_DIR})
 
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
@@ -27,9 +27,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64" AND NOT CMAKE_OSX_ARCHITE
 endif()
 
 file(GLOB engine_sources CONFIGURE_DEPENDS csrc/core/*.cpp csrc/envs/*.cpp csrc/bindings/*.cpp
-     csrc/envs/mujoco/*.cpp)
+     csrc/envs/mujoco/*.cpp csrc/envs/plugin/*.cpp)
 file(GLOB env_sources CONFIGURE_DEPENDS csrc/envs/*/*.cpp)
-# Each of those files is an env, but Atari and MuJoCo are each one env in many files.
+# Each of those files is an env, but Atari, MuJoCo and plugins are each one in many files.
 file(GLOB atari_sources CONFIGURE_DEPENDS csrc/atari/*.cpp csrc/envs/atari/*.cpp csrc/transforms/*.cpp)
 list(REMOVE_ITEM atari_sources ${PROJECT_SOURCE_DIR}/csrc/envs/atari/atari.cpp)
 list(REMOVE_ITEM env_sources ${atari_sources} ${engine_sources})

@@ -3,7 +3,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-CXX_SOURCES := $(shell find csrc -name '*.cpp' -o -name '*.hpp')
+CXX_SOURCES := $(shell find csrc examples python tests -name '*.[ch]pp' -o -name '*.[ch]')
 
 .PHONY: run test test-slow test-atari lint format bench figures venv clean
 

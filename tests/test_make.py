@@ -40,7 +40,7 @@ def test_an_unknown_id_suggests_the_nearest(env_id, nearest):
 
 def test_an_id_with_no_native_env_says_so():
     with pytest.raises(ValueError, match=r"LunarLander-v3 .* has no native env"):
-        make_vec("LunarLander-v3")
+        make_vec("LunarLander-v3", backend="native")
 
 
 def test_an_id_that_points_at_a_subclass_is_not_native():
@@ -48,7 +48,9 @@ def test_an_id_that_points_at_a_subclass_is_not_native():
         pass
 
     with pytest.raises(ValueError, match="has no native env"):
-        make_vec(dataclasses.replace(gymnasium.spec("CartPole-v1"), entry_point=Tilted))
+        make_vec(
+            dataclasses.replace(gymnasium.spec("CartPole-v1"), entry_point=Tilted), backend="native"
+        )
 
 
 def test_a_new_id_for_a_stock_class_keeps_its_arguments():
@@ -103,7 +105,7 @@ def test_gymnasiums_positional_arguments(vectorization):
         ),
         ({"exact": "false"}, TypeError, "exact must be True or False"),
         ({"backend": "gpu"}, ValueError, "backend must be one of"),
-        ({"backend": "process"}, NotImplementedError, "no 'process' backend"),
+        ({"backend": "ray"}, NotImplementedError, "no 'ray' backend"),
         ({"preset": "deepmind"}, ValueError, "Atari"),
         ({"num_workers": 2}, ValueError, "num_workers"),
         ({"wrappers": [gymnasium.wrappers.TimeAwareObservation]}, ValueError, "wrappers"),
@@ -117,12 +119,12 @@ def test_gymnasiums_positional_arguments(vectorization):
 )
 def test_no_argument_is_ignored(arguments, error, message):
     with pytest.raises(error, match=message):
-        make_vec("CartPole-v1", **arguments)
+        make_vec("CartPole-v1", **{"backend": "native", **arguments})
 
 
 def test_a_list_of_different_ids_is_refused():
     with pytest.raises(ValueError, match="different ids"):
-        make_vec(["CartPole-v1", "Acrobot-v1"], 2)
+        make_vec(["CartPole-v1", "Acrobot-v1"], 2, backend="native")
 
 
 def test_importing_loads_only_numpy_and_gymnasium():
@@ -139,4 +141,11 @@ def test_importing_loads_only_numpy_and_gymnasium():
 
 def test_the_public_names():
     public = {name for name in dir(envbatch) if name[0] != "_"} - {"learn"}
-    assert public == {"Buffers", "make_vec"}
+    assert public == {
+        "Buffers",
+        "ProcessVectorEnv",
+        "adapters",
+        "get_include",
+        "make_vec",
+        "register_native",
+    }

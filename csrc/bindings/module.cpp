@@ -13,6 +13,7 @@
 
 #include "bindings/arrays.hpp"
 #include "bindings/guarded_pool.hpp"
+#include "bindings/plugins.hpp"
 #include "envs/catalog.hpp"
 
 namespace envbatch {
@@ -265,6 +266,8 @@ PYBIND11_MODULE(_core, module) {
 
   module.def("instruction_sets", &instruction_sets);
   module.def("atari_games", &atari_games);
+  module.def("end_with_parent", &end_with_parent);
+  bind_plugins(module);
 
   py::class_<PythonPool>(module, "Pool")
       .def(py::init([](const std::string& kind, std::size_t size, const Tables& tables,

@@ -1,6 +1,11 @@
 #include "core/platform.hpp"
 
 #include <pthread.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <thread>
 
 namespace envbatch {
 namespace {
@@ -35,6 +40,13 @@ std::vector<std::string> instruction_sets() {
 #endif
   names.emplace_back("generic");
   return names;
+}
+
+void end_with_parent(int parent) {
+  std::thread([parent] {
+    while (getppid() == parent) std::this_thread::sleep_for(std::chrono::milliseconds(500));
+    kill(0, SIGKILL);
+  }).detach();
 }
 
 }  // namespace envbatch

@@ -15,4 +15,9 @@ void spin_hint();
 // The instruction sets that this build has and this processor runs, best first.
 std::vector<std::string> instruction_sets();
 
+// Starts a thread that kills this process's group once `parent` is no longer its parent. The
+// kernel's own signal for that comes when the thread that started the process ends, which may be
+// much sooner.
+void end_with_parent(int parent);
+
 }  // namespace envbatch

@@ -29,6 +29,7 @@ std::unique_ptr<Envs> make_envs(const std::string& kind, const std::string& inst
     throw std::invalid_argument("this processor cannot run " + instruction_set);
   }
   if (kind == "mujoco") return make_mujoco(setup);
+  if (kind == "plugin") return make_plugin(setup);
 #define ENVBATCH_ENV(isa, name) \
   if (kind == #name && instruction_set == #isa) return isa::make_##name(setup);
 #include "catalog.inc"

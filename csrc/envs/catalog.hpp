@@ -13,8 +13,9 @@ namespace envbatch {
 std::unique_ptr<Envs> make_envs(const std::string& kind, const std::string& instruction_set,
                                 const Setup& setup);
 
-// Its time goes into MuJoCo, so it is compiled only once.
+// Their time goes into another library, so they are compiled only once.
 std::unique_ptr<Envs> make_mujoco(const Setup& setup);
+std::unique_ptr<Envs> make_plugin(const Setup& setup);
 
 // Named as ale-py's ROM files are, such as "ms_pacman".
 std::vector<std::string> atari_games();

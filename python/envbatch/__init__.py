@@ -2,8 +2,21 @@
 
 from importlib.metadata import version as _version
 
+from envbatch import _registry, adapters
 from envbatch._backends.buffers import Buffers
+from envbatch._backends.process.vector_env import ProcessVectorEnv
+from envbatch._envs.plugin import get_include, register_native
 from envbatch._make import make_vec
 
-__all__ = ["Buffers", "__version__", "make_vec"]
+__all__ = [
+    "Buffers",
+    "ProcessVectorEnv",
+    "__version__",
+    "adapters",
+    "get_include",
+    "make_vec",
+    "register_native",
+]
 __version__: str = _version("envbatch")
+
+_registry.register_all()

@@ -113,7 +113,9 @@ class SideBySide:
                     value = value.astype(reference[key].dtype)
                 slack = self.pixel_tolerance if key == "final_obs" else 0
                 self.compare(f"{where}[{key!r}]", value, reference[key], slack)
-        elif isinstance(ours, tuple) or (isinstance(ours, np.ndarray) and ours.dtype == object):
+        elif isinstance(ours, tuple | list) or (
+            isinstance(ours, np.ndarray) and ours.dtype == object
+        ):
             self.compare(f"{where}: the length", len(ours), len(reference))
             for index, value in enumerate(ours):
                 self.compare(f"{where}[{index}]", value, reference[index], slack)

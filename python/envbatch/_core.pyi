@@ -26,6 +26,15 @@ def instruction_sets() -> list[str]:
 def atari_games() -> list[str]:
     """Named as ale-py's ROM files are."""
 
+def end_with_parent(parent: int) -> None:
+    """Kills this process's group once `parent` is no longer its parent, even if the GIL is held."""
+
+def plugin_identity(address: int) -> tuple[str, int, dict[str, float]]:
+    """Its name, the version of its state, and its parameters' defaults."""
+
+def plugin_layout(address: int, parameters: Sequence[float]) -> tuple[Any, Any, int]:
+    """Its two spaces, each a count or a Box's arguments, and its state's size."""
+
 @final
 class Pool:
     def __init__(

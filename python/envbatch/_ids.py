@@ -1,5 +1,6 @@
 """From an env id to its entry in Gymnasium's registry."""
 
+import dataclasses
 import difflib
 import importlib
 import re
@@ -12,6 +13,12 @@ from envbatch import _core
 from envbatch._extras import import_ale
 
 EnvId = str | EnvSpec
+NAMESPACE = "envbatch"
+
+
+def original_specs() -> list[EnvSpec]:
+    """All but our own second names for them."""
+    return [spec for spec in gymnasium.registry.values() if spec.namespace != NAMESPACE]
 
 
 def find_specs(ids: EnvId | Sequence[EnvId]) -> list[EnvSpec]:
@@ -24,7 +31,7 @@ def find_specs(ids: EnvId | Sequence[EnvId]) -> list[EnvSpec]:
 
 def find_spec(env_id: EnvId) -> EnvSpec:
     if isinstance(env_id, EnvSpec):
-        return env_id
+        return _original(env_id)
     if not isinstance(env_id, str):
         raise TypeError(f"An env id is a string or an EnvSpec, not {env_id!r}.")
 
@@ -35,12 +42,24 @@ def find_spec(env_id: EnvId) -> EnvSpec:
         importlib.import_module(module)
     name = _registered_spelling(name)
     try:
-        return gymnasium.spec(name)
+        return _original(gymnasium.spec(name))
     except gymnasium.error.Error as error:
-        known = {each.lower(): each for each in gymnasium.registry}
+        known = {spec.id.lower(): spec.id for spec in original_specs()}
         nearest = [known[match] for match in difflib.get_close_matches(name.lower(), known)]
         hint = f" The nearest ids are {', '.join(nearest)}." if nearest else ""
         raise type(error)(f"No env has the id {name!r}.{hint} ({error})") from None
+
+
+def _original(spec: EnvSpec) -> EnvSpec:
+    """What an `envbatch/<id>` stands for, with any arguments that the spec has gained."""
+    _, is_ours, name = str(spec.vector_entry_point).partition("envbatch._registry:many/")
+    if not is_ours:
+        return spec
+    original = find_spec(name)
+    arguments = {**original.kwargs, **spec.kwargs}
+    if arguments.get("vectorization_mode") == "vector_entry_point":
+        del arguments["vectorization_mode"]
+    return dataclasses.replace(original, kwargs=arguments)
 
 
 def _is_unregistered_atari(name: str) -> bool:

@@ -1,25 +1,30 @@
 """From an id and arguments to a backend."""
 
 import copy as copying
+import dataclasses
+import logging
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, VectorizeMode
 from gymnasium.vector import AutoresetMode
 
-from envbatch._backends.atari import AtariVectorEnv
-from envbatch._backends.mujoco import MujocoVectorEnv
-from envbatch._backends.native import NativeVectorEnv
-from envbatch._backends.settings import Settings
-from envbatch._envs import atari, find_family, mujoco
-from envbatch._ids import EnvId, find_specs
+from envbatch._backends.base import PoolVectorEnv
+from envbatch._backends.settings import AUTORESET_MODES, Settings
+from envbatch._envs import atari
+from envbatch._envs.family import NotNative
+from envbatch._ids import NAMESPACE, EnvId, find_specs
 from envbatch._inputs import one_of, true_or_false, whole_number
+from envbatch._make_native import make_native_envs, require_native
+from envbatch._make_process import make_process_envs
+
+_log = logging.getLogger("envbatch")
 
 _MOST_ENVS = 2**31 - 1
 _MOST_THREADS = 1024
 _BACKENDS = {name: name for name in ("auto", "native", "process", "ray")}
-_AUTORESET_MODES = {mode.value: mode for mode in AutoresetMode}
+_OF_THE_BATCH = ("num_envs", "vectorization_mode", "vector_kwargs", "wrappers")
 _VECTORIZATION_MODES = {mode.value: mode for mode in VectorizeMode}
 
 
@@ -39,23 +44,26 @@ def make_vec(
     exact: bool = False,
     preset: str | None = None,
     **env_kwargs: Any,
-) -> NativeVectorEnv:
+) -> PoolVectorEnv:
     """Make a vector env that gives the numbers of `gymnasium.make_vec(id, num_envs, "sync")`.
 
     For `ALE/*-v5` the default is ale-py's vector env, which is what Gymnasium gives for those ids.
 
     Args:
-        id: An id, "module:id" or an EnvSpec, or a list of Atari ids to deal out in turn.
+        id: An id, "module:id" or an EnvSpec, or a list of them to deal out in turn.
         num_envs: How many envs to step at once.
         vectorization_mode: None, "sync" or "async", which all give the same envs, except that
             the last two make "raw" the default preset of `ALE/*-v5`.
-        vector_kwargs: `copy`, `autoreset_mode` and `observation_mode`, as for `SyncVectorEnv`.
-        wrappers: Wrappers of single envs. Native envs refuse them.
+        vector_kwargs: The arguments of `ProcessVectorEnv`. Native envs take only `copy`,
+            `autoreset_mode` and `observation_mode`.
+        wrappers: Wrappers of single envs, which need worker processes.
         autoreset_mode: An `AutoresetMode` or its name. The default is next-step.
         copy: If false, each call may overwrite the arrays that the last one returned.
-        backend: "auto" or "native".
-        num_threads: The most threads to step on. The default is the CPUs this process may use.
-        num_workers: A number of worker processes. Native envs refuse it.
+        backend: "native", "process", or "auto", which runs native code if it can and otherwise
+            logs why it uses workers.
+        num_threads: The most threads to step on, or workers if "auto" chooses those. The default
+            is the CPUs this process may use.
+        num_workers: A number of worker processes, which "auto" then uses.
         batch_size: How many envs `recv` returns. The default is all of them.
         exact: Use the C library's maths, and so stay with Gymnasium for whole episodes.
         preset: Whose Atari preprocessing to follow: "ale", "raw", "gymnasium", "deepmind", "rllib",
@@ -71,7 +79,14 @@ def make_vec(
     vector_kwargs = dict(spec.kwargs.pop("vector_kwargs", vector_kwargs) or {})
     wrappers = spec.kwargs.pop("wrappers", wrappers)
     spec.kwargs.update(env_kwargs)
-    if is_atari := atari.is_atari(spec):
+    # A batch that Gymnasium made from an `envbatch/<id>` has our keywords in its spec too.
+    if is_ours := getattr(id, "namespace", None) == NAMESPACE:
+        backend, copy = spec.kwargs.pop("backend", backend), spec.kwargs.pop("copy", copy)
+        exact, num_workers = (
+            spec.kwargs.pop("exact", exact),
+            spec.kwargs.pop("num_workers", num_workers),
+        )
+    if (is_atari := atari.is_atari(spec)) or is_ours:
         # ale-py's vector env has these three in its spec, and takes 0 for the last two's defaults.
         autoreset_mode = spec.kwargs.pop("autoreset_mode", autoreset_mode)
         num_threads = spec.kwargs.pop("num_threads", num_threads) or None
@@ -91,61 +106,73 @@ def make_vec(
         exact=true_or_false("exact", exact),
     )
 
-    if one_of("backend", backend, _BACKENDS) not in ("auto", "native"):
-        raise NotImplementedError(f"This version of envbatch has no {backend!r} backend.")
+    if (backend := one_of("backend", backend, _BACKENDS)) == "ray":
+        raise NotImplementedError("This version of envbatch has no 'ray' backend.")
     if preset is not None and not is_atari:
         raise ValueError(f"preset={preset!r} is for Atari games, and {spec.id} is not one.")
-    family = find_family(spec)
-    unsupported = {
-        "a list of different ids": not is_atari and any(other != specs[0] for other in specs),
-        "wrappers": bool(wrappers) or any(each.additional_wrappers for each in specs),
-        "num_workers (it takes num_threads)": num_workers is not None,
-        "vectorization_mode='vector_entry_point', which seeds differently": (
-            vectorization is VectorizeMode.VECTOR_ENTRY_POINT and not is_atari
-        ),
-        **{
-            f"vector_kwargs[{key!r}]": not _is_native_vector_kwarg(key, value)
-            for key, value in vector_kwargs.items()
-        },
-    }
-    if any(unsupported.values()):
-        reasons = "; ".join(reason for reason, applies in unsupported.items() if applies)
-        raise ValueError(
-            f"The native {spec.id} does not support {reasons}. This version of envbatch runs "
-            "only native envs; use gymnasium.make_vec for this one."
-        )
+    if backend == "process" and num_threads is not None:
+        raise ValueError("backend='process' takes num_workers, not num_threads.")
+    vector_spec = _vector_spec(spec, settings, vectorization, vector_kwargs, wrappers)
+    asked = vectorization if vectorization_mode else None
 
-    vector_spec = _vector_spec(spec, settings, vectorization, vector_kwargs)
-    if is_atari:
-        asked = vectorization if vectorization_mode else None
-        games = atari.plan_games(specs, num_envs, preset, asked, env_kwargs)
-        envs: NativeVectorEnv = AtariVectorEnv(spec, games, settings)
-        envs.spec = atari.vector_spec(vector_spec, games[0]) if len(games) == 1 else None
-        return envs
-    if family is mujoco.FAMILY:
-        envs = MujocoVectorEnv(spec, settings)
-    else:
-        envs = NativeVectorEnv(spec, family, settings)
-    envs.spec = vector_spec
+    reason = "backend='process' was asked for."
+    if backend != "process":
+        try:
+            require_native(spec, specs, wrappers, num_workers, asked, vector_kwargs)
+            return make_native_envs(spec, specs, settings, vector_spec, preset, asked, env_kwargs)
+        except NotNative as refusal:
+            if backend == "native":
+                raise
+            reason = str(refusal)
+
+    if preset is not None and str(preset).lower() != "raw":
+        raise ValueError(f"preset={preset!r} needs the native backend, but: {reason}")
+    if vectorization is VectorizeMode.VECTOR_ENTRY_POINT or (
+        spec.entry_point is None and not asked
+    ):
+        is_plain = settings == Settings(
+            num_envs, AutoresetMode.NEXT_STEP, True, None, num_envs, False
+        )
+        if backend == "process" or num_workers is not None or len(specs) > 1 or not is_plain:
+            raise ValueError(
+                f"The vector entry point of {spec.id} is its own vector env, which takes none of "
+                "envbatch's arguments. Leave them out, or pass vectorization_mode='sync'."
+            )
+        _log.warning("Running the vector entry point of %s, as Gymnasium does.", spec.id)
+        theirs = gymnasium.make_vec(spec, num_envs, "vector_entry_point", vector_kwargs, wrappers)
+        theirs.backend = "gymnasium"  # type: ignore[attr-defined]
+        return cast(PoolVectorEnv, theirs)
+    if num_threads is not None and num_workers is not None:
+        raise ValueError(
+            "Pass num_workers for worker processes or num_threads for native envs, not both."
+        )
+    if backend == "auto":
+        _log.warning("%s Using worker processes; pass backend='process' to ask for them.", reason)
+    each = [spec, *(_with_arguments(other, env_kwargs) for other in specs[1:])]
+    workers = num_threads if num_workers is None else num_workers
+    envs = make_process_envs(each, settings, wrappers or (), workers, vector_kwargs)
+    envs.spec = vector_spec if all(other == specs[0] for other in specs) else None
     return envs
 
 
+def _with_arguments(spec: EnvSpec, env_kwargs: dict[str, Any]) -> EnvSpec:
+    own = {name: value for name, value in spec.kwargs.items() if name not in _OF_THE_BATCH}
+    return dataclasses.replace(spec, kwargs=own | env_kwargs)
+
+
 def _autoreset_mode(*given: AutoresetMode | str | None) -> AutoresetMode:
-    modes = {one_of("autoreset_mode", mode, _AUTORESET_MODES) for mode in given if mode is not None}
+    modes = {one_of("autoreset_mode", mode, AUTORESET_MODES) for mode in given if mode is not None}
     if len(modes) > 1:
         raise ValueError(f"autoreset_mode is {given[0]}, but vector_kwargs says {given[1]}.")
     return modes.pop() if modes else AutoresetMode.NEXT_STEP
 
 
-def _is_native_vector_kwarg(key: str, value: Any) -> bool:
-    # All the envs have one space, so "different" batches it just as "same" does.
-    if key == "observation_mode":
-        return value in ("same", "different")
-    return key in ("copy", "autoreset_mode")
-
-
 def _vector_spec(
-    spec: EnvSpec, settings: Settings, vectorization: VectorizeMode, vector_kwargs: dict[str, Any]
+    spec: EnvSpec,
+    settings: Settings,
+    vectorization: VectorizeMode,
+    vector_kwargs: dict[str, Any],
+    wrappers: Any,
 ) -> EnvSpec:
     """A spec from which either library's make_vec makes these envs again."""
     spec = copying.deepcopy(spec)
@@ -156,4 +183,6 @@ def _vector_spec(
     spec.kwargs["vectorization_mode"] = vectorization.value
     if vector_kwargs:
         spec.kwargs["vector_kwargs"] = vector_kwargs
+    if wrappers:
+        spec.kwargs["wrappers"] = wrappers
     return spec

@@ -202,7 +202,7 @@ def test_each_game_of_a_mixed_batch_plays_as_it_does_alone():
 )
 def test_games_that_cannot_share_a_batch_are_refused(ids, arguments, message):
     with pytest.raises(ValueError, match=message):
-        make_vec(ids, 2, **arguments)
+        make_vec(ids, 2, backend="native", **arguments)
 
 
 @pytest.mark.parametrize("preset", ["ale", "rllib"])

@@ -182,7 +182,7 @@ def test_attributes_and_methods_are_the_references():
         (lambda envs: envs.set_state(np.zeros(5), np.zeros(6)), ValueError, r"shape \(6,\)"),
         (lambda envs: envs.set_state(np.zeros(6), [np.nan] * 6), ValueError, "NaN"),
         (lambda envs: envs.set_state(np.zeros((3, 6)), [0] * 6, [1]), ValueError, r"\(1, 6\)"),
-        (lambda envs: envs.set_attr("model.body_mass", [None, None]), ValueError, "3 envs but 2"),
+        (lambda envs: envs.set_attr("model.body_mass", [None, None]), ValueError, "3 envs and 2"),
         (lambda envs: envs.set_attr("model.opt.gravity", "moon"), TypeError, "numbers"),
         (lambda envs: envs.set_attr("model.geom_size", 1), ValueError, "model.body_mass"),
         (lambda envs: envs.set_attr("_healthy_reward", 2), ValueError, "pass it to make_vec"),

@@ -111,7 +111,9 @@ def test_an_error_names_the_env_and_a_reset_recovers(cramped_hopper, is_async):
 )
 def test_a_bad_model_is_refused(tmp_path, replacement, message):
     with pytest.raises(ValueError, match=message):
-        make_vec("Reacher-v5", xml_file=edited(tmp_path, "reacher.xml", replacement))
+        make_vec(
+            "Reacher-v5", xml_file=edited(tmp_path, "reacher.xml", replacement), backend="native"
+        )
 
 
 def test_a_missing_model_is_named():

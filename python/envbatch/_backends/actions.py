@@ -17,7 +17,7 @@ class ActionFormat:
 
     def __init__(self, env_name: str, space: gymnasium.Space[Any], num_envs: int) -> None:
         self._env_name = env_name
-        self._choices = int(space.n) if isinstance(space, gymnasium.spaces.Discrete) else None
+        self._bounds = _whole_bounds(space)
         self._dtype = np.dtype(space.dtype)
         self._row_shape = space.shape or ()
         self._batch_shape = (num_envs, *self._row_shape)
@@ -38,19 +38,34 @@ class ActionFormat:
             return array.astype(self._dtype, order="C")
         with np.errstate(all="ignore"):
             packed = array.astype(self._dtype, order="C")
-        if self._choices and not (packed == array).all():
+        if self._bounds and not (packed == array).all():
             raise self.refusal(array, env_ids)
         return packed
+
+    def checked(self, actions: Any, env_ids: EnvIds) -> NDArray[Any]:
+        """The same, with every check made here."""
+        shape = self._batch_shape if env_ids is None else (len(env_ids), *self._row_shape)
+        is_clean = type(actions) is np.ndarray and actions.dtype is self._dtype
+        array = (
+            actions
+            if is_clean and actions.shape == shape
+            else self._numbers(actions, shape, env_ids)
+        )
+        if np.count_nonzero(self._is_wrong(array)):
+            raise self.refusal(array, env_ids)
+        return array if is_clean else self.pack(array, env_ids)
 
     def refusal(self, actions: Any, env_ids: EnvIds = None) -> ValueError:
         """The error for the first action that is out of range, fractional or NaN."""
         array = np.asarray(without_tensors(actions))
-        if self._choices:
-            is_wrong = ~np.isin(array, range(self._choices))
-        else:
-            is_wrong = (array != array).reshape(len(array), -1).any(axis=1)
-        row = int(is_wrong.argmax())
+        row = int(self._is_wrong(array).reshape(len(array), -1).any(axis=1).argmax())
         return ValueError(self._complaint(row, array[row], env_ids))
+
+    def _is_wrong(self, array: NDArray[Any]) -> Any:
+        if self._bounds is None:
+            return array != array
+        is_outside = (array < self._bounds[0]) | (array > self._bounds[1])
+        return is_outside | (np.floor(array) != array) if array.dtype.kind == "f" else is_outside
 
     def _numbers(self, actions: Any, shape: tuple[int, ...], env_ids: EnvIds) -> NDArray[Any]:
         actions = without_tensors(actions)
@@ -84,13 +99,26 @@ class ActionFormat:
         )
 
     def _complaint(self, row: int, action: Any, env_ids: EnvIds) -> str:
-        if self._choices is None:
+        if self._bounds is None:
             allowed = f"numbers in an array of shape {self._row_shape}"
-        elif self._choices == 2:
+        elif not self._row_shape and self._bounds == (0, 1):
             allowed = "0 or 1"
         else:
-            allowed = f"integers from 0 to {self._choices - 1}"
+            allowed = f"integers from {self._bounds[0]} to {self._bounds[1]}"
         return (
             f"env {row if env_ids is None else env_ids[row]} got action {action}, but "
             f"{self._env_name} takes {allowed}. No env was stepped."
         )
+
+
+def _whole_bounds(space: gymnasium.Space[Any]) -> tuple[Any, Any] | None:
+    """The lowest and highest actions, if they are whole numbers."""
+    if isinstance(space, gymnasium.spaces.Discrete):
+        return int(space.start), int(space.start) + int(space.n) - 1
+    if isinstance(space, gymnasium.spaces.MultiDiscrete):
+        return space.start, space.start + (space.nvec - 1)
+    dtype: Any = np.dtype(space.dtype)
+    if isinstance(space, gymnasium.spaces.MultiBinary) or dtype.kind == "b":
+        return 0, 1
+    # What lies outside a Box is for the env to judge, as with floats.
+    return None if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)

@@ -17,6 +17,7 @@ from envbatch import _hardware
 from envbatch._backends.actions import ActionFormat
 from envbatch._backends.atari_attributes import AtariAttributes
 from envbatch._backends.atari_results import AleLayout, ale_seeds, seeds_info
+from envbatch._backends.base import Seed
 from envbatch._backends.buffers import BufferFormat
 from envbatch._backends.native import NativeVectorEnv
 from envbatch._backends.results import Info, ResultLayout, StepResult
@@ -24,13 +25,12 @@ from envbatch._backends.seeds import as_words, seeds_of
 from envbatch._backends.selection import reset_mask
 from envbatch._backends.settings import Settings
 from envbatch._backends.snapshots import SnapshotFormat
+from envbatch._backends.space_tree import SpaceTree
 from envbatch._envs.atari import FAMILY
 from envbatch._envs.atari_arguments import as_numbers
 from envbatch._envs.atari_presets import Arguments
 from envbatch._envs.family import Family
 from envbatch._extras import import_ale
-
-Seed = int | Sequence[int | None] | None
 
 _PIXEL_RANGES = {None: (0, 255), "unit": (0, 1), "signed": (-1, 1)}
 # Upper estimates: a console with the screens that it keeps, and the copies of an observation in the
@@ -103,7 +103,9 @@ class AtariVectorEnv(NativeVectorEnv):
         self._results = (AleLayout if is_ale else ResultLayout)(
             1, [key for key, *_ in pool.infos], size
         )
-        self._buffers = BufferFormat(pool.observations, size, np.int32 if is_ale else np.float64)
+        self._buffers = BufferFormat(
+            SpaceTree(self.single_observation_space), size, np.int32 if is_ale else np.float64
+        )
         self._snapshots = SnapshotFormat(
             family.kind,
             _preprocessing(game),

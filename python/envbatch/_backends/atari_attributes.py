@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from envbatch import _core
-from envbatch._backends.attributes import UNSTARTED, Attributes
+from envbatch._backends.attributes import OF_THE_ENGINE, UNSTARTED, Attributes
 from envbatch._backends.seeds import SeedRecord
 from envbatch._envs.atari import FAMILY
 from envbatch._extras import import_ale
@@ -16,7 +16,6 @@ from envbatch._inputs import as_array
 _RAM_BYTES = 128
 _COUNTERS = ("frame_number", "episode_frame_number")
 _METHODS = ("render", "get_action_meanings")
-_OF_THE_ENGINE = ("np_random", "np_random_seed", "_elapsed_steps")
 
 
 class AtariAttributes(Attributes):
@@ -28,13 +27,11 @@ class AtariAttributes(Attributes):
         self._games = games
 
     def call(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Any, ...]:
-        if name in _OF_THE_ENGINE:
+        if name in OF_THE_ENGINE:
             return super().call(name, args, kwargs)
         is_started = self._is_started()
         if name in self.extras:
-            return tuple(
-                value(*args, **kwargs) if callable(value) else value for value in self.extras[name]
-            )
+            return self._call_extra(name, args, kwargs)
         if name not in ("ram", "lives", *_COUNTERS, *_METHODS, *self._games[0]):
             raise AttributeError(
                 f"Native Atari envs have no attribute {name!r}. They have ram, lives, "

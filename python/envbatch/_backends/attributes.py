@@ -12,12 +12,13 @@ import numpy as np
 
 from envbatch import _core
 from envbatch._backends.seeds import UNKNOWN_SEED, SeedRecord
-from envbatch._backends.selection import EnvIds
+from envbatch._backends.selection import EnvIds, for_each_env
 from envbatch._backends.stock import StockEnv
 from envbatch._envs.family import Attribute, Family, integer
 from envbatch._inputs import without_tensors
 
 UNSTARTED = 2
+OF_THE_ENGINE = ("np_random", "np_random_seed", "_elapsed_steps")
 _FIXED_FOR_ALL = ("_max_episode_steps", "action_space", "observation_space", "np_random_seed")
 
 
@@ -103,13 +104,7 @@ class Attributes:
             values = without_tensors(values)
             if isinstance(values, np.ndarray) and values.ndim > attribute.ndim:
                 values = list(values)
-        if not isinstance(values, list | tuple):
-            values = [values]
-        elif len(values) != self._num_envs:
-            raise ValueError(
-                f"A list for set_attr has a value for each env, but there are {self._num_envs} "
-                f"envs and {len(values)} values."
-            )
+        values = for_each_env(values, self._num_envs)
 
         if attribute is None:
             self._pool.read([], None)  # raises if the envs may not be used now
@@ -118,6 +113,13 @@ class Attributes:
             self._write(attribute, values)
         if attribute is _GENERATOR:
             self._seeds.seeds = [UNKNOWN_SEED] * self._num_envs
+
+    def _call_extra(
+        self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> tuple[Any, ...]:
+        return tuple(
+            each(*args, **kwargs) if callable(each) else each for each in self.extras[name]
+        )
 
     def _read(self, attribute: Attribute, env_ids: EnvIds = None) -> Iterator[Any]:
         columns = self._pool.read(attribute.fields, env_ids).values()

@@ -1,12 +1,12 @@
 """The caller's own arrays, for `step(actions, out=...)`."""
 
 import itertools
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from envbatch._backends.space_tree import SpaceTree, holds_arrays
 from envbatch._inputs import is_tensor
 
 
@@ -14,7 +14,7 @@ class Buffers(NamedTuple):
     """Arrays or CPU tensors for `step` to write into. `envs.allocate()` makes a set."""
 
     observations: Any
-    """A tuple of arrays if the observation space is a Tuple."""
+    """Nested as the observation space is, if that is a Tuple or a Dict."""
     rewards: Any
     terminated: Any
     truncated: Any
@@ -24,26 +24,26 @@ class BufferFormat:
     """Lists of arrays are in the engine's order: reward, terminated, truncated, observations."""
 
     def __init__(
-        self,
-        observations: Sequence[tuple[str, np.dtype[Any], tuple[int, ...]]],
-        num_envs: int,
-        reward_type: type[np.number[Any]] = np.float64,
+        self, observations: SpaceTree, num_envs: int, reward_type: type[np.number[Any]] = np.float64
     ) -> None:
-        self._parts = len(observations)
+        self._tree = observations
         self._layouts = [
             ("rewards", np.dtype(reward_type), (num_envs,)),
             ("terminated", np.dtype(bool), (num_envs,)),
             ("truncated", np.dtype(bool), (num_envs,)),
-            *(("observations", dtype, (num_envs, *shape)) for _, dtype, shape in observations),
+            *(
+                (f"observations{path}", np.dtype(leaf.dtype), (num_envs, *(leaf.shape or ())))
+                for path, leaf in zip(observations.paths, observations.leaves, strict=True)
+            ),
         ]
+        self._not_arrays = [leaf for leaf in observations.leaves if not holds_arrays(leaf)]
 
     def allocate(self) -> Buffers:
+        self._require_arrays()
         rewards, terminated, truncated, *parts = (
             np.zeros(shape, dtype) for _, dtype, shape in self._layouts
         )
-        return Buffers(
-            parts[0] if self._parts == 1 else tuple(parts), rewards, terminated, truncated
-        )
+        return Buffers(self._tree.nest(parts), rewards, terminated, truncated)
 
     def arrays_of(self, out: Any) -> list[NDArray[Any]]:
         """Checked NumPy views of the caller's memory."""
@@ -52,9 +52,11 @@ class BufferFormat:
                 "out must be (observations, rewards, terminated, truncated), as envs.allocate() "
                 f"makes it, not this {type(out).__name__}."
             )
-        parts = [out[0]] if self._parts == 1 else out[0]
-        if not isinstance(parts, tuple | list) or len(parts) != self._parts:
-            raise TypeError(f"out.observations must be a tuple of {self._parts} arrays.")
+        self._require_arrays()
+        try:
+            parts = self._tree.flatten(out[0], "out.observations")
+        except ValueError as error:
+            raise TypeError(str(error)) from None
 
         arrays = [
             _writable_view(buffer, *layout)
@@ -64,6 +66,12 @@ class BufferFormat:
             if np.shares_memory(first, second):
                 raise ValueError("Two of the arrays in out overlap. No env was stepped.")
         return arrays
+
+    def _require_arrays(self) -> None:
+        if self._not_arrays:
+            raise ValueError(
+                f"Buffers hold arrays, and the observations have {self._not_arrays[0]}."
+            )
 
 
 def _writable_view(

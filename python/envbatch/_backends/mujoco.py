@@ -20,8 +20,9 @@ from envbatch._backends.seeds import as_words
 from envbatch._backends.selection import checked_env_ids
 from envbatch._backends.settings import Settings
 from envbatch._backends.snapshots import SnapshotFormat
+from envbatch._backends.space_tree import SpaceTree
 from envbatch._backends.stock import StockEnv, make_stock_envs
-from envbatch._envs.family import Family, Tables
+from envbatch._envs.family import Family, NotNative, Tables
 from envbatch._envs.mujoco import FAMILY, task_of, task_tables, with_plain_arguments
 
 # In the engine, the bounds of the batched space, and two steps' results and final results.
@@ -53,7 +54,9 @@ class MujocoVectorEnv(NativeVectorEnv):
 
         groups = _row_sizes(stock, step_info)
         _require_memory(spec, size, groups)
-        self._adopt_spaces(wrapped)
+        self._adopt_spaces(
+            stock.observation_space, stock.action_space, stock.metadata, stock.render_mode
+        )
         task, version = task_of(spec)
         tables = task_tables(spec, stock)
         tables |= {name: np.array([*sizes.values()], np.float64) for name, sizes in groups.items()}
@@ -73,7 +76,7 @@ class MujocoVectorEnv(NativeVectorEnv):
         self._attributes = MujocoAttributes(pool, wrapped, self._seeds)
         self._actions = ActionFormat(spec.id, stock.action_space, size)
         self._results = MujocoLayout(step_info, reset_info, size)
-        self._buffers = BufferFormat(pool.observations, size)
+        self._buffers = BufferFormat(SpaceTree(stock.observation_space), size)
         self._snapshots = SnapshotFormat(
             f"{task}_v{version}",
             _skeleton(stock.model),
@@ -123,6 +126,8 @@ def _make_stock(spec: EnvSpec) -> StockEnv:
     with collecting_warnings() as messages:
         try:
             [stock] = make_stock_envs(spec, FAMILY, [{}])
+        except NotNative:
+            raise
         except ValueError as error:
             source = f" from {spec.kwargs['xml_file']}" if "xml_file" in spec.kwargs else ""
             raise ValueError(f"{spec.id} cannot be made{source}: {error}") from None

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from envbatch._backends.mujoco_library import Loans, import_mujoco
+from envbatch._envs.family import NotNative
 
 # What may differ from env to env, by attribute and then by field. All are in every snapshot.
 CONSTANTS = {
@@ -103,7 +104,6 @@ def require_supported(model: Any, env_name: str) -> None:
         if model.opt.enableflags & int(flags.get(flag, 0))
     ]
     if features := features + ["plugins"] * (model.nplugin > 0):
-        raise ValueError(
-            f"The model of {env_name} has {features[0]}, which native envs do not support. Use "
-            "gymnasium.make_vec."
+        raise NotNative(
+            f"The model of {env_name} has {features[0]}, which native envs do not support."
         )

@@ -12,15 +12,14 @@ from numpy.typing import NDArray
 
 from envbatch import _core
 from envbatch._backends import mujoco_arrays as arrays
-from envbatch._backends.attributes import UNSTARTED, Attributes
+from envbatch._backends.attributes import OF_THE_ENGINE, UNSTARTED, Attributes
 from envbatch._backends.mujoco_library import collecting_warnings, import_mujoco
 from envbatch._backends.seeds import SeedRecord
-from envbatch._backends.selection import EnvIds
+from envbatch._backends.selection import EnvIds, for_each_env
 from envbatch._backends.stock import StockEnv
 from envbatch._envs.mujoco import FAMILY
 from envbatch._inputs import as_array
 
-_OF_THE_ENGINE = ("np_random", "np_random_seed", "_elapsed_steps")
 _IN_THE_STATE = {f"data.{name}": name for name in ("qpos", "qvel", "qfrc_applied", "xfrc_applied")}
 _MOVING = ("reset", "reset_model", "step", "do_simulation", "_step_mujoco_simulation")
 
@@ -33,13 +32,11 @@ class MujocoAttributes(Attributes):
         self._camera_targets: dict[int, NDArray[np.float64]] = {}
 
     def call(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Any, ...]:
-        if name in _OF_THE_ENGINE:
+        if name in OF_THE_ENGINE:
             return super().call(name, args, kwargs)
         self._pool.read([], None)  # raises if the envs may not be used now
         if name in self.extras:
-            return tuple(
-                each(*args, **kwargs) if callable(each) else each for each in self.extras[name]
-            )
+            return self._call_extra(name, args, kwargs)
         if name in _MOVING:
             raise ValueError(f"call cannot run {name} on native envs. Use reset() and step().")
         if name in ("model", "data"):
@@ -78,16 +75,16 @@ class MujocoAttributes(Attributes):
         if field := (arrays.CONSTANTS | _IN_THE_STATE).get(name):
             env_ids = None
             if isinstance(values, list | tuple) and any(each is None for each in values):
-                if len(values) != self._num_envs:
-                    raise ValueError(f"There are {self._num_envs} envs but {len(values)} values.")
-                env_ids = np.flatnonzero([each is not None for each in values])
+                env_ids = np.flatnonzero(
+                    [each is not None for each in for_each_env(values, self._num_envs)]
+                )
                 values = [each for each in values if each is not None]
                 if not values:
                     return
             if name in _IN_THE_STATE:
                 self._require_started(name, env_ids)
             self._pool.write({field: self._rows(name, values, env_ids)}, env_ids)
-        elif name not in _OF_THE_ENGINE and (
+        elif name not in OF_THE_ENGINE and (
             "." in name or self._stock_envs[0].has_wrapper_attr(name)
         ):
             raise ValueError(

@@ -47,7 +47,8 @@ def function_addresses() -> Loans:
         if getattr(mujoco, f"get_mjcb_{name}")() is not None:
             raise ValueError(
                 f"MuJoCo's callback mjcb_{name} is set, and native envs cannot run it: they share "
-                "their MjData. Use gymnasium.make_vec."
+                "their MjData. Workers inherit it with backend='process' and "
+                "vector_kwargs={'context': 'fork'}."
             )
     library = _library()
     names = (*_FUNCTIONS, _LOG_HOOK, *_OLDER_HOOKS, "mjcb_time")
@@ -94,6 +95,6 @@ def _address(library: ctypes.CDLL, name: str) -> int:
 def _unsupported(mujoco: Any, reason: str) -> ImportError:
     return ImportError(
         f"envbatch does not support MuJoCo {mujoco.__version__}: {reason}. Install another "
-        'version with pip install "envbatch[mujoco]", or use gymnasium.make_vec.',
+        'version with pip install "envbatch[mujoco]", or pass backend="process".',
         name="mujoco",
     )

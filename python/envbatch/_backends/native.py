@@ -6,20 +6,22 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium import Space
 from gymnasium.envs.registration import EnvSpec
-from gymnasium.vector import VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from envbatch import _core, _hardware
 from envbatch._backends.actions import ActionFormat
 from envbatch._backends.attributes import Attributes
+from envbatch._backends.base import PoolVectorEnv
 from envbatch._backends.buffers import BufferFormat, Buffers
 from envbatch._backends.results import Info, ResultLayout, StepResult
 from envbatch._backends.seeds import UNKNOWN_SEED, SeedRecord, as_words, random_seeds, seeds_of
 from envbatch._backends.selection import checked_env_ids, reset_mask
 from envbatch._backends.settings import Settings
 from envbatch._backends.snapshots import SnapshotFormat
-from envbatch._backends.stock import StockEnv, make_stock_envs
+from envbatch._backends.space_tree import SpaceTree
+from envbatch._backends.stock import make_stock_envs
 from envbatch._envs import find_family
 from envbatch._envs.family import Family, Tables
 
@@ -30,7 +32,7 @@ _BYTES_PER_ENV = 300
 _BYTES_PER_MAP = 200_000
 
 
-class NativeVectorEnv(VectorEnv[Any, Any, Any]):
+class NativeVectorEnv(PoolVectorEnv):
     """Envs in C++ on a thread pool, with the contract of `SyncVectorEnv`. `make_vec` makes it."""
 
     backend = "native"
@@ -52,26 +54,29 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         assert stock.spec is not None
 
         size = settings.num_envs
-        self._adopt_spaces(stock)
+        self._adopt_spaces(
+            stock.observation_space, stock.action_space, stock.metadata, stock.render_mode
+        )
         tables = family.tables([env.unwrapped for env in self._stock_envs])
         pool = self._open_pool(tables, stock.spec.max_episode_steps)
         self._attributes = Attributes(pool, family, self._stock_envs, self._seeds)
         self._actions = ActionFormat(spec.id, stock.action_space, size)
         self._results = ResultLayout(len(pool.observations), [key for key, *_ in pool.infos], size)
-        self._buffers = BufferFormat(pool.observations, size)
+        self._buffers = BufferFormat(SpaceTree(stock.observation_space), size)
         self._snapshots = SnapshotFormat(family.kind, tables, pool.fields())
 
-    def _adopt_spaces(self, stock: StockEnv) -> None:
-        self.metadata = {**stock.metadata, "autoreset_mode": self._settings.autoreset_mode}
-        self.render_mode = stock.render_mode
-        self.single_observation_space = stock.observation_space
-        self.single_action_space = stock.action_space
-        self.observation_space = batch_space(stock.observation_space, self._settings.num_envs)
-        self.action_space = batch_space(stock.action_space, self._settings.num_envs)
+    def _adopt_spaces(
+        self, observation: Space[Any], action: Space[Any], metadata: Info, render_mode: str | None
+    ) -> None:
+        self.metadata = {**metadata, "autoreset_mode": self._settings.autoreset_mode}
+        self.render_mode = render_mode
+        self.single_observation_space, self.single_action_space = observation, action
+        self.observation_space = batch_space(observation, self._settings.num_envs)
+        self.action_space = batch_space(action, self._settings.num_envs)
 
     def _open_pool(self, tables: Tables, time_limit: int | None, **more: Any) -> _core.Pool:
         settings = self._settings
-        self.num_envs = settings.num_envs
+        self.num_envs, self._batch_size = settings.num_envs, settings.batch_size
         self.autoreset_mode = settings.autoreset_mode
         self._num_threads = settings.num_threads or _hardware.usable_cpus()
         self._seeds = SeedRecord(random_seeds(settings.num_envs))
@@ -88,11 +93,6 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
             **more,
         )
         return self._pool
-
-    @property
-    def batch_size(self) -> int:
-        """How many envs `recv` returns."""
-        return self._settings.batch_size
 
     @property
     def num_threads(self) -> int:
@@ -130,10 +130,6 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
             self.render()
         return result
 
-    def allocate(self) -> Buffers:
-        """A new set of arrays for `step(actions, out=...)`."""
-        return self._buffers.allocate()
-
     def async_reset(
         self,
         *,
@@ -141,8 +137,7 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         options: Mapping[str, Any] | None = None,
     ) -> None:
         """Start to reset every env, for `recv` to return. Discards work in flight."""
-        if reset_mask(options, self.num_envs) is not None:
-            raise ValueError("async_reset resets every env; reset() takes a reset_mask.")
+        self._require_no_mask(options)
         if self.render_mode == "human":
             raise ValueError("render_mode='human' draws on reset() and step(), not asynchronously.")
         seeds = seeds_of(seed, self.num_envs)
@@ -172,57 +167,30 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         ids = checked_env_ids(env_ids, self.num_envs)
         return self._snapshots.dump(self._pool.read(self._snapshots.field_names, ids))
 
-    def restore(self, snapshots: Iterable[bytes], env_ids: Any = None) -> None:
-        """Give each of the given envs, or all, the state in a snapshot. All or none change."""
-        if isinstance(snapshots, bytes | bytearray | str):
-            raise TypeError("restore takes a list of snapshots, one for each env.")
-        snapshots = list(snapshots)
-        ids = checked_env_ids(env_ids, self.num_envs)
-        envs = range(self.num_envs) if ids is None else ids.tolist()
-        if len(snapshots) != len(envs):
-            raise ValueError(
-                f"There are {len(envs)} envs to restore but {len(snapshots)} snapshots."
-            )
+    def restore(
+        self, snapshots: Iterable[bytes], env_ids: Any = None, *, allow_pickle: bool = False
+    ) -> None:
+        """Give each of the given envs, or all, the state in a snapshot. All or none change.
+
+        Native snapshots hold no pickle, so they open with or without `allow_pickle`.
+        """
+        snapshots, ids = self._to_restore(snapshots, env_ids)
         self._pool.write(self._snapshots.load(snapshots), ids)
-        for env in envs:
+        for env in range(self.num_envs) if ids is None else ids.tolist():
             self._seeds.note(env, UNKNOWN_SEED)
 
-    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+    def call(self, name: str, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Each env's result of a method of the Gymnasium env, or its value of an attribute."""
         return self._attributes.call(name, args, kwargs)
-
-    def get_attr(self, name: str) -> tuple[Any, ...]:
-        """Each env's value of an attribute. State comes as a copy."""
-        return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:
         """Set an attribute, from one value for all the envs or a list with one for each."""
         self._attributes.set(name, values)
 
-    def render(self) -> tuple[Any, ...]:
-        """A frame for each env, from Gymnasium's renderer."""
-        return self.call("render")
-
-    @property  # type: ignore[misc]
-    def np_random(self) -> tuple[np.random.Generator, ...]:  # type: ignore[override]
-        """A copy of each env's generator."""
-        return self.call("np_random")
-
-    @property
-    def np_random_seed(self) -> tuple[int, ...]:  # type: ignore[override]
-        """Each env's last seed, or -1 if its generator has been set or restored since."""
-        return self.call("np_random_seed")
-
     def close_extras(self, **kwargs: Any) -> None:
         self._pool.close()
         for env in self._stock_envs:
             env.close()
-
-    def __enter__(self) -> "NativeVectorEnv":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def __getstate__(self) -> dict[str, Any]:
         return {
@@ -233,8 +201,7 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
             "snapshots": self.snapshot(),
             "seeds": self._seeds.seeds[:],
             "extras": dict(self._attributes.extras),
-            # The spaces have generators of their own, and users add attributes.
-            "public": {name: value for name, value in vars(self).items() if name[0] != "_"},
+            "public": self._public_attributes(),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:

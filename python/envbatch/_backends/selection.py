@@ -1,6 +1,6 @@
 """Which envs a call is about: `env_ids` and `reset_mask`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,18 @@ def checked_env_ids(env_ids: Any, num_envs: int) -> EnvIds:
         wrong = ids[(ids < 0) | (ids >= num_envs)][0]
         raise ValueError(f"env_ids has {wrong}, but the envs are numbered 0 to {num_envs - 1}.")
     return ids.astype(np.uint32)
+
+
+def for_each_env(values: Any, num_envs: int) -> Sequence[Any]:
+    """What `set_attr` was given: a value for each env, or one for them all."""
+    if not isinstance(values, list | tuple):
+        return [values]
+    if len(values) != num_envs:
+        raise ValueError(
+            f"A list for set_attr has a value for each env, but there are {num_envs} envs and "
+            f"{len(values)} values."
+        )
+    return values
 
 
 def reset_mask(options: Mapping[str, Any] | None, num_envs: int) -> NDArray[np.bool_] | None:

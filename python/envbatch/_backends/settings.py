@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from gymnasium.vector import AutoresetMode
 
+AUTORESET_MODES = {mode.value: mode for mode in AutoresetMode}
+
 
 @dataclass(frozen=True)
 class Settings:

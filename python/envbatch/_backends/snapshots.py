@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _MAGIC = b"envbatch-snapshot"
+PICKLED_MAGIC = b"envbatch-pickled-env"
 _VERSION = 1
 _CHECKSUM_BYTES = 4
 
@@ -43,7 +44,7 @@ class SnapshotFormat:
         for name in self.field_names:
             records[name] = values[name]
         bodies = (self._header + record for record in records.view(f"V{records.itemsize}").tolist())
-        return [body + _checksum(body) for body in bodies]
+        return [sealed(body) for body in bodies]
 
     def load(self, snapshots: Sequence[Any]) -> dict[str, NDArray[Any]]:
         joined = b"".join(self._record_of(each, index) for index, each in enumerate(snapshots))
@@ -51,14 +52,8 @@ class SnapshotFormat:
         return {name: records[name].copy() for name in self.field_names}
 
     def _record_of(self, snapshot: Any, index: int) -> bytes:
-        if not isinstance(snapshot, bytes | bytearray | memoryview):
-            raise TypeError(f"Snapshot {index} is {type(snapshot).__name__}, not bytes.")
-        body, checksum = bytes(snapshot[:-_CHECKSUM_BYTES]), snapshot[-_CHECKSUM_BYTES:]
-        if not body.startswith(_MAGIC):
-            problem = "is not an envbatch snapshot"
-        elif checksum != _checksum(body):
-            problem = "is damaged: its checksum is wrong"
-        elif not body.startswith(self._header):
+        body = unsealed(snapshot, index, _MAGIC)
+        if not body.startswith(self._header):
             problem = self._mismatch(body)
         elif len(body) != len(self._header) + self._record.itemsize:
             problem = "is damaged: its length is wrong"
@@ -76,6 +71,25 @@ class SnapshotFormat:
         if tables != our_tables:
             return f"is of an env with {self._other_tables}"
         return "does not have this env's fields"
+
+
+def sealed(body: bytes) -> bytes:
+    return body + _checksum(body)
+
+
+def unsealed(snapshot: Any, index: int, magic: bytes) -> bytes:
+    if not isinstance(snapshot, bytes | bytearray | memoryview):
+        raise TypeError(f"Snapshot {index} is {type(snapshot).__name__}, not bytes.")
+    body, checksum = bytes(snapshot[:-_CHECKSUM_BYTES]), snapshot[-_CHECKSUM_BYTES:]
+    if not body.startswith((_MAGIC, PICKLED_MAGIC)):
+        problem = "is not an envbatch snapshot"
+    elif not body.startswith(magic):
+        problem = "is of the other backend: native and Python envs do not share snapshots"
+    elif checksum != _checksum(body):
+        problem = "is damaged: its checksum is wrong"
+    else:
+        return body
+    raise ValueError(f"Snapshot {index} {problem}. No env was changed.")
 
 
 def _checksum(body: bytes) -> bytes:

@@ -11,7 +11,7 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
-from envbatch._envs.family import Family
+from envbatch._envs.family import Family, NotNative
 from envbatch._inputs import whole_number
 
 StockEnv = gymnasium.Env[Any, Any]
@@ -34,7 +34,7 @@ def make_stock_envs(
     stock = envs[0].unwrapped
     render_modes = stock.metadata["render_modes"]
     if arguments.get("render_mode") not in (None, *render_modes):
-        raise ValueError(
+        raise NotNative(
             f"The native {spec.id} has the render modes {render_modes}, "
             f"not {arguments['render_mode']!r}."
         )
@@ -42,5 +42,5 @@ def make_stock_envs(
     for name, parameter in inspect.signature(type(stock)).parameters.items():
         is_known = name == "render_mode" or name in family.arguments
         if not is_known and arguments.get(name, parameter.default) is not parameter.default:
-            raise ValueError(f"The native {spec.id} does not support the argument {name!r}.")
+            raise NotNative(f"The native {spec.id} does not support the argument {name!r}.")
     return envs

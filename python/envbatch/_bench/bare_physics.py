@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from envbatch._backends.mujoco_arrays import state_signature, state_sizes
 from envbatch._backends.mujoco_library import import_mujoco
+from envbatch._backends.native import NativeVectorEnv
 from envbatch._bench.case import Case, UnavailableError, random_actions
 from envbatch._envs.mujoco import is_mujoco
 from envbatch._make import make_vec
@@ -22,6 +23,7 @@ _Call = tuple[NDArray[np.float64], NDArray[np.intp]]
 @functools.lru_cache(maxsize=1)
 def _recording(env_id: str, num_envs: int) -> tuple[Any, int, list[_Call]]:
     with make_vec(env_id, num_envs) as envs:
+        assert isinstance(envs, NativeVectorEnv)
         stock: Any = envs._stock_envs[0].unwrapped
         parts = list(state_sizes(stock.model))
         envs.reset(seed=0)

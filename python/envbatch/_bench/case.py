@@ -13,7 +13,8 @@ _LEAST_BATCHES, _LEAST_ACTIONS = 16, 16_384
 class Case:
     env_id: str
     num_envs: int
-    threads: int
+    threads: int  # or workers
+    backend: str = "native"
 
 
 class UnavailableError(Exception):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import gymnasium
+import numpy as np
 
 from envbatch._backends.mujoco_library import without_log_file
 from envbatch._bench.case import Case, UnavailableError, random_actions
@@ -48,6 +49,8 @@ def measure(case: Case, peers: Sequence[Library], rounds: int, seconds: float) -
         timers, skipped = {}, {}
         for library in peers:
             try:
+                if case.backend not in library.rival_to:
+                    raise UnavailableError(f"is no rival to the {case.backend} backend")
                 envs = stack.enter_context(contextlib.closing(library.make(case)))
             except UnavailableError as reason:
                 skipped[library.name] = str(reason)
@@ -65,7 +68,7 @@ def measure(case: Case, peers: Sequence[Library], rounds: int, seconds: float) -
 
 def _timer(envs: Any, library: Library, actions: list[Any]) -> Callable[[float], float]:
     """A function that steps for about so many seconds and returns the calls made a second."""
-    if actions[0].dtype.kind == "i":
+    if library.discrete_dtype is not np.int64 and actions[0].dtype.kind == "i":
         actions = [batch.astype(library.discrete_dtype) for batch in actions]
     endless_actions = itertools.cycle(actions)
     # The baselines of bare physics replay the episodes of this seed.

@@ -25,11 +25,12 @@ class Library:
     make: Callable[[Case], Any]
     # Each gets discrete actions in the type that it would otherwise convert them to.
     discrete_dtype: type = np.int64
+    rival_to: tuple[str, ...] = ("native",)
 
 
 def _is_preprocessed(case: Case) -> bool:
     spec = gymnasium.spec(case.env_id)
-    return is_atari(spec) and spec.vector_entry_point is not None
+    return case.backend == "native" and is_atari(spec) and spec.vector_entry_point is not None
 
 
 def _gymnasium(mode: str, most_envs: int) -> Callable[[Case], Any]:
@@ -74,15 +75,32 @@ def _envpool(case: Case) -> Any:
     )
 
 
-OURS = Library(
-    "envbatch", lambda case: make_vec(case.env_id, case.num_envs, num_threads=case.threads)
-)
-# The one that forks is made first, before the others have started threads.
+def _sb3(case: Case) -> Any:
+    if importlib.util.find_spec("stable_baselines3") is None:
+        raise UnavailableError("not installed")
+    if case.num_envs > _MOST_PROCESSES:
+        raise UnavailableError(f"not run above {_MOST_PROCESSES:,} envs")
+    from stable_baselines3.common.vec_env import SubprocVecEnv
+
+    # Its default would import torch afresh for each env. Stepping is the same either way.
+    return SubprocVecEnv([lambda: gymnasium.make(case.env_id)] * case.num_envs, start_method="fork")
+
+
+def _ours(case: Case) -> Any:
+    if case.backend == "process":
+        return make_vec(case.env_id, case.num_envs, backend="process", num_workers=case.threads)
+    return make_vec(case.env_id, case.num_envs, backend="native", num_threads=case.threads)
+
+
+OURS = Library("envbatch", _ours)
+_BOTH = ("native", "process")
+# Those that fork are made first, before the others have started threads.
 PEERS = {
     library.name: library
     for library in (
-        Library("gymnasium-async", _gymnasium("async", _MOST_PROCESSES)),
-        Library("gymnasium-sync", _gymnasium("sync", _MOST_PYTHON_ENVS)),
+        Library("gymnasium-async", _gymnasium("async", _MOST_PROCESSES), rival_to=_BOTH),
+        Library("sb3-subproc", _sb3, rival_to=("process",)),
+        Library("gymnasium-sync", _gymnasium("sync", _MOST_PYTHON_ENVS), rival_to=_BOTH),
         Library("gymnasium-numpy", _gymnasium_numpy),
         Library("ale-py", _ale_py),
         Library("envpool", _envpool, np.int32),

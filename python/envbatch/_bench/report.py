@@ -92,6 +92,24 @@ def as_table(measurements: Sequence[Measurement]) -> Table:
     return table
 
 
+def worker_advice(measurements: Sequence[Measurement]) -> list[str]:
+    """The fewest workers that come within a twentieth of the best rate."""
+    rates: dict[tuple[str, int], dict[int, float]] = {}
+    for each in measurements:
+        if (case := each.case).backend == "process":
+            rates.setdefault((case.env_id, case.num_envs), {})[case.threads] = each.median(
+                OURS.name
+            )
+    advice = []
+    for (env_id, size), by_count in rates.items():
+        enough = [
+            count for count, rate in by_count.items() if rate >= 0.95 * max(by_count.values())
+        ]
+        if len(by_count) > 1:
+            advice.append(f"{env_id} with {size:,} envs: use num_workers={min(enough)}.")
+    return advice
+
+
 def save_plot(measurements: Sequence[Measurement], path: Path) -> None:
     from matplotlib.figure import Figure
 

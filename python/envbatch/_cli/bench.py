@@ -2,8 +2,10 @@
 
 import json as json_format
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
+from gymnasium.envs.registration import EnvSpec
 from rich.console import Console
 from rich.progress import track
 
@@ -12,9 +14,10 @@ from envbatch._bench import report
 from envbatch._bench.case import Case
 from envbatch._bench.measure import Measurement, measure
 from envbatch._bench.peers import PEERS
-from envbatch._envs import find_family
+from envbatch._envs import find_family, is_built_in
 from envbatch._envs.atari import is_atari
 from envbatch._envs.mujoco import is_mujoco
+from envbatch._envs.plugin import is_plugin
 from envbatch._extras import require_extra
 from envbatch._ids import find_spec
 from envbatch._inputs import one_of, whole_number
@@ -31,22 +34,24 @@ def bench(
     seconds: float = 0.2,
     json: Path | None = None,
     plot: Path | None = None,
+    backend: str = "auto",
 ) -> None:
     """Time envbatch beside every peer that is installed.
 
     Args:
         ids: The envs to time.
-        num_envs: The batch sizes to time. 8 and 4096 by default, 16 of Atari and 32 of MuJoCo.
-        threads: The thread counts to give the libraries that take one. All the CPUs by default.
+        num_envs: The batch sizes to time. By default 8 and 4096, or 16 of Atari, or 32 of MuJoCo
+            or on workers.
+        threads: The numbers of threads or workers. All the CPUs by default.
         peers: The libraries to compare with.
         rounds: How many turns each library gets, after one to warm up.
         seconds: The length of a turn.
         json: Write every round's rate to this file.
         plot: Draw the results in this image file.
+        backend: auto, native or process. Workers are timed in several numbers, to suggest one.
     """
     specs = [find_spec(env_id) for env_id in ids]
-    for spec in specs:
-        find_family(spec)
+    backend = one_of("--backend", backend, {name: name for name in ("auto", "native", "process")})
     chosen = {one_of("--peers", name, PEERS) for name in peers}
     libraries = [library for library in PEERS.values() if library in chosen]
     whole_number("--rounds", rounds, 1)
@@ -60,12 +65,7 @@ def bench(
         if path.is_dir():
             raise ValueError(f"{path} is a folder. Name a file.")
         path.parent.mkdir(parents=True, exist_ok=True)
-    cases = [
-        Case(spec.id, whole_number("--num-envs", size, 1), whole_number("--threads", count, 1))
-        for spec in specs
-        for size in num_envs or ([16] if is_atari(spec) else [32] if is_mujoco(spec) else [8, 4096])
-        for count in threads or [_hardware.usable_cpus()]
-    ]
+    cases = [case for spec in specs for case in _cases(spec, backend, num_envs, threads)]
 
     measurements = []
     try:
@@ -84,10 +84,34 @@ def bench(
                 report.save_plot(measurements, plot)
 
 
+def _cases(
+    spec: EnvSpec, backend: str, num_envs: Sequence[int], threads: Sequence[int]
+) -> list[Case]:
+    if backend == "auto":
+        backend = "native" if is_built_in(spec) or is_plugin(spec) else "process"
+    cpus = _hardware.usable_cpus()
+    sizes, counts = [32], sorted({cpus, *(2**power for power in range(cpus.bit_length()))})
+    if backend == "native":
+        find_family(spec)
+        sizes, counts = [16] if is_atari(spec) else [32] if is_mujoco(spec) else [8, 4096], [cpus]
+    return [
+        Case(
+            spec.id,
+            whole_number("--num-envs", size, 1),
+            whole_number("--threads", count, 1),
+            backend,
+        )
+        for size in num_envs or sizes
+        for count in threads or counts
+    ]
+
+
 def _print(measurements: list[Measurement], rounds: int, seconds: float) -> None:
     Console().print(report.as_table(measurements))
     print(f"Medians of {rounds} alternating rounds of {seconds:g} s, with random actions.")
     print("Spread is the range over the median. Ratio is how many times as fast envbatch is.")
     print(report.machine_line(report.describe_machine()))
+    for advice in report.worker_advice(measurements):
+        print(advice)
     for library, reason in sorted({skip for each in measurements for skip in each.skipped.items()}):
         print(f"Left out where it has no row: {library} ({reason}).")

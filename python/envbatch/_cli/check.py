@@ -6,9 +6,10 @@ import sys
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode
 
-from envbatch import _compare
+from envbatch import _compare, _inspect
 from envbatch._backends.mujoco_library import without_log_file
 from envbatch._compare_atari import ale_pair, raw_pair
+from envbatch._envs import is_built_in, native_ids
 from envbatch._envs.atari import is_atari
 from envbatch._envs.mujoco import is_mujoco
 from envbatch._ids import find_spec
@@ -25,16 +26,18 @@ def check(
 ) -> None:
     """Play random actions beside Gymnasium and report any difference.
 
+    An env of your own is first checked by itself: its spaces, and that a seed fixes its episodes.
+
     Args:
-        env_id: The env to check.
-        num_envs: How many envs each side steps. 16 by default, or 2 of Atari or MuJoCo.
+        env_id: The env to check, or module:id.
+        num_envs: How many envs each side steps. 16 of classic control or toy text, and 2 of others.
         steps: How many times they step, for each autoreset mode and accuracy or preset.
         seed: Seeds the envs and the actions.
         autoreset_mode: NextStep, SameStep or Disabled. All three by default.
     """
     spec = find_spec(env_id)
     if num_envs is None:
-        num_envs = 2 if is_atari(spec) or is_mujoco(spec) else 16
+        num_envs = 16 if spec.id in native_ids() else 2
     whole_number("--steps", steps, 1)
     whole_number("--seed", seed, 0)
     modes = {mode.value: mode for mode in AutoresetMode}
@@ -43,6 +46,8 @@ def check(
     )
 
     print(f"{spec.id}: {num_envs:,} envs for {steps:,} steps beside Gymnasium")
+    if not is_built_in(spec):
+        _check_alone(spec, steps, seed)
     differences = 0
     for mode in chosen:
         for name in _variants(spec, mode):
@@ -61,8 +66,18 @@ def check(
     print("The results match Gymnasium's.")
 
 
+def _check_alone(spec: EnvSpec, steps: int, seed: int) -> None:
+    for name, run in (("spaces", _inspect.check_spaces), ("seeding", _inspect.check_determinism)):
+        try:
+            run(spec, steps, seed)
+        except _compare.DifferenceError as flaw:
+            print(f"  {name:17}  WRONG: {flaw}")
+            sys.exit(f"{spec.id} has a flaw, so it cannot be compared.")
+        print(f"  {name:17}  right", flush=True)
+
+
 def _variants(spec: EnvSpec, mode: AutoresetMode) -> list[str]:
-    if is_mujoco(spec):
+    if is_mujoco(spec) or not is_built_in(spec):
         return ["exact"]
     if not is_atari(spec):
         return ["default", "exact"]

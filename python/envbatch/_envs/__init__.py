@@ -1,10 +1,10 @@
 """The registry of native envs."""
 
-import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
-from envbatch._envs import atari, classic, mujoco, toy_text
-from envbatch._envs.family import Family, entry_point_of
+from envbatch._envs import atari, classic, mujoco, plugin, toy_text
+from envbatch._envs.family import Family, NotNative, entry_point_of
+from envbatch._ids import original_specs
 
 # Keyed by the class that a family stands in for, so an id that someone has pointed at another class
 # is not native, and a new id for a stock class is.
@@ -13,7 +13,11 @@ FAMILIES = {family.entry_point: family for family in (*classic.FAMILIES, *toy_te
 
 def native_ids() -> list[str]:
     """Those of classic control and toy text, which need no extra."""
-    return [spec.id for spec in gymnasium.registry.values() if entry_point_of(spec) in FAMILIES]
+    return [spec.id for spec in original_specs() if entry_point_of(spec) in FAMILIES]
+
+
+def is_built_in(spec: EnvSpec) -> bool:
+    return entry_point_of(spec) in FAMILIES or atari.is_atari(spec) or mujoco.is_mujoco(spec)
 
 
 def find_family(spec: EnvSpec) -> Family:
@@ -21,11 +25,9 @@ def find_family(spec: EnvSpec) -> Family:
         return atari.FAMILY
     if mujoco.is_mujoco(spec):
         return mujoco.FAMILY
+    if plugin.is_plugin(spec):
+        return plugin.FAMILY
     family = FAMILIES.get(entry_point_of(spec))
     if family is None:
-        raise ValueError(
-            f"{spec.id} ({entry_point_of(spec)}) has no native env, and this version of envbatch "
-            f"runs only native envs: {', '.join(native_ids())}, the MuJoCo tasks in v4 and v5, and "
-            "ale-py's Atari games. Use gymnasium.make_vec for it."
-        )
+        raise NotNative(f"{spec.id} ({entry_point_of(spec)}) has no native env.")
     return family

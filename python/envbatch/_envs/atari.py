@@ -4,13 +4,13 @@ import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import gymnasium
 from gymnasium.envs.registration import EnvSpec, VectorizeMode
 
 from envbatch._envs.atari_arguments import checked, require_known
 from envbatch._envs.atari_presets import DEFAULTS, PRESETS, VECTOR_DEFAULTS, Arguments
-from envbatch._envs.family import Family, entry_point_of
+from envbatch._envs.family import Family, NotNative, entry_point_of
 from envbatch._extras import import_ale
+from envbatch._ids import original_specs
 from envbatch._inputs import one_of, whole_number
 
 FAMILY = Family("ale_py.env:AtariEnv", "atari", fixed=(*DEFAULTS, "preset"))
@@ -43,7 +43,7 @@ def is_atari(spec: EnvSpec) -> bool:
 
 def atari_ids() -> list[str]:
     import_ale()
-    return [spec.id for spec in gymnasium.registry.values() if is_atari(spec)]
+    return [spec.id for spec in original_specs() if is_atari(spec)]
 
 
 def plan_games(
@@ -93,7 +93,9 @@ def _plan_game(
     env_kwargs: Mapping[str, Any],
 ) -> Arguments:
     if not is_atari(spec):
-        raise ValueError(f"{spec.id} is not an Atari game, so it cannot share a batch with one.")
+        raise NotNative(
+            f"{spec.id} is not an Atari game, so it cannot share a native batch with one."
+        )
     registered = {name: spec.kwargs[name] for name in _OF_EVERY_ID if name in spec.kwargs}
     given = {name: value for name, value in spec.kwargs.items() if name not in registered}
     if "preset" in given:

@@ -10,6 +10,7 @@ import numpy as np
 
 from envbatch import _core
 from envbatch._envs.atari_presets import DEFAULTS, PRESETS, Arguments
+from envbatch._envs.family import NotNative
 from envbatch._inputs import one_of, true_or_false, whole_number, without_tensors
 
 # A step cannot be interrupted, so no argument may make one take minutes.
@@ -107,19 +108,19 @@ def as_numbers(game: Mapping[str, Any]) -> dict[str, float]:
 
 
 def _refuse_what_needs_ale(values: Arguments) -> None:
-    way_out = "Use gymnasium.make_vec for that."
+    if isinstance(values["game"], str) and values["game"].lower() not in _core.atari_games():
+        raise NotNative(
+            f"Native Atari has ale-py's 104 games, and not the game {values['game']!r}."
+        )
     if true_or_false("sound_obs", values["sound_obs"]):
-        raise ValueError(f"Native Atari makes no sound, so sound_obs must be False. {way_out}")
+        raise NotNative("Native Atari makes no sound, so it does not support sound_obs.")
     if whole_number("thread_affinity_offset", values["thread_affinity_offset"], -1) != -1:
         raise ValueError(
             f"thread_affinity_offset is {values['thread_affinity_offset']}, but native Atari does "
             "not pin its threads. Leave it at -1, and confine the process with taskset."
         )
     if str(values["render_mode"]).lower() == "human":
-        raise ValueError(
-            "render_mode='human' is ale-py's window with sound, which native Atari does not have. "
-            "Pass render_mode='rgb_array', or use gymnasium.make_vec."
-        )
+        raise NotNative("Native Atari has no window, so it does not support render_mode='human'.")
     modes = {"rgb_array": "rgb_array", "None": None}
     values["render_mode"] = one_of("render_mode", values["render_mode"], modes)
 

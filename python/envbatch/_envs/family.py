@@ -13,6 +13,10 @@ from envbatch._inputs import as_array, whole_number
 Tables = dict[str, NDArray[np.float64]]
 
 
+class NotNative(ValueError):
+    """Says why only worker processes can run an env."""
+
+
 @dataclass(frozen=True)
 class Attribute:
     """An attribute of the stock env whose value lives in fields of the native one."""

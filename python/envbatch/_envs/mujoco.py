@@ -6,11 +6,11 @@ import numbers
 import os
 from typing import Any
 
-import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from envbatch._envs.family import Family, Tables, entry_point_of
+from envbatch._ids import original_specs
 from envbatch._inputs import as_array, true_or_false, whole_number
 
 # Gymnasium's module and class, and the bodies that the task finds by name.
@@ -76,7 +76,7 @@ def is_mujoco(spec: EnvSpec) -> bool:
 
 
 def mujoco_ids() -> list[str]:
-    return [spec.id for spec in gymnasium.registry.values() if is_mujoco(spec)]
+    return [spec.id for spec in original_specs() if is_mujoco(spec)]
 
 
 def task_of(spec: EnvSpec) -> tuple[str, int]:

@@ -1,0 +1,113 @@
+"""What the vector envs of all backends have in common."""
+
+import abc
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from gymnasium.vector import VectorEnv
+
+from envbatch._backends.buffers import BufferFormat, Buffers
+from envbatch._backends.results import StepResult
+from envbatch._backends.selection import EnvIds, checked_env_ids, reset_mask
+
+Seed = int | Sequence[int | None] | None
+_Self = TypeVar("_Self", bound="PoolVectorEnv")
+
+
+class PoolVectorEnv(VectorEnv[Any, Any, Any], abc.ABC):
+    """The contract of `SyncVectorEnv`, with buffers, first-ready stepping and snapshots."""
+
+    backend: str
+    _batch_size: int
+    _buffers: BufferFormat
+
+    @property
+    def batch_size(self) -> int:
+        """How many envs `recv` returns."""
+        return self._batch_size
+
+    @abc.abstractmethod
+    def step(self, actions: Any, out: Buffers | None = None) -> StepResult:
+        """Step every env. With `out`, write into its four buffers and return them."""
+
+    def allocate(self) -> Buffers:
+        """A new set of arrays for `step(actions, out=...)`."""
+        return self._buffers.allocate()
+
+    @abc.abstractmethod
+    def async_reset(self, *, seed: Seed = None, options: Mapping[str, Any] | None = None) -> None:
+        """Start to reset every env, for `recv` to return. Discards work in flight."""
+
+    @abc.abstractmethod
+    def send(self, actions: Any, env_ids: Any = None) -> None:
+        """Start to step the given envs, or all of them, for `recv` to return."""
+
+    @abc.abstractmethod
+    def recv(self) -> StepResult:
+        """Wait for the first `batch_size` envs to finish, or for all if fewer are in flight.
+
+        Returns what `step` does, with a row for each env in `info["env_id"]`.
+        """
+
+    @abc.abstractmethod
+    def snapshot(self, env_ids: Any = None) -> list[bytes]:
+        """The whole state of each of the given envs, or of all."""
+
+    @abc.abstractmethod
+    def restore(
+        self, snapshots: Iterable[bytes], env_ids: Any = None, *, allow_pickle: bool = False
+    ) -> None:
+        """Give each of the given envs, or all, the state in a snapshot. All or none change.
+
+        The snapshots of Python envs are pickles, which can run code, and need `allow_pickle`.
+        """
+
+    @abc.abstractmethod
+    def call(self, name: str, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Each env's result of a method of the Gymnasium env, or its value of an attribute."""
+
+    @abc.abstractmethod
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set an attribute, from one value for all the envs or a list with one for each."""
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """Each env's value of an attribute. State comes as a copy."""
+        return self.call(name)
+
+    def render(self) -> tuple[Any, ...]:
+        """A frame for each env."""
+        return self.call("render")
+
+    @property  # type: ignore[misc]
+    def np_random(self) -> tuple[np.random.Generator, ...]:  # type: ignore[override]
+        """A copy of each env's generator."""
+        return self.call("np_random")
+
+    @property
+    def np_random_seed(self) -> tuple[int, ...]:  # type: ignore[override]
+        """Each env's last seed, or -1 if that no longer says where its generator is."""
+        return self.call("np_random_seed")
+
+    def __enter__(self: _Self) -> _Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _require_no_mask(self, options: Mapping[str, Any] | None) -> None:
+        if reset_mask(options, self.num_envs) is not None:
+            raise ValueError("async_reset resets every env; reset() takes a reset_mask.")
+
+    def _to_restore(self, snapshots: Iterable[bytes], env_ids: Any) -> tuple[list[bytes], EnvIds]:
+        if isinstance(snapshots, bytes | bytearray | str):
+            raise TypeError("restore takes a list of snapshots, one for each env.")
+        snapshots, ids = list(snapshots), checked_env_ids(env_ids, self.num_envs)
+        count = self.num_envs if ids is None else len(ids)
+        if len(snapshots) != count:
+            raise ValueError(f"There are {count} envs to restore but {len(snapshots)} snapshots.")
+        return snapshots, ids
+
+    def _public_attributes(self) -> dict[str, Any]:
+        """For a pickle: the spaces have generators of their own, and users add attributes."""
+        return {name: value for name, value in vars(self).items() if name[0] != "_"}

@@ -1,0 +1,1 @@
+"""Python envs in worker processes, with their arrays in shared memory."""

@@ -1,0 +1,181 @@
+"""A worker's envs, and what the pool can ask of each. Every public method is one such verb."""
+
+import contextlib
+import copy
+import pickle
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.utils import EzPickle
+from gymnasium.vector import AutoresetMode
+
+from envbatch._backends.process import channel, registry
+from envbatch._backends.process.memory import SharedArrays
+
+Env = gymnasium.Env[Any, Any]
+# The values of the leaves that are not in shared memory, by their index.
+Loose = dict[int, Any]
+# An info and the loose part of an observation, or None if both are empty.
+Report = tuple[dict[str, Any], Loose] | None
+
+_RESTARTED = {"restarted": True}
+
+
+class Host:
+    def __init__(self, memory_file: int, inherited_env_fns: Sequence[Callable[[], Env]]) -> None:
+        self._memory_file, self._inherited_env_fns = memory_file, inherited_env_fns
+        self._envs: dict[int, Env] = {}
+        self._loose: dict[int, Loose] = {}
+        # Rebuilt after a failure, and not yet reset.
+        self._lost: set[int] = set()
+        self._staged: dict[int, Any] = {}
+
+    def register(self, env: int, specs: Mapping[str, bytes]) -> None:
+        registry.install(specs)
+
+    def build(self, env: int, make: Callable[[], Env] | None) -> dict[str, Any]:
+        if env in self._envs:
+            with contextlib.suppress(Exception):  # it has failed once already
+                self.close(env, None)
+        made = (make or self._inherited_env_fns[env])()
+        if not isinstance(made, gymnasium.Env):
+            raise TypeError(
+                f"its function made a {type(made).__name__}, which is not a gymnasium.Env. "
+                "envbatch.adapters has from_gym and from_dm_env."
+            )
+        self._envs[env] = made
+        names = ("observation_space", "action_space", "metadata", "render_mode")
+        return {name: getattr(made, name) for name in names}
+
+    def attach(self, env: int, layout: tuple[tuple[Any, ...], AutoresetMode]) -> None:
+        self._shared = shared = SharedArrays(*layout[0])
+        shared.attach(self._memory_file)
+        self._resets_at_once = layout[1] is AutoresetMode.SAME_STEP
+        # The usual spaces, which are one array, take a shorter way.
+        self._only_action = shared.actions[0] if shared.action_tree.is_leaf else None
+        self._only_observation = shared.observations[0] if shared.observation_tree.is_leaf else None
+
+    def lose(self, env: int, last_observation: Loose) -> None:
+        self._lost.add(env)
+        self._loose[env] = last_observation
+
+    def reset(self, env: int, start: tuple[int | None, dict[str, Any] | None]) -> Report:
+        shared = self._shared
+        observation, info = self._reset(env, seed=start[0], options=start[1])
+        shared.rewards[env] = shared.terminated[env] = shared.truncated[env] = 0
+        return self._report(env, observation, info)
+
+    def step(self, env: int, loose_action: Loose | None) -> Report:
+        shared = self._shared
+        if shared.has_ended[env]:
+            observation, info = self._reset(env)
+            outcome = observation, 0.0, False, False, info
+        elif env in self._lost:
+            outcome = self._last_observation(env), 0.0, False, True, _RESTARTED
+        else:
+            outcome = self._envs[env].step(self._action(env, loose_action))  # type: ignore[assignment]
+        observation, shared.rewards[env], terminated, truncated, info = outcome
+        shared.terminated[env], shared.truncated[env] = terminated, truncated
+        if self._resets_at_once and (terminated or truncated):
+            # The env may use the same arrays for its reset.
+            finals = copy.deepcopy({"final_obs": observation, "final_info": info})
+            observation, info = self._reset(env)
+            info = {**finals, **info}
+        return self._report(env, observation, info)
+
+    def call(self, env: int, request: tuple[str, tuple[Any, ...], dict[str, Any]]) -> Any:
+        name, args, kwargs = request
+        value = self._envs[env].get_wrapper_attr(name)
+        return value(*args, **kwargs) if callable(value) else value
+
+    def set_attr(self, env: int, assignment: tuple[str, Any]) -> None:
+        self._envs[env].set_wrapper_attr(*assignment)
+
+    def snapshot(self, env: int, has_started: bool) -> bytes:
+        layer = self._envs[env]
+        while not isinstance(layer, EzPickle) and isinstance(layer, gymnasium.Wrapper):
+            layer = layer.env
+        if isinstance(layer, EzPickle):
+            raise TypeError(
+                f"{type(layer).__name__} is an EzPickle, so its pickle holds only its arguments "
+                "and not its state. Such an env has no snapshots."
+            )
+        observation = self._last_observation(env) if has_started else None
+        return channel.for_worker((self._envs[env], observation, env in self._lost))
+
+    def stage(self, env: int, request: tuple[bytes, bool]) -> None:
+        """The half of restoring that can fail."""
+        restored, observation, is_lost = pickle.loads(request[0])
+        ours = self._envs[env]
+        names = [type(each.unwrapped).__qualname__ for each in (restored, ours)]
+        if names[0] != names[1]:
+            raise ValueError(f"the snapshot is of another env: {names[0]}, not {names[1]}.")
+        for name in ("observation_space", "action_space"):
+            if getattr(restored, name) != getattr(ours, name):
+                raise ValueError(f"the snapshot is of an env with another {name}.")
+        self._staged[env] = restored, observation, is_lost, request[1]
+
+    def commit(self, env: int, _: None) -> Report:
+        restored, observation, is_lost, has_started = self._staged.pop(env)
+        with contextlib.suppress(Exception):  # the other envs have changed already
+            self.close(env, None)
+        self._envs[env] = restored
+        (self._lost.add if is_lost else self._lost.discard)(env)
+        return self._report(env, observation, {}) if has_started else None
+
+    def close(self, env: int, _: None) -> None:
+        if env in self._envs:
+            self._envs.pop(env).close()
+
+    def _reset(self, env: int, **start: Any) -> tuple[Any, dict[str, Any]]:
+        observation, info = self._envs[env].reset(**start)
+        if env in self._lost:
+            self._lost.remove(env)
+            info = {**info, **_RESTARTED}
+        return observation, info
+
+    def _action(self, env: int, loose: Loose | None) -> Any:
+        # Arrays are copied, as an env may keep its action.
+        if (rows := self._only_action) is not None:
+            return rows[env] if rows.ndim == 1 else rows[env].copy()
+        return self._value(self._shared.action_tree, self._shared.actions, env, loose or {})
+
+    def _last_observation(self, env: int) -> Any:
+        shared = self._shared
+        return self._value(
+            shared.observation_tree, shared.observations, env, self._loose.get(env, {})
+        )
+
+    @staticmethod
+    def _value(tree: Any, arrays: list[Any], env: int, loose: Loose) -> Any:
+        return tree.nest(
+            loose[leaf] if rows is None else rows[env].copy() for leaf, rows in enumerate(arrays)
+        )
+
+    def _report(self, env: int, observation: Any, info: dict[str, Any]) -> Report:
+        if (rows := self._only_observation) is not None:
+            _write(rows, env, observation, "")
+            return (info, {}) if info else None
+        tree, loose = self._shared.observation_tree, {}
+        for leaf, value in enumerate(tree.flatten(observation, "its observation")):
+            if (rows := self._shared.observations[leaf]) is None:
+                loose[leaf] = value
+            else:
+                _write(rows, env, value, tree.paths[leaf])
+        self._loose[env] = loose
+        return (info, loose) if info or loose else None
+
+
+def _write(rows: Any, env: int, value: Any, path: str) -> None:
+    """As strict as the reference. Assigning alone would broadcast, and round floats."""
+    value = np.asarray(value)
+    if value.shape != rows.shape[1:] or (
+        value.dtype is not rows.dtype and not np.can_cast(value.dtype, rows.dtype, "same_kind")
+    ):
+        raise ValueError(
+            f"its observation{path} is {value.dtype} of shape {value.shape}, but its space has "
+            f"{rows.dtype} of shape {rows.shape[1:]}."
+        )
+    rows[env] = value

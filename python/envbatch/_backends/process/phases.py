@@ -1,0 +1,92 @@
+"""Where each env of a pool of workers is in its episode, and which calls that allows."""
+
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from numpy.typing import NDArray
+
+from envbatch._backends.process.memory import SharedArrays
+from envbatch._backends.selection import EnvIds
+from envbatch._core import ResetNeeded
+
+
+class Phases:
+    """Only the pool changes them, so they say what the caller has seen."""
+
+    def __init__(self, shared: SharedArrays, mode: AutoresetMode) -> None:
+        self._shared, self._mode = shared, mode
+        self._has_started = np.zeros(len(shared.has_ended), bool)
+        self._is_sent = np.zeros(len(shared.has_ended), bool)
+        self._all_have_started = False
+        self.in_flight = 0
+
+    def forget(self) -> None:
+        self._all_have_started, self.in_flight = False, 0
+        self._has_started[:] = self._is_sent[:] = False
+
+    def note_reset(self, mask: NDArray[np.bool_] | None) -> None:
+        chosen = ... if mask is None else mask
+        self._has_started[chosen], self._shared.has_ended[chosen] = True, False
+        self._all_have_started = bool(self._has_started.all())
+
+    def note_step(self, env_ids: EnvIds) -> None:
+        shared = self._shared
+        if self._mode is AutoresetMode.SAME_STEP:
+            return
+        if env_ids is None:
+            np.logical_or(shared.terminated, shared.truncated, shared.has_ended)
+        else:
+            shared.has_ended[env_ids] = shared.terminated[env_ids] | shared.truncated[env_ids]
+
+    def note_sent(self, env_ids: EnvIds) -> None:
+        self._is_sent[... if env_ids is None else env_ids] = True
+        self.in_flight += len(self._is_sent if env_ids is None else env_ids)
+
+    def note_received(self, env_ids: NDArray[np.int32]) -> None:
+        self._is_sent[env_ids] = False
+        self.in_flight -= len(env_ids)
+        self.note_step(env_ids)
+
+    def name_of(self, env: int) -> bytes:
+        if not self._has_started[env]:
+            return b"unstarted"
+        return b"ended" if self._shared.has_ended[env] else b"running"
+
+    def set(self, env: int, name: bytes) -> None:
+        self._has_started[env], self._shared.has_ended[env] = name != b"unstarted", name == b"ended"
+        self._all_have_started = False
+
+    def require_started(self, mask: NDArray[np.bool_]) -> None:
+        if (env := _first(mask & ~self._has_started, None)) is not None:
+            raise _never_reset(env)
+
+    def require_received(self, env_ids: EnvIds) -> None:
+        if self.in_flight and (env := _first(self._is_sent, env_ids)) is not None:
+            raise RuntimeError(
+                f"env {env} has a result that was not received. Call recv() until it has come "
+                "back, or reset()."
+            )
+
+    def require_ready(self, env_ids: EnvIds) -> None:
+        self.require_received(env_ids)
+        if not self._all_have_started:
+            if (env := _first(~self._has_started, env_ids)) is not None:
+                raise _never_reset(env)
+            self._all_have_started = bool(self._has_started.all())
+        if self._mode is AutoresetMode.NEXT_STEP:
+            return
+        if (env := _first(self._shared.has_ended, env_ids)) is not None:
+            raise ResetNeeded(
+                f"env {env} has ended and will not reset itself. Call "
+                'reset(options={"reset_mask": terminated | truncated}). No env was stepped.'
+            )
+
+
+def _first(flags: NDArray[np.bool_], env_ids: EnvIds) -> int | None:
+    (found,) = (flags if env_ids is None else flags[env_ids]).nonzero()
+    if len(found) == 0:
+        return None
+    return int(found[0] if env_ids is None else env_ids[found[0]])
+
+
+def _never_reset(env: int) -> ResetNeeded:
+    return ResetNeeded(f"env {env} has not been reset. Call reset() without a mask first.")

@@ -1,0 +1,140 @@
+"""A worker's life: it takes a request, runs it for each env that it names, and answers."""
+
+import os
+import pickle
+import select
+import signal
+import socket
+import sys
+import time
+import traceback
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from envbatch import _core
+from envbatch._backends.process import channel
+from envbatch._backends.process.host import Host
+
+# An answer costs some microseconds, so quick envs share one.
+_LEAST_SECONDS_BETWEEN_ANSWERS = 100e-6
+
+
+class Request(NamedTuple):
+    """An empty message asks for a step of all the worker's envs."""
+
+    verb: str
+    arguments: Mapping[int, Any]
+    answers_early: bool = False
+
+
+class Failure(NamedTuple):
+    error: bytes
+    traceback: str
+
+
+class Answer(NamedTuple):
+    """An empty message says that all the request's envs are done, and have nothing to tell."""
+
+    done: list[int] | None  # None for all that are left
+    values: dict[int, Any]
+    failures: dict[int | None, Failure]
+
+
+def main(numbers: Sequence[int], inherited_env_fns: Sequence[Any] = ()) -> None:
+    parent, socket_file, memory_file, spin_microseconds, first, end = numbers
+    for file in (socket_file, memory_file):
+        os.set_inheritable(file, False)
+    _core.end_with_parent(parent)
+    worker = _Worker(
+        socket.socket(fileno=socket_file), Host(memory_file, inherited_env_fns), range(first, end)
+    )
+    try:
+        worker.serve(spin_seconds=spin_microseconds * 1e-6)
+    except ConnectionError:
+        os.killpg(0, signal.SIGKILL)  # the parent has gone; so must anything that the envs started
+    for stream in (sys.stdout, sys.stderr):
+        stream.flush()
+
+
+class _Worker:
+    def __init__(self, connection: socket.socket, host: Host, envs: range) -> None:
+        self._connection, self._host = connection, host
+        self._step = Request("step", dict.fromkeys(envs))
+
+    def serve(self, spin_seconds: float) -> None:
+        poller = select.poll()
+        poller.register(self._connection, select.POLLIN)
+        while True:
+            channel.wait(poller, spin_seconds, None)
+            ticket, body = channel.receive(self._connection)
+            try:
+                request = pickle.loads(body) if body else self._step
+            except Exception as error:
+                self._answer(ticket, Answer(None, {}, {None: _failure(error)}))
+                continue
+            self._run(ticket, request)
+            if request.verb == "close":
+                return
+
+    def _run(self, ticket: int, request: Request) -> None:
+        verb, answers_early = getattr(self._host, request.verb), request.answers_early
+        done: list[int] = []
+        values: dict[int, Any] = {}
+        failures: dict[int | None, Failure] = {}
+        answered = time.perf_counter()
+        for env, argument in request.arguments.items():
+            if answers_early:
+                if done and time.perf_counter() - answered > _LEAST_SECONDS_BETWEEN_ANSWERS:
+                    self._answer(ticket, Answer(done, values, failures))
+                    done, values, failures, answered = [], {}, {}, time.perf_counter()
+                done.append(env)
+            try:
+                if (value := verb(env, argument)) is not None:
+                    values[env] = value
+            except Exception as error:
+                failures[env] = _failure(error)
+        if values or failures:
+            self._answer(ticket, Answer(None, values, failures))
+        else:
+            channel.send(self._connection, ticket, b"")
+
+    def _answer(self, ticket: int, answer: Answer) -> None:
+        try:
+            body = channel.for_pool(answer)
+        except Exception:
+            for env, value in list(answer.values.items()):
+                try:
+                    channel.for_pool(value)
+                except Exception as error:
+                    del answer.values[env]
+                    reason = f"its result cannot be pickled, to leave its worker: {error}"
+                    answer.failures[env] = _failure(TypeError(reason))
+            body = channel.for_pool(answer)
+        channel.send(self._connection, ticket, body)
+
+
+def _failure(error: Exception) -> Failure:
+    text = "".join(traceback.format_exception(error))
+    try:
+        pickled = channel.for_pool(error)
+        pickle.loads(pickled)
+    except Exception:
+        # Pickle calls the class with `args`, which many exceptions do not take.
+        pickled = channel.for_pool(_Plain(type(error), str(error)))
+    return Failure(pickled, text)
+
+
+class _Plain:
+    """Unpickles as an exception of this class with only a message."""
+
+    def __init__(self, kind: type[Exception], message: str) -> None:
+        self._kind, self._message = kind, message
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _with_message, (self._kind, self._message)
+
+
+def _with_message(kind: type[Exception], message: str) -> Exception:
+    error = kind.__new__(kind)
+    error.args = (message,)
+    return error

@@ -1,0 +1,75 @@
+"""`make_vec` on the thread pool. Both functions raise NotNative for what needs workers."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from gymnasium.envs.registration import EnvSpec, VectorizeMode
+
+from envbatch._backends.atari import AtariVectorEnv
+from envbatch._backends.mujoco import MujocoVectorEnv
+from envbatch._backends.native import NativeVectorEnv
+from envbatch._backends.plugin import PluginVectorEnv
+from envbatch._backends.settings import Settings
+from envbatch._envs import atari, find_family, mujoco, plugin
+from envbatch._envs.family import NotNative
+
+
+def require_native(
+    spec: EnvSpec,
+    specs: Sequence[EnvSpec],
+    wrappers: Any,
+    num_workers: int | None,
+    vectorization: VectorizeMode | None,
+    vector_kwargs: dict[str, Any],
+) -> None:
+    find_family(spec)
+    is_atari = atari.is_atari(spec)
+    unsupported = {
+        "a list of different ids": not is_atari and any(other != specs[0] for other in specs),
+        "wrappers": bool(wrappers) or any(each.additional_wrappers for each in specs),
+        "num_workers (it takes num_threads)": num_workers is not None,
+        "vectorization_mode='vector_entry_point', which seeds differently": (
+            vectorization is VectorizeMode.VECTOR_ENTRY_POINT and not is_atari
+        ),
+        **{
+            f"vector_kwargs[{key!r}]": not _is_native_vector_kwarg(key, value)
+            for key, value in vector_kwargs.items()
+        },
+    }
+    if any(unsupported.values()):
+        reasons = "; ".join(reason for reason, applies in unsupported.items() if applies)
+        raise NotNative(f"The native {spec.id} does not support {reasons}.")
+
+
+def make_native_envs(
+    spec: EnvSpec,
+    specs: Sequence[EnvSpec],
+    settings: Settings,
+    vector_spec: EnvSpec,
+    preset: str | None,
+    vectorization: VectorizeMode | None,
+    env_kwargs: Mapping[str, Any],
+) -> NativeVectorEnv:
+    """`spec` is the first of `specs`, with `env_kwargs` in it."""
+    family = find_family(spec)
+    envs: NativeVectorEnv
+    if family is atari.FAMILY:
+        games = atari.plan_games(specs, settings.num_envs, preset, vectorization, env_kwargs)
+        envs = AtariVectorEnv(spec, games, settings)
+        envs.spec = atari.vector_spec(vector_spec, games[0]) if len(games) == 1 else None
+        return envs
+    if family is mujoco.FAMILY:
+        envs = MujocoVectorEnv(spec, settings)
+    elif family is plugin.FAMILY:
+        envs = PluginVectorEnv(spec, settings)
+    else:
+        envs = NativeVectorEnv(spec, family, settings)
+    envs.spec = vector_spec
+    return envs
+
+
+def _is_native_vector_kwarg(key: str, value: Any) -> bool:
+    # All the envs have one space, so "different" batches it just as "same" does.
+    if key == "observation_mode":
+        return value in ("same", "different")
+    return key in ("copy", "autoreset_mode")

@@ -1,0 +1,58 @@
+"""`make_vec` on worker processes."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import gymnasium
+from gymnasium.envs.registration import EnvSpec
+
+from envbatch._backends.process.registry import portable
+from envbatch._backends.process.vector_env import ProcessVectorEnv
+from envbatch._backends.settings import Settings
+from envbatch._inputs import whole_number
+
+Env = gymnasium.Env[Any, Any]
+Wrappers = Sequence[Callable[[Env], Env]]
+
+
+def make_process_envs(
+    specs: Sequence[EnvSpec],
+    settings: Settings,
+    wrappers: Wrappers,
+    num_workers: int | None,
+    vector_kwargs: Mapping[str, Any],
+) -> ProcessVectorEnv:
+    """Each spec has all its env's arguments."""
+    if len({spec.id for spec in specs}) > settings.num_envs:
+        raise ValueError(
+            f"There are {len(specs)} ids but num_envs is {settings.num_envs}, so some would not be "
+            f"played. Pass num_envs={len(specs)} or more."
+        )
+    for spec in specs:
+        if spec.entry_point is None:
+            raise ValueError(f"{spec.id} has no entry point, so workers cannot make it.")
+        if spec.kwargs.get("max_episode_steps") not in (None, -1):
+            limit = whole_number("max_episode_steps", spec.kwargs["max_episode_steps"], 1)
+            spec.kwargs["max_episode_steps"] = limit
+    makers = [functools.partial(_make_env, portable(spec), wrappers) for spec in specs]
+    arguments: dict[str, Any] = {
+        "batch_size": settings.batch_size,
+        **vector_kwargs,
+        "autoreset_mode": settings.autoreset_mode,
+        "copy": settings.copy,
+    }
+    if num_workers is not None:
+        arguments["num_workers"] = num_workers
+    return ProcessVectorEnv(
+        [makers[env % len(makers)] for env in range(settings.num_envs)], **arguments
+    )
+
+
+def _make_env(spec: EnvSpec, wrappers: Wrappers) -> Env:
+    # Stored pickles name this function.
+    env = gymnasium.make(dataclasses.replace(spec, kwargs={}), **spec.kwargs)
+    for wrap in wrappers:
+        env = wrap(env)
+    return env

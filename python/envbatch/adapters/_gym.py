@@ -1,0 +1,74 @@
+"""OpenAI Gym's older interface, whose `step` returns four values."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from envbatch.adapters._foreign import ForeignEnv
+
+
+def from_gym(env: Any, *, render_mode: str | None = None) -> gymnasium.Env[Any, Any]:
+    """An env whose `step` returns `(observation, reward, done, info)` as a Gymnasium env.
+
+    An ending truncates if the info has a true "TimeLimit.truncated" or a "discount" above 0, and
+    otherwise terminates. Gym need not be installed.
+
+    Args:
+        env: The env, or a function that makes it from a seed or None, which is called again for
+            each seeded reset. An env without a `seed` method needs one to be seeded.
+        render_mode: None or "rgb_array".
+    """
+    return _GymEnv(env, render_mode)
+
+
+class _GymEnv(ForeignEnv):
+    def __init__(self, source: Any, render_mode: str | None) -> None:
+        super().__init__(source, render_mode)
+        self.observation_space = _space(self.inner.observation_space)
+        self.action_space = _space(self.inner.action_space)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        self._seed(seed)
+        return self.inner.reset(), {}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        result = self.inner.step(action)
+        if len(result) != 4:
+            raise TypeError(f"from_gym is for a step that returns 4 values, not {len(result)}.")
+        observation, reward, done, info = result
+        is_cut = bool(info.get("TimeLimit.truncated", info.get("discount", 0) > 0))
+        return observation, float(reward), bool(done) and not is_cut, bool(done) and is_cut, info
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        takes_mode = "mode" in inspect.signature(self.inner.render).parameters
+        return self.inner.render(mode="rgb_array") if takes_mode else self.inner.render()
+
+    def _seed_in_place(self, seed: int) -> bool:
+        if can_be_seeded := callable(getattr(self.inner, "seed", None)):
+            self.inner.seed(seed)
+        return can_be_seeded
+
+
+def _space(space: Any) -> spaces.Space[Any]:
+    """Goes by attributes, since some envs define their own stand-ins for Gym's classes."""
+    if isinstance(space, spaces.Space):
+        return space
+    if isinstance(parts := getattr(space, "spaces", None), Mapping):
+        return spaces.Dict([(key, _space(each)) for key, each in parts.items()])
+    if parts is not None:
+        return spaces.Tuple(map(_space, parts))
+    if hasattr(space, "nvec"):
+        return spaces.MultiDiscrete(space.nvec)
+    if type(space).__name__ == "MultiBinary":
+        return spaces.MultiBinary(space.n)
+    if hasattr(space, "n"):
+        return spaces.Discrete(space.n, start=getattr(space, "start", 0))
+    if hasattr(space, "low"):
+        return spaces.Box(space.low, space.high, tuple(space.shape), np.dtype(space.dtype).type)
+    raise ValueError(f"from_gym does not know the space {space!r}.")
