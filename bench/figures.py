@@ -7,16 +7,18 @@ import re
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+import envbatch
 import tyro
 from envbatch import _hardware
 from envbatch._bench import report
 from envbatch._bench.case import Case
 from envbatch._bench.measure import Measurement, measure
-from envbatch._bench.peers import OURS, PEERS
+from envbatch._bench.peers import OURS, PEERS, Library
 from envbatch._envs.atari import atari_ids
 from envbatch._envs.mujoco import mujoco_ids
 
@@ -158,6 +160,41 @@ def mujoco_memory() -> str:
     )
 
 
+def workers() -> str:
+    names = ("gymnasium-sync", "gymnasium-async", "sb3-subproc")
+    rows = []
+    for env_id in ("CartPole-v1", "LunarLander-v3", "BipedalWalker-v3"):
+        case = Case(env_id, 32, _hardware.usable_cpus(), "process")
+        each = measure(case, [PEERS[name] for name in names], 31, SECONDS)
+        best = max(each.rates[OURS.name]) / max(each.rates[names[0]])
+        ratios = [ratio(each, name) for name in names]
+        rows.append([env_id, rate(each), *ratios, report.as_times(best)])
+    return table(["Env", "Steps/s (spread)", *names, "gymnasium-sync, best rounds"], rows)
+
+
+def plugin() -> str:
+    def built_in(name: str, exact: bool) -> Library:
+        return Library(
+            name, lambda case: envbatch.make_vec("MountainCar-v0", case.num_envs, exact=exact)
+        )
+
+    source = DOCS.parent / "tests" / "plugins" / "mountain_car.c"
+    with tempfile.TemporaryDirectory() as folder:
+        library = Path(folder) / "car.so"
+        flags = ["-O2", "-shared", "-fPIC", f"-I{envbatch.get_include()}"]
+        subprocess.run(["cc", *flags, source, "-o", library, "-lm"], check=True)
+        envbatch.register_native("Car-v0", library, max_episode_steps=200)
+    twins = [built_in("built in, `exact=True`", True), built_in("built in, SIMD", False)]
+    cases = [Case("Car-v0", size, _hardware.usable_cpus()) for size in (8, 4096, 65_536)]
+    return table(
+        ["Envs", "Plugin's steps/s (spread)", *(twin.name for twin in twins)],
+        (
+            [f"{each.case.num_envs:,}", rate(each), *(ratio(each, twin.name) for twin in twins)]
+            for each in (measure(case, twins, 31, 0.05) for case in cases)
+        ),
+    )
+
+
 def atari() -> str:
     measurements = {
         env_id[4:-3]: measure(Case(env_id, 16, _hardware.usable_cpus()), ATARI_PEERS, 5, SECONDS)
@@ -199,7 +236,7 @@ def atari_costs() -> str:
 
 FIGURES: dict[str, Callable[[], str]] = {
     each.__name__: each
-    for each in (peers, threads, memory, atari, atari_costs, mujoco, mujoco_memory)
+    for each in (peers, threads, memory, atari, atari_costs, mujoco, mujoco_memory, workers, plugin)
 }
 
 

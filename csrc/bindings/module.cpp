@@ -14,6 +14,7 @@
 #include "bindings/arrays.hpp"
 #include "bindings/guarded_pool.hpp"
 #include "bindings/plugins.hpp"
+#include "bindings/workers.hpp"
 #include "envs/catalog.hpp"
 
 namespace envbatch {
@@ -266,7 +267,7 @@ PYBIND11_MODULE(_core, module) {
 
   module.def("instruction_sets", &instruction_sets);
   module.def("atari_games", &atari_games);
-  module.def("end_with_parent", &end_with_parent);
+  bind_workers(module);
   bind_plugins(module);
 
   py::class_<PythonPool>(module, "Pool")

@@ -36,6 +36,39 @@ def plugin_layout(address: int, parameters: Sequence[float]) -> tuple[Any, Any, 
     """Its two spaces, each a count or a Box's arguments, and its state's size."""
 
 @final
+class Doorbells:
+    """csrc/core/doorbells.hpp describes it. Times are in seconds."""
+
+    @staticmethod
+    def bytes_for(workers: int, /) -> int: ...
+    def __init__(self, memory: NDArray[np.uint8], workers: int, /) -> None: ...
+    def step(
+        self, ticket: int, sockets: Sequence[int], spin: float, patience: float, /
+    ) -> list[int]: ...
+    def take_over(self, worker: int, /) -> None: ...
+    def wait(self, worker: int, socket: int, spin: float, /) -> int | None: ...
+    def finish(self, worker: int, ticket: int, has_news: bool, /) -> bool: ...
+
+@final
+class PlainSteps:
+    """csrc/bindings/plain_steps.hpp describes it."""
+
+    def __init__(
+        self,
+        envs: dict[int, Any],
+        observations: NDArray[Any],
+        rewards: NDArray[np.float64],
+        terminated: NDArray[np.bool_],
+        truncated: NDArray[np.bool_],
+        has_ended: NDArray[np.bool_],
+        resets_at_once: bool,
+        /,
+    ) -> None: ...
+    def run(
+        self, first: int, actions: NDArray[Any], /
+    ) -> dict[int, tuple[Any, BaseException | None] | None]: ...
+
+@final
 class Pool:
     def __init__(
         self,

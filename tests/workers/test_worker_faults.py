@@ -345,7 +345,8 @@ def test_workers_share_the_blas_threads_unless_told(given, expected, monkeypatch
 
 def test_too_little_shared_memory_is_a_clear_error():
     program = """
-        import resource, envbatch, gymnasium, python_envs
+        import resource, envbatch, gymnasium
+        from workers import python_envs
         resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))
         image = gymnasium.spaces.Box(0, 255, (100, 100), "uint8")
         try:

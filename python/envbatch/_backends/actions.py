@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 from envbatch._backends.selection import EnvIds
 from envbatch._inputs import without_tensors
 
+# A set checks this many actions in less time than NumPy takes to start.
+_FEW = 128
+
 
 class ActionFormat:
     """`env_ids` says which env each row is for; None is all of them, in order."""
@@ -18,7 +21,14 @@ class ActionFormat:
     def __init__(self, env_name: str, space: gymnasium.Space[Any], num_envs: int) -> None:
         self._env_name = env_name
         self._bounds = _whole_bounds(space)
-        self._dtype = np.dtype(space.dtype)
+        self._choices: frozenset[int] = frozenset()
+        if (
+            self._bounds
+            and not space.shape
+            and max(self._bounds[1] - self._bounds[0], num_envs) <= _FEW
+        ):
+            self._choices = frozenset(range(self._bounds[0], self._bounds[1] + 1))
+        self._dtype = np.dtype(np.dtype(space.dtype).type)  # not a copy, as after unpickling
         self._row_shape = space.shape or ()
         self._batch_shape = (num_envs, *self._row_shape)
 
@@ -45,15 +55,15 @@ class ActionFormat:
     def checked(self, actions: Any, env_ids: EnvIds) -> NDArray[Any]:
         """The same, with every check made here."""
         shape = self._batch_shape if env_ids is None else (len(env_ids), *self._row_shape)
-        is_clean = type(actions) is np.ndarray and actions.dtype is self._dtype
-        array = (
-            actions
-            if is_clean and actions.shape == shape
-            else self._numbers(actions, shape, env_ids)
-        )
+        if type(actions) is np.ndarray and actions.dtype == self._dtype and actions.shape == shape:
+            if self._choices and self._choices.issuperset(actions.tolist()):
+                return actions
+            array = actions
+        else:
+            array = self._numbers(actions, shape, env_ids)
         if np.count_nonzero(self._is_wrong(array)):
             raise self.refusal(array, env_ids)
-        return array if is_clean else self.pack(array, env_ids)
+        return self.pack(array, env_ids)
 
     def refusal(self, actions: Any, env_ids: EnvIds = None) -> ValueError:
         """The error for the first action that is out of range, fractional or NaN."""

@@ -60,14 +60,11 @@ def receive(channel: socket.socket) -> tuple[int, bytes]:
         return ticket, file.read()
 
 
-def wait(
-    poller: "select.poll", spin_seconds: float, seconds: float | None
-) -> list[tuple[int, int]]:
-    """Spins and then sleeps. Waking a core takes longer than the pause between two quick steps."""
-    if spin_seconds:
-        end = time.perf_counter() + spin_seconds
-        while time.perf_counter() < end:
-            if events := poller.poll(0):
-                return events
-            os.sched_yield()
-    return poller.poll(seconds and seconds * 1000)
+def wait(poller: "select.poll", spin_seconds: float, seconds: float) -> list[tuple[int, int]]:
+    """Spins and then sleeps. Waking a core takes longer than a quick step."""
+    end = time.perf_counter() + spin_seconds
+    while time.perf_counter() < end:
+        if events := poller.poll(0):
+            return events
+        os.sched_yield()
+    return poller.poll(seconds * 1000)

@@ -16,6 +16,7 @@ from envbatch._backends.process import channel, faults, registry
 from envbatch._backends.process.launch import Process
 from envbatch._backends.process.options import Options
 from envbatch._backends.process.worker import Answer, Request
+from envbatch._core import Doorbells
 
 # After one of these has failed, the envs are no longer where the caller believes.
 _MOVING = ("step", "reset", "commit")
@@ -26,6 +27,8 @@ _SECONDS_TO_EXIT = 1
 # A worker's own children can keep its socket open after it has died.
 _SECONDS_BETWEEN_CHECKS = 0.1
 _SPIN_SECONDS = 300e-6
+# A longer step is awaited on the sockets, where a death shows.
+_SECONDS_AT_THE_DOOR = 0.02
 
 
 @dataclass(slots=True)
@@ -56,9 +59,11 @@ class Crew:
         self._worker_of = [worker for worker in self._workers for _ in worker.envs]
         self._by_socket: dict[int, _Worker] = {}
         self._poller = select.poll()
+        # Their sockets, while all the workers are known to be idle.
+        self._idle_sockets: list[int] = []
         # With a core for each worker and no more, spinning would take one from them.
         self._spin_seconds = _SPIN_SECONDS if count < _hardware.usable_cpus() else 0
-        self._tickets = itertools.count()
+        self._tickets = itertools.count(1)
         self._limit = faults.RestartLimit(options.max_restarts, options.restart_window)
         self._specs: dict[str, bytes] = {}
         self._layout: Any = None
@@ -84,12 +89,12 @@ class Crew:
         self._finish(descriptions)
         return [descriptions[env] for env in range(len(self._env_fns))]
 
-    def attach(self, layout: Any) -> None:
+    def attach(self, layout: Any, doorbells: Doorbells) -> None:
         self.run("attach", {worker.envs[0]: layout for worker in self._workers})
-        self._layout = layout
+        self._layout, self._doorbells = layout, doorbells
 
-    def run(self, verb: str, arguments: Mapping[int, Any] | None) -> dict[int, Any]:
-        """The envs' values other than None. `arguments` of None steps every env."""
+    def run(self, verb: str, arguments: Mapping[int, Any]) -> dict[int, Any]:
+        """The envs' values other than None."""
         values: dict[int, Any] = {}
         try:
             self.submit(verb, arguments, values)
@@ -103,13 +108,36 @@ class Crew:
             raise
         return values
 
-    def submit(
-        self, verb: str, arguments: Mapping[int, Any] | None, values: dict[int, Any] | None = None
-    ) -> None:
-        if arguments is None:
+    def step(self) -> dict[int, Any]:
+        """Runs a step of every env, with no message unless an env has something to tell."""
+        if not self._idle_sockets:
+            if not all(
+                each.process and each.owes is None and not each.jobs for each in self._workers
+            ):
+                return self.run("step", dict.fromkeys(range(len(self._env_fns))))
+            self._idle_sockets = [
+                each.process.connection.fileno() for each in self._workers if each.process
+            ]
+        ticket = next(self._tickets)
+        values: dict[int, Any] = {}
+        try:
+            by_socket = self._doorbells.step(
+                ticket, self._idle_sockets, self._spin_seconds, _SECONDS_AT_THE_DOOR
+            )
+            if by_socket:
+                for worker in map(self._workers.__getitem__, by_socket):
+                    self._expect(worker, ticket, _Job("step", worker.everyone, values))
+                self._finish(values)
+        except BaseException:
+            self.is_spoilt, self._idle_sockets = True, []
             for worker in self._workers:
-                self._post(worker, _Job(verb, worker.everyone, values), b"")
-            return
+                worker.owes = ticket
+            raise
+        return values
+
+    def submit(
+        self, verb: str, arguments: Mapping[int, Any], values: dict[int, Any] | None = None
+    ) -> None:
         shares: dict[_Worker, dict[int, Any]] = collections.defaultdict(dict)
         for env, argument in arguments.items():
             shares[self._worker_of[env]][env] = argument
@@ -158,19 +186,28 @@ class Crew:
     def _launch(self, worker: _Worker, descriptions: dict[int, Any]) -> None:
         options = self._options
         inherited = self._env_fns if options.forks else None
-        worker.process = Process(worker.envs, self.memory_file, options.num_workers, inherited)
+        index = self._workers.index(worker)
+        worker.process = Process(
+            index, worker.envs, self.memory_file, options.num_workers, inherited
+        )
         self._by_socket[worker.process.connection.fileno()] = worker
         self._poller.register(worker.process.connection, select.POLLIN)
-        self._post(worker, _Job("register", {worker.envs[0]: self._specs}, {}))
-        self._post(worker, _Job("build", self._makers(worker.envs), descriptions))
-        if self._layout is not None:
-            self._post(worker, _Job("attach", {worker.envs[0]: self._layout}, {}))
+        try:
+            self._post(worker, _Job("register", {worker.envs[0]: self._specs}, {}))
+            self._post(worker, _Job("build", self._makers(worker.envs), descriptions))
+            if self._layout is not None:
+                self._post(worker, _Job("attach", {worker.envs[0]: self._layout}, {}))
+        except BaseException:
+            if worker.process:
+                self._end(worker, 0)
+            worker.jobs.clear()
+            raise
 
     def _makers(self, envs: Sequence[int]) -> dict[int, Any]:
         return {env: None if self._options.forks else self._env_fns[env] for env in envs}
 
     def _end(self, worker: _Worker, patience: float) -> int:
-        process, worker.process = worker.process, None
+        process, worker.process, self._idle_sockets = worker.process, None, []
         assert process is not None
         self._poller.unregister(process.connection)
         return process.end(patience)
@@ -183,9 +220,7 @@ class Crew:
             raise RuntimeError("A worker has died. Call reset(), which builds its envs again.")
         body = self._body_of(job) if body is None else body
         ticket = next(self._tickets)
-        if not worker.jobs:
-            worker.last_heard = time.monotonic()
-        worker.jobs[ticket], worker.owes = job, ticket
+        self._expect(worker, ticket, job)
         # If the worker is replaced meanwhile, its jobs go to the new one.
         while worker.process is process:
             try:
@@ -194,6 +229,11 @@ class Crew:
                 self.listen()
             except ConnectionError:
                 return  # `listen` finds it dead
+
+    def _expect(self, worker: _Worker, ticket: int, job: _Job) -> None:
+        if not worker.jobs:
+            worker.last_heard = time.monotonic()
+        worker.jobs[ticket], worker.owes, self._idle_sockets = job, ticket, []
 
     def _finish(self, values: dict[int, Any]) -> None:
         for worker in self._workers:

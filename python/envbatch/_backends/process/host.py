@@ -1,4 +1,4 @@
-"""A worker's envs, and what the pool can ask of each. Every public method is one such verb."""
+"""A worker's envs, and what the pool can ask of each. Its public methods are those verbs."""
 
 import contextlib
 import copy
@@ -13,12 +13,16 @@ from gymnasium.vector import AutoresetMode
 
 from envbatch._backends.process import channel, registry
 from envbatch._backends.process.memory import SharedArrays
+from envbatch._backends.space_tree import SpaceTree
+from envbatch._core import PlainSteps
 
 Env = gymnasium.Env[Any, Any]
 # The values of the leaves that are not in shared memory, by their index.
 Loose = dict[int, Any]
 # An info and the loose part of an observation, or None if both are empty.
 Report = tuple[dict[str, Any], Loose] | None
+# What an env's step returned and what it raised, or None if it has not been stepped.
+Begun = tuple[Any, BaseException | None] | None
 
 _RESTARTED = {"restarted": True}
 
@@ -50,40 +54,51 @@ class Host:
         return {name: getattr(made, name) for name in names}
 
     def attach(self, env: int, layout: tuple[tuple[Any, ...], AutoresetMode]) -> None:
-        self._shared = shared = SharedArrays(*layout[0])
+        self.shared = shared = SharedArrays(*layout[0])
         shared.attach(self._memory_file)
         self._resets_at_once = layout[1] is AutoresetMode.SAME_STEP
-        # The usual spaces, which are one array, take a shorter way.
-        self._only_action = shared.actions[0] if shared.action_tree.is_leaf else None
-        self._only_observation = shared.observations[0] if shared.observation_tree.is_leaf else None
+        self._plain_steps = None
+        is_plain = shared.action_tree.is_leaf and shared.observation_tree.is_leaf
+        if is_plain and shared.actions[0] is not None and shared.observations[0] is not None:
+            arrays = shared.rewards, shared.terminated, shared.truncated, shared.has_ended
+            self._plain_steps = PlainSteps(
+                self._envs, shared.observations[0], *arrays, self._resets_at_once
+            )
 
     def lose(self, env: int, last_observation: Loose) -> None:
         self._lost.add(env)
         self._loose[env] = last_observation
 
     def reset(self, env: int, start: tuple[int | None, dict[str, Any] | None]) -> Report:
-        shared = self._shared
+        shared = self.shared
         observation, info = self._reset(env, seed=start[0], options=start[1])
         shared.rewards[env] = shared.terminated[env] = shared.truncated[env] = 0
         return self._report(env, observation, info)
 
     def step(self, env: int, loose_action: Loose | None) -> Report:
-        shared = self._shared
+        shared = self.shared
         if shared.has_ended[env]:
             observation, info = self._reset(env)
-            outcome = observation, 0.0, False, False, info
-        elif env in self._lost:
-            outcome = self._last_observation(env), 0.0, False, True, _RESTARTED
-        else:
-            outcome = self._envs[env].step(self._action(env, loose_action))  # type: ignore[assignment]
-        observation, shared.rewards[env], terminated, truncated, info = outcome
-        shared.terminated[env], shared.truncated[env] = terminated, truncated
-        if self._resets_at_once and (terminated or truncated):
-            # The env may use the same arrays for its reset.
-            finals = copy.deepcopy({"final_obs": observation, "final_info": info})
-            observation, info = self._reset(env)
-            info = {**finals, **info}
-        return self._report(env, observation, info)
+            return self._store(env, (observation, 0.0, False, False, info))
+        if env in self._lost:
+            return self._store(env, (self._last_observation(env), 0.0, False, True, _RESTARTED))
+        action = _value(shared.action_tree, shared.actions, env, loose_action or {})
+        return self._store(env, self._envs[env].step(action))
+
+    def begin_steps(self, envs: range) -> dict[int, Begun]:
+        """Takes the plain steps of all its envs at once, and gives the rest, for `end_step`."""
+        if self._plain_steps is None or self._lost:
+            return dict.fromkeys(envs)
+        actions: Any = self.shared.actions[0]
+        return self._plain_steps.run(envs.start, actions[envs.start : envs.stop].copy())
+
+    def end_step(self, env: int, begun: Begun) -> Report:
+        if begun is None:
+            return self.step(env, None)
+        outcome, error = begun
+        if error is not None:
+            raise error
+        return self._store(env, outcome)
 
     def call(self, env: int, request: tuple[str, tuple[Any, ...], dict[str, Any]]) -> Any:
         name, args, kwargs = request
@@ -129,6 +144,17 @@ class Host:
         if env in self._envs:
             self._envs.pop(env).close()
 
+    def _store(self, env: int, outcome: tuple[Any, Any, Any, Any, dict[str, Any]]) -> Report:
+        shared = self.shared
+        observation, shared.rewards[env], terminated, truncated, info = outcome
+        shared.terminated[env], shared.truncated[env] = terminated, truncated
+        if self._resets_at_once and (terminated or truncated):
+            # The env may use the same arrays for its reset.
+            finals = copy.deepcopy({"final_obs": observation, "final_info": info})
+            observation, info = self._reset(env)
+            info = {**finals, **info}
+        return self._report(env, observation, info)
+
     def _reset(self, env: int, **start: Any) -> tuple[Any, dict[str, Any]]:
         observation, info = self._envs[env].reset(**start)
         if env in self._lost:
@@ -136,31 +162,14 @@ class Host:
             info = {**info, **_RESTARTED}
         return observation, info
 
-    def _action(self, env: int, loose: Loose | None) -> Any:
-        # Arrays are copied, as an env may keep its action.
-        if (rows := self._only_action) is not None:
-            return rows[env] if rows.ndim == 1 else rows[env].copy()
-        return self._value(self._shared.action_tree, self._shared.actions, env, loose or {})
-
     def _last_observation(self, env: int) -> Any:
-        shared = self._shared
-        return self._value(
-            shared.observation_tree, shared.observations, env, self._loose.get(env, {})
-        )
-
-    @staticmethod
-    def _value(tree: Any, arrays: list[Any], env: int, loose: Loose) -> Any:
-        return tree.nest(
-            loose[leaf] if rows is None else rows[env].copy() for leaf, rows in enumerate(arrays)
-        )
+        shared = self.shared
+        return _value(shared.observation_tree, shared.observations, env, self._loose.get(env, {}))
 
     def _report(self, env: int, observation: Any, info: dict[str, Any]) -> Report:
-        if (rows := self._only_observation) is not None:
-            _write(rows, env, observation, "")
-            return (info, {}) if info else None
-        tree, loose = self._shared.observation_tree, {}
+        tree, loose = self.shared.observation_tree, {}
         for leaf, value in enumerate(tree.flatten(observation, "its observation")):
-            if (rows := self._shared.observations[leaf]) is None:
+            if (rows := self.shared.observations[leaf]) is None:
                 loose[leaf] = value
             else:
                 _write(rows, env, value, tree.paths[leaf])
@@ -168,11 +177,20 @@ class Host:
         return (info, loose) if info or loose else None
 
 
+def _value(tree: SpaceTree, arrays: list[Any], env: int, loose: Loose) -> Any:
+    # Arrays are copied, as an env may keep its action. NumPy's scalars are slow to copy.
+    leaves = [
+        loose[leaf] if rows is None else rows[env] if rows.ndim == 1 else rows[env].copy()
+        for leaf, rows in enumerate(arrays)
+    ]
+    return leaves[0] if tree.is_leaf else tree.nest(leaves)
+
+
 def _write(rows: Any, env: int, value: Any, path: str) -> None:
     """As strict as the reference. Assigning alone would broadcast, and round floats."""
     value = np.asarray(value)
     if value.shape != rows.shape[1:] or (
-        value.dtype is not rows.dtype and not np.can_cast(value.dtype, rows.dtype, "same_kind")
+        value.dtype != rows.dtype and not np.can_cast(value.dtype, rows.dtype, "same_kind")
     ):
         raise ValueError(
             f"its observation{path} is {value.dtype} of shape {value.shape}, but its space has "

@@ -33,13 +33,18 @@ class Process:
     """It has a session of its own, so Ctrl-C misses it, and `end` reaches what it has started."""
 
     def __init__(
-        self, envs: range, memory_file: int, num_workers: int, inherited: Sequence[Any] | None
+        self,
+        index: int,
+        envs: range,
+        memory_file: int,
+        num_workers: int,
+        inherited: Sequence[Any] | None,
     ) -> None:
         """With `inherited` env functions it is a fork, and so those need not be picklable."""
         self.connection, theirs = channel.socket_pair()
         cpus = _hardware.usable_cpus()
         spin = _SPIN_MICROSECONDS if num_workers <= cpus else 0
-        numbers = (os.getpid(), theirs.fileno(), memory_file, spin, envs.start, envs.stop)
+        numbers = (os.getpid(), theirs.fileno(), memory_file, spin, index, envs.start, envs.stop)
         with theirs:
             self._process: subprocess.Popen[bytes] | _Fork = (
                 _Fork(numbers, self.connection, inherited)

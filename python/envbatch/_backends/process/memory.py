@@ -10,6 +10,7 @@ from gymnasium import Space
 from numpy.typing import NDArray
 
 from envbatch._backends.space_tree import SpaceTree, holds_arrays
+from envbatch._core import Doorbells
 
 _CACHE_LINE = 64
 
@@ -22,11 +23,13 @@ class SharedArrays:
         observation_space: Space[Any],
         action_space: Space[Any],
         num_envs: int,
+        num_workers: int,
         shares_observations: bool,
     ) -> None:
         self.observation_tree = SpaceTree(observation_space)
         self.action_tree = SpaceTree(action_space)
         self._num_envs, self._shares_observations = num_envs, shares_observations
+        self._num_workers = num_workers
         self._buffer: mmap.mmap | None = None
         self._lay_out()
 
@@ -42,10 +45,11 @@ class SharedArrays:
 
     def attach(self, file: int) -> None:
         self._buffer = mmap.mmap(file, self.size)
+        self.doorbells = Doorbells(np.frombuffer(self._buffer, np.uint8), self._num_workers)
         self._lay_out()
 
     def _lay_out(self) -> None:
-        self.size = 0
+        self.size = Doorbells.bytes_for(self._num_workers)
         # The pool writes these two. None stands for a leaf whose values are sent as messages.
         self.actions = self._arrays_of(self.action_tree, True)
         self.has_ended = self._array(bool)
@@ -66,4 +70,5 @@ class SharedArrays:
         self.size += -(-math.prod(shape) * np.dtype(dtype).itemsize // _CACHE_LINE) * _CACHE_LINE
         if self._buffer is None:
             return np.empty(0, dtype)
-        return np.ndarray(shape, dtype, self._buffer, start)
+        # An unpickled dtype is a copy, which NumPy compares and converts more slowly.
+        return np.ndarray(shape, np.dtype(dtype).type, self._buffer, start)

@@ -27,15 +27,23 @@ class Transfer:
             else ActionFormat(f"the action{path or ' space'}", leaf, len(loose))
             for path, leaf, rows in zip(tree.paths, tree.leaves, shared.actions, strict=True)
         ]
+        # The usual space, which is one array, takes a shorter way.
+        self._only_action: Any = None
+        if tree.is_leaf and self._formats[0]:
+            self._only_action = shared.actions[0], self._formats[0]
 
     def put_actions(self, actions: Any, env_ids: EnvIds) -> list[Loose] | None:
         """Gives what must go to each env as a message, if anything must."""
+        if env_ids is None and self._only_action:
+            rows, form = self._only_action
+            rows[...] = form.checked(actions, None)
+            return None
         count = self._num_envs if env_ids is None else len(env_ids)
         loose: list[Loose] | None = None
         for leaf, values in enumerate(self._shared.action_tree.flatten(actions, "actions")):
             if (form := self._formats[leaf]) is not None:
-                rows: Any = self._shared.actions[leaf]
-                rows[... if env_ids is None else env_ids] = form.checked(values, env_ids)
+                column: Any = self._shared.actions[leaf]
+                column[... if env_ids is None else env_ids] = form.checked(values, env_ids)
                 continue
             loose = loose or [{} for _ in range(count)]
             for row, value in enumerate(self._split(leaf, values, count)):

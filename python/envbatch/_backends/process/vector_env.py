@@ -159,7 +159,13 @@ class ProcessVectorEnv(PoolVectorEnv):
         batched_spaces.require_equal("action", [each["action_space"] for each in envs])
         self.single_action_space = envs[0]["action_space"]
         singles = [each["observation_space"] for each in envs]
-        layout = (singles[0], self.single_action_space, self.num_envs, self._options.shared_memory)
+        layout = (
+            singles[0],
+            self.single_action_space,
+            self.num_envs,
+            self.num_workers,
+            self._options.shared_memory,
+        )
         self._shared = shared = SharedArrays(*layout)
         # The batched spaces' bounds and the copies that we return take several times as much.
         _hardware.require_memory("this kind", self.num_envs, 7 * shared.size // self.num_envs)
@@ -169,7 +175,7 @@ class ProcessVectorEnv(PoolVectorEnv):
         )
         shared.reserve(self._crew.memory_file)
         shared.attach(self._crew.memory_file)
-        self._crew.attach((layout, self.autoreset_mode))
+        self._crew.attach((layout, self.autoreset_mode), shared.doorbells)
         self._transfer = Transfer(shared, self._crew.loose)
         self._phases = Phases(shared, self.autoreset_mode)
         self._buffers = BufferFormat(shared.observation_tree, self.num_envs)
@@ -206,7 +212,7 @@ class ProcessVectorEnv(PoolVectorEnv):
         self._phases.require_ready(None)
         arrays = None if out is None else self._buffers.arrays_of(out)
         loose = self._transfer.put_actions(actions, None)
-        reports = self._crew.run("step", loose and dict(enumerate(loose)))  # type: ignore[arg-type]
+        reports = self._crew.run("step", dict(enumerate(loose))) if loose else self._crew.step()
         self._phases.note_step(None)
         info = self._transfer.info(reports, everyone)
         outcomes = shared.rewards, shared.terminated, shared.truncated
@@ -376,6 +382,7 @@ class ProcessVectorEnv(PoolVectorEnv):
         return ids
 
     def _observations(self, env_ids: Any) -> Any:
-        leaves = self._transfer.observation_leaves(env_ids, self._options.copy)
-        tree = self._shared.observation_tree
-        return leaves[0] if tree.is_leaf else tree.nest(leaves)
+        tree, copies = self._shared.observation_tree, self._options.copy
+        if tree.is_leaf and env_ids is None and (rows := self._shared.observations[0]) is not None:
+            return rows.copy() if copies else rows
+        return tree.nest(self._transfer.observation_leaves(env_ids, copies))

@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import select
 import signal
 import socket
 import sys
@@ -20,8 +19,6 @@ _LEAST_SECONDS_BETWEEN_ANSWERS = 100e-6
 
 
 class Request(NamedTuple):
-    """An empty message asks for a step of all the worker's envs."""
-
     verb: str
     arguments: Mapping[int, Any]
     answers_early: bool = False
@@ -41,13 +38,12 @@ class Answer(NamedTuple):
 
 
 def main(numbers: Sequence[int], inherited_env_fns: Sequence[Any] = ()) -> None:
-    parent, socket_file, memory_file, spin_microseconds, first, end = numbers
+    parent, socket_file, memory_file, spin_microseconds, index, first, end = numbers
     for file in (socket_file, memory_file):
         os.set_inheritable(file, False)
     _core.end_with_parent(parent)
-    worker = _Worker(
-        socket.socket(fileno=socket_file), Host(memory_file, inherited_env_fns), range(first, end)
-    )
+    host = Host(memory_file, inherited_env_fns)
+    worker = _Worker(index, socket.socket(fileno=socket_file), host, range(first, end))
     try:
         worker.serve(spin_seconds=spin_microseconds * 1e-6)
     except ConnectionError:
@@ -57,26 +53,37 @@ def main(numbers: Sequence[int], inherited_env_fns: Sequence[Any] = ()) -> None:
 
 
 class _Worker:
-    def __init__(self, connection: socket.socket, host: Host, envs: range) -> None:
-        self._connection, self._host = connection, host
-        self._step = Request("step", dict.fromkeys(envs))
+    def __init__(self, index: int, connection: socket.socket, host: Host, envs: range) -> None:
+        self._index, self._connection, self._host = index, connection, host
+        self._envs = envs
 
     def serve(self, spin_seconds: float) -> None:
-        poller = select.poll()
-        poller.register(self._connection, select.POLLIN)
+        index, file = self._index, self._connection.fileno()
+        doorbells: _core.Doorbells | None = None
         while True:
-            channel.wait(poller, spin_seconds, None)
+            if doorbells and (ticket := doorbells.wait(index, file, spin_seconds)):
+                left = self._host.begin_steps(self._envs)
+                answer = self._run(ticket, Request("end_step", left)) if left else None
+                if not doorbells.finish(index, ticket, answer is not None):
+                    self._answer(ticket, answer)
+                continue
             ticket, body = channel.receive(self._connection)
+            if not body:
+                continue  # it was sent only to wake us
             try:
-                request = pickle.loads(body) if body else self._step
+                request = pickle.loads(body)
             except Exception as error:
                 self._answer(ticket, Answer(None, {}, {None: _failure(error)}))
                 continue
-            self._run(ticket, request)
+            answer = self._run(ticket, request)
+            if request.verb == "attach" and answer is None:
+                doorbells = self._host.shared.doorbells
+                doorbells.take_over(index)
+            self._answer(ticket, answer)
             if request.verb == "close":
                 return
 
-    def _run(self, ticket: int, request: Request) -> None:
+    def _run(self, ticket: int, request: Request) -> Answer | None:
         verb, answers_early = getattr(self._host, request.verb), request.answers_early
         done: list[int] = []
         values: dict[int, Any] = {}
@@ -93,12 +100,11 @@ class _Worker:
                     values[env] = value
             except Exception as error:
                 failures[env] = _failure(error)
-        if values or failures:
-            self._answer(ticket, Answer(None, values, failures))
-        else:
-            channel.send(self._connection, ticket, b"")
+        return Answer(None, values, failures) if values or failures else None
 
-    def _answer(self, ticket: int, answer: Answer) -> None:
+    def _answer(self, ticket: int, answer: Answer | None) -> None:
+        if answer is None:
+            return channel.send(self._connection, ticket, b"")
         try:
             body = channel.for_pool(answer)
         except Exception:

@@ -1,0 +1,98 @@
+#include "core/doorbells.hpp"
+
+#include <linux/futex.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+namespace envbatch {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+bool has_packet(int socket, int milliseconds) {
+  pollfd entry{socket, POLLIN, 0};
+  return poll(&entry, 1, milliseconds) > 0;
+}
+
+}  // namespace
+
+Doorbells::Doorbells(void* memory, std::size_t workers)
+    : alarm_(*static_cast<std::atomic<std::uint32_t>*>(memory)),
+      bells_(static_cast<Bell*>(memory) + 1),
+      workers_(workers) {}
+
+std::vector<std::size_t> Doorbells::step(Ticket ticket, const std::vector<int>& sockets,
+                                         Duration spin, Duration patience) {
+  const std::uint64_t rung = ticket * kStates + kRung;
+  for (std::size_t worker = 0; worker < workers_; ++worker) {
+    // Either a worker that is falling asleep sees its bell, or we see that it is asleep.
+    bells_[worker].word = rung;
+    if (!bells_[worker].is_asleep) continue;
+    send(sockets.at(worker), &kWakeUp, sizeof kWakeUp, MSG_DONTWAIT | MSG_NOSIGNAL);
+  }
+
+  const Clock::time_point start = Clock::now();
+  for (;;) {
+    const std::uint32_t alarm = alarm_;
+    const Duration waited = Clock::now() - start;
+    if (all_are_done() || waited >= patience) break;
+    if (waited < spin) {
+      sched_yield();
+      continue;
+    }
+    const timespec rest{0, static_cast<long>(std::min((patience - waited).count(), 0.5) * 1e9)};
+    if (syscall(SYS_futex, &alarm_, FUTEX_WAIT, alarm, &rest) != 0 && errno == EINTR) break;
+  }
+
+  std::vector<std::size_t> by_socket;
+  for (std::size_t worker = 0; worker < workers_; ++worker) {
+    std::uint64_t word = rung;
+    bells_[worker].word.compare_exchange_strong(word, ticket * kStates + kBySocket);
+    if (word % kStates != kQuiet) by_socket.push_back(worker);
+  }
+  return by_socket;
+}
+
+void Doorbells::take_over(std::size_t worker) { last_taken_ = bells_[worker].word / kStates; }
+
+std::optional<Doorbells::Ticket> Doorbells::wait(std::size_t worker, int socket, Duration spin) {
+  Bell& bell = bells_[worker];
+  const auto has_rung = [&] { return bell.word / kStates != last_taken_; };
+  const Clock::time_point start = Clock::now();
+  while (!has_rung() && !has_packet(socket, 0)) {
+    if (Clock::now() - start < spin) {
+      sched_yield();  // the pool may be waiting for this core
+      continue;
+    }
+    bell.is_asleep = true;
+    if (!has_rung()) has_packet(socket, -1);
+    bell.is_asleep = false;
+  }
+  // A step comes first: the pool rings only when it has no packet unanswered.
+  if (!has_rung()) return std::nullopt;
+  return last_taken_ = bell.word / kStates;
+}
+
+bool Doorbells::finish(std::size_t worker, Ticket ticket, bool has_news) {
+  std::uint64_t word = ticket * kStates + kRung;
+  const std::uint64_t done = ticket * kStates + (has_news ? kBySocket : kQuiet);
+  if (!bells_[worker].word.compare_exchange_strong(word, done)) return false;
+  if (all_are_done()) {
+    ++alarm_;
+    syscall(SYS_futex, &alarm_, FUTEX_WAKE, 1);
+  }
+  return !has_news;
+}
+
+bool Doorbells::all_are_done() const {
+  return std::none_of(bells_, bells_ + workers_,
+                      [](const Bell& bell) { return bell.word % kStates == kRung; });
+}
+
+}  // namespace envbatch
