@@ -20,6 +20,17 @@ for env_id in ("CartPole-v1", "ALE/Pong-v5"):
     assert len({each.tobytes() for each in seen}) > 40
     print(hashlib.sha256(b"".join(each.tobytes() for each in seen)).hexdigest())
 """
+PINPAD = """
+import envbatch
+envbatch.register_native("PinPad-v0", "pinpad.so", max_episode_steps=100)
+pictures = []
+for backend in ("auto", "process"):
+    envs = envbatch.make_vec("PinPad-v0", 4, backend=backend)
+    envs.reset(seed=0)
+    pictures.append(envs.step([1, 2, 3, 4])[0])
+    print(envs.backend)
+print((pictures[0] == pictures[1]).all() and pictures[0].std() > 10)
+"""
 
 
 def run(*command, cwd):
@@ -38,6 +49,18 @@ def assert_installs(folder, *requirements):
     )
     for env_id in ("MountainCarContinuous-v0", "Taxi-v4", "Swimmer-v5"):
         assert "results match" in run(scripts / "envbatch", "check", env_id, cwd=folder)
+
+    include = run(
+        scripts / "python", "-c", "import envbatch; print(envbatch.get_include())", cwd=folder
+    ).strip()
+    assert Path(include).is_relative_to(folder)
+    source = ROOT / "examples" / "pinpad.c"
+    run("cc", "-O2", "-shared", "-fPIC", f"-I{include}", source, "-o", "pinpad.so", cwd=folder)
+    assert run(scripts / "python", "-c", PINPAD, cwd=folder).split() == [
+        "native",
+        "process",
+        "True",
+    ]
 
 
 @pytest.fixture(scope="module")

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from envbatch import _core
 from envbatch._backends.attributes import OF_THE_ENGINE, UNSTARTED, Attributes
 from envbatch._backends.seeds import SeedRecord
+from envbatch._backends.selection import rows_of
 from envbatch._envs.atari import FAMILY
 from envbatch._extras import import_ale
-from envbatch._inputs import as_array
 
 _RAM_BYTES = 128
 _COUNTERS = ("frame_number", "episode_frame_number")
@@ -79,18 +79,9 @@ class AtariAttributes(Attributes):
         return tuple(image[:rows] for image, rows in zip(images, heights, strict=True))
 
     def _checked_ram(self, values: Any) -> NDArray[np.uint8]:
-        shapes = ((_RAM_BYTES,), (self._num_envs, _RAM_BYTES))
-        expected = f"ram takes bytes in shape {shapes[0]}, or {shapes[1]} for each env's own"
         if isinstance(values, bytes | bytearray):
             values = list(values)
-        try:
-            ram = as_array(values)
-        except ValueError:
-            raise ValueError(f"{expected}, not rows of unequal length.") from None
-        if ram.dtype.kind not in "iu":
-            raise TypeError(f"{expected}, not values of type {ram.dtype}.")
-        if ram.shape not in shapes:
-            raise ValueError(f"{expected}, not shape {ram.shape}.")
+        ram = rows_of("ram", values, (_RAM_BYTES,), self._num_envs, whole=True)
         if len(wrong := ram[(ram < 0) | (ram > 255)]):
             raise ValueError(f"ram takes values from 0 to 255, not {wrong[0]}.")
         return ram.astype(np.uint8, order="C")

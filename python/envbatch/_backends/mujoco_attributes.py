@@ -15,10 +15,9 @@ from envbatch._backends import mujoco_arrays as arrays
 from envbatch._backends.attributes import OF_THE_ENGINE, UNSTARTED, Attributes
 from envbatch._backends.mujoco_library import collecting_warnings, import_mujoco
 from envbatch._backends.seeds import SeedRecord
-from envbatch._backends.selection import EnvIds, for_each_env
+from envbatch._backends.selection import EnvIds, for_each_env, rows_of
 from envbatch._backends.stock import StockEnv
 from envbatch._envs.mujoco import FAMILY
-from envbatch._inputs import as_array
 
 _IN_THE_STATE = {f"data.{name}": name for name in ("qpos", "qvel", "qfrc_applied", "xfrc_applied")}
 _MOVING = ("reset", "reset_model", "step", "do_simulation", "_step_mujoco_simulation")
@@ -114,16 +113,8 @@ class MujocoAttributes(Attributes):
 
     def _rows(self, name: str, values: Any, env_ids: EnvIds) -> NDArray[np.float64]:
         shape = arrays.array_at(self._stock, name).shape
-        shapes = (shape, (self._num_envs if env_ids is None else len(env_ids), *shape))
-        expected = f"{name} takes numbers in shape {shapes[0]}, or {shapes[1]} for each env's own"
-        try:
-            rows = as_array(values)
-        except ValueError:
-            raise ValueError(f"{expected}, not rows of unequal length.") from None
-        if rows.dtype.kind not in "iuf":
-            raise TypeError(f"{expected}, not values of type {rows.dtype}.")
-        if rows.shape not in shapes:
-            raise ValueError(f"{expected}, not shape {rows.shape}.")
+        count = self._num_envs if env_ids is None else len(env_ids)
+        rows = rows_of(name, values, shape, count, whole=False)
         if not np.isfinite(rows).all():
             raise ValueError(f"{name} cannot be NaN or infinite. No env was changed.")
         return rows.astype(np.float64, order="C").reshape(-1, np.prod(shape))

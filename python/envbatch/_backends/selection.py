@@ -42,6 +42,23 @@ def for_each_env(values: Any, num_envs: int) -> Sequence[Any]:
     return values
 
 
+def rows_of(
+    name: str, values: Any, shape: tuple[int, ...], count: int, whole: bool
+) -> NDArray[Any]:
+    """Numbers in `shape` for all of `count` envs, or such a row for each."""
+    kind = "whole numbers" if whole else "numbers"
+    expected = f"{name} takes {kind} in shape {shape}, or {(count, *shape)} for each env's own"
+    try:
+        rows = as_array(values)
+    except ValueError:
+        raise ValueError(f"{expected}, not rows of unequal length.") from None
+    if rows.dtype.kind not in ("iu" if whole else "iuf"):
+        raise TypeError(f"{expected}, not values of type {rows.dtype}.")
+    if rows.shape not in (shape, (count, *shape)):
+        raise ValueError(f"{expected}, not shape {rows.shape}.")
+    return rows
+
+
 def reset_mask(options: Mapping[str, Any] | None, num_envs: int) -> NDArray[np.bool_] | None:
     if options is not None and not isinstance(options, Mapping):
         raise TypeError(f"options must be a dictionary, not {options!r}.")
