@@ -3,6 +3,7 @@
 A page marks the place of each with `<!-- figure: NAME -->` and `<!-- end of figure -->`.
 """
 
+import functools
 import re
 import statistics
 import subprocess
@@ -11,16 +12,21 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import envbatch
+import gymnasium
+import numpy as np
 import tyro
 from envbatch import _hardware
+from envbatch._backends.mujoco_library import collecting_warnings
 from envbatch._bench import report
 from envbatch._bench.case import Case
 from envbatch._bench.measure import Measurement, measure
 from envbatch._bench.peers import OURS, PEERS, Library
 from envbatch._envs.atari import atari_ids
 from envbatch._envs.mujoco import mujoco_ids
+from gymnasium.wrappers import vector as stock
 
 DOCS = Path(__file__).parent.parent / "docs"
 ROUNDS, SECONDS = 9, 0.2
@@ -82,10 +88,10 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (headings, rule, *rows))
 
 
-def rate(measurement: Measurement) -> str:
-    median = measurement.median(OURS.name)
+def rate(measurement: Measurement, library: str = OURS.name) -> str:
+    median = measurement.median(library)
     figure = f"{median / 1e6:,.1f} M" if median >= 5e5 else f"{median / 1e3:,.1f} k"
-    return f"{figure} ({measurement.spread(OURS.name):.0%})"
+    return f"{figure} ({measurement.spread(library):.0%})"
 
 
 def ratio(measurement: Measurement, peer: str) -> str:
@@ -195,6 +201,51 @@ def plugin() -> str:
     )
 
 
+def wrappers() -> str:
+    def stack(module: Any, clip: Callable[[Any], Any]) -> Callable[[Case], Any]:
+        def make(case: Case) -> Any:
+            envs = module.NormalizeReward(module.NormalizeObservation(clip(OURS.make(case))))
+            return module.RecordEpisodeStatistics(envs)
+
+        return make
+
+    def numpy_clip(envs: Any) -> Any:
+        space = envs.single_action_space
+        return stock.TransformAction(envs, lambda actions: np.clip(actions, space.low, space.high))
+
+    ours = Library("ours", stack(envbatch.wrappers, envbatch.wrappers.ClipAction))
+    theirs = Library("theirs", stack(stock, numpy_clip))
+    rows = []
+    for size in (8, 4096, 65_536):
+        each = measure(Case("Pendulum-v1", size, _hardware.usable_cpus()), [ours, theirs], 31, 0.1)
+        wrapped = each.median(ours.name)
+        times, share = wrapped / each.median(theirs.name), wrapped / each.median(OURS.name)
+        rows.append([f"{size:,}", rate(each, ours.name), report.as_times(times), f"{share:.0%}"])
+    return table(
+        ["Envs", "Steps/s (spread)", "Gymnasium's wrappers", "Of the unwrapped rate"], rows
+    )
+
+
+def sb3() -> str:
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.vec_env import DummyVecEnv
+
+    def training_rate(envs: Any) -> float:
+        agent = PPO("MlpPolicy", envs, n_steps=64, batch_size=512, seed=0, device="cpu")
+        start = time.perf_counter()
+        return agent.learn(16_384).num_timesteps / (time.perf_counter() - start)
+
+    rows = []
+    for env_id in ("CartPole-v1", "HalfCheetah-v5"):
+        with collecting_warnings():
+            dummy = DummyVecEnv([functools.partial(gymnasium.make, env_id)] * 64)
+        both = dummy, envbatch.adapters.to_sb3(envbatch.make_vec(env_id, 64))
+        rounds = [[training_rate(envs) for envs in both] for _ in range(4)][1:]
+        without, ours = map(statistics.median, zip(*rounds, strict=True))
+        rows.append([env_id, f"{without:,.0f}", f"{ours:,.0f}", report.as_times(ours / without)])
+    return table(["Env", "`DummyVecEnv`", "`to_sb3`", "Ratio"], rows)
+
+
 def atari() -> str:
     measurements = {
         env_id[4:-3]: measure(Case(env_id, 16, _hardware.usable_cpus()), ATARI_PEERS, 5, SECONDS)
@@ -236,7 +287,19 @@ def atari_costs() -> str:
 
 FIGURES: dict[str, Callable[[], str]] = {
     each.__name__: each
-    for each in (peers, threads, memory, atari, atari_costs, mujoco, mujoco_memory, workers, plugin)
+    for each in (
+        peers,
+        threads,
+        memory,
+        atari,
+        atari_costs,
+        mujoco,
+        mujoco_memory,
+        workers,
+        plugin,
+        wrappers,
+        sb3,
+    )
 }
 
 

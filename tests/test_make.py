@@ -148,4 +148,5 @@ def test_the_public_names():
         "get_include",
         "make_vec",
         "register_native",
+        "wrappers",
     }

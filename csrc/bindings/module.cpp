@@ -13,6 +13,7 @@
 
 #include "bindings/arrays.hpp"
 #include "bindings/guarded_pool.hpp"
+#include "bindings/kernels.hpp"
 #include "bindings/plugins.hpp"
 #include "bindings/workers.hpp"
 #include "envs/catalog.hpp"
@@ -268,6 +269,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("instruction_sets", &instruction_sets);
   module.def("atari_games", &atari_games);
   bind_workers(module);
+  bind_kernels(module);
   bind_plugins(module);
 
   py::class_<PythonPool>(module, "Pool")

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/envs.hpp"
+#include "transforms/kernels.hpp"
 
 namespace envbatch {
 
@@ -16,6 +17,8 @@ std::unique_ptr<Envs> make_envs(const std::string& kind, const std::string& inst
 // Their time goes into another library, so they are compiled only once.
 std::unique_ptr<Envs> make_mujoco(const Setup& setup);
 std::unique_ptr<Envs> make_plugin(const Setup& setup);
+
+const Kernels& kernels_for(const std::string& instruction_set);
 
 // Named as ale-py's ROM files are, such as "ms_pacman".
 std::vector<std::string> atari_games();

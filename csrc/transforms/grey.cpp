@@ -21,6 +21,10 @@ void to_grey(GreyFormula formula, const std::uint8_t* rgb, std::size_t pixels,
       return apply([](int r, int g, int b) {
         return static_cast<int>(0.299 * r + 0.587 * g + (1 - (0.299 + 0.587)) * b);
       });
+    case GreyFormula::kGymnasium:
+      return apply([](int r, int g, int b) {
+        return static_cast<int>(0.2125 * r + 0.7154 * g + 0.0721 * b);
+      });
   }
 }
 

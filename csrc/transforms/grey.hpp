@@ -10,6 +10,7 @@ enum class GreyFormula {
   kAle,
   kOpenCv,
   kTruncated,  // NumPy's sum in float64, cast to uint8
+  kGymnasium,  // the same, with GrayscaleObservation's weights
 };
 
 // `rgb` holds three planes of `pixels` each.

@@ -15,8 +15,10 @@ struct Plane {
   bool operator==(Plane other) const { return height == other.height && width == other.width; }
 };
 
-// The kernels read rows in whole chunks: a source's width is a multiple of this.
+// The kernels read rows in whole chunks: a source's rows are a multiple of this apart.
 inline constexpr std::size_t kChunk = 32;
+
+constexpr std::size_t padded(std::size_t width) { return (width + kChunk - 1) / kChunk * kChunk; }
 
 // Most rows of a game's screen repeat the row above, and finding that out is cheaper than any work
 // on them. Unlike memcmp, this has no branch that depends on where two rows differ.

@@ -85,7 +85,7 @@ Resizer::Strip Resizer::plan_strip(const Filter& across, std::size_t left) const
     const std::size_t x = std::min(left + column, target_.width - 1);
     const std::size_t first = strip.first[column] = across.first[x];
     std::size_t& window = strip.windows[column / 4];
-    if (column % 4 == 0) window = std::min(first, source_.width - kWindow);
+    if (column % 4 == 0) window = std::min(first, padded(source_.width) - kWindow);
     fits_windows &= first + across.taps <= window + kWindow;
     for (std::size_t tap = 0; tap < across.taps; ++tap) {
       strip.weights[tap][column] = across.weights[x * across.taps + tap];
@@ -145,7 +145,7 @@ inline void Resizer::resize_row(const Strip& strip, const std::uint8_t* row, Lin
 template <std::size_t Taps>
 void Resizer::resize_strip(const Strip& strip, const DistinctRows& rows,
                            std::uint8_t* __restrict target) const {
-  Line lines[kMostSourceRows];
+  auto* lines = reinterpret_cast<Line*>(scratch<Line>(source_.height * sizeof(Line)));
   for (std::size_t index = 0; index < rows.count; ++index) {
     resize_row(strip, rows.starts[index], lines[index]);
   }
@@ -187,7 +187,7 @@ void Resizer::resize(const std::uint8_t* source, std::uint8_t* target) const {
   }
 
   DistinctRows rows;
-  const std::size_t width = source_.width;
+  const std::size_t width = padded(source_.width);
   std::size_t count = 0;
   for (std::size_t y = 0; y < source_.height; ++y, source += width) {
     rows.starts[count] = source;

@@ -19,12 +19,13 @@ enum class Interpolation {
 
 class Resizer {
  public:
-  static constexpr std::size_t kMostSourceRows = 256;
+  static constexpr std::size_t kMostSourceRows = 2048;
   // The target is made in strips of this many columns, which keeps the work in the nearest cache.
   static constexpr std::size_t kColumns = 32;
 
   Resizer(Plane source, Plane target, Interpolation interpolation);
 
+  // The source's rows are padded() apart, which kBilinear needs to be their width.
   void resize(const std::uint8_t* source, std::uint8_t* target) const;
 
  private:
@@ -44,7 +45,7 @@ class Resizer {
   struct DistinctRows {
     std::size_t count;
     const std::uint8_t* starts[kMostSourceRows];
-    std::uint8_t index_of[kMostSourceRows];
+    std::uint16_t index_of[kMostSourceRows];
   };
 
   Strip plan_strip(const Filter& across, std::size_t left) const;

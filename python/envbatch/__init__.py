@@ -2,7 +2,7 @@
 
 from importlib.metadata import version as _version
 
-from envbatch import _registry, adapters
+from envbatch import _registry, adapters, wrappers
 from envbatch._backends.buffers import Buffers
 from envbatch._backends.process.vector_env import ProcessVectorEnv
 from envbatch._envs.plugin import get_include, register_native
@@ -16,6 +16,7 @@ __all__ = [
     "get_include",
     "make_vec",
     "register_native",
+    "wrappers",
 ]
 __version__: str = _version("envbatch")
 

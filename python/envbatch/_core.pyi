@@ -68,6 +68,57 @@ class PlainSteps:
         self, first: int, actions: NDArray[Any], /
     ) -> dict[int, tuple[Any, BaseException | None] | None]: ...
 
+_Array: TypeAlias = NDArray[Any]
+
+@final
+class Kernels:
+    """csrc/transforms/kernels.hpp describes them. Arrays must be packed."""
+
+    def __init__(self, instruction_set: str, /) -> None: ...
+    def clip(self, values: _Array, low: _Array, high: _Array, /) -> _Array: ...
+    def rescale(
+        self, values: _Array, factors: _Array, offsets: _Array, is_inverse: bool, /
+    ) -> _Array: ...
+    def update(self, values: _Array, mean: _Array, variance: _Array, count: float, /) -> float:
+        """Changes `mean` and `variance`, and gives the new count."""
+    def normalize(
+        self, values: _Array, mean: _Array, variance: _Array, epsilon: float, /
+    ) -> _Array: ...
+    def accumulate(
+        self,
+        rewards: _Array,
+        terminated: _Array,
+        is_filler: _Array,
+        gamma: float,
+        returns: _Array,
+        updates: bool,
+        mean: float,
+        variance: float,
+        count: float,
+        /,
+    ) -> tuple[float, float, float]: ...
+    def tally(
+        self,
+        rewards: _Array,
+        terminated: _Array,
+        truncated: _Array,
+        is_filler: _Array,
+        now: float,
+        returns: _Array,
+        lengths: _Array,
+        start_times: _Array,
+        /,
+    ) -> tuple[NDArray[np.bool_], int]: ...
+    def to_grey(self, rgb: _Array, /) -> _Array:
+        """The result is flat."""
+
+@final
+class Resizer:
+    def __init__(self, kernels: Kernels, sizes: Sequence[int], /) -> None:
+        """`sizes` are the height, width and channels, and the new height and width."""
+    def resize(self, images: _Array, /) -> _Array:
+        """The result is flat."""
+
 @final
 class Pool:
     def __init__(

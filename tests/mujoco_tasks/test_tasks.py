@@ -9,6 +9,7 @@ from envbatch import make_vec
 from envbatch._bench import case
 from envbatch._bench.bare_physics import BareSteps, BatchedSteps
 from envbatch._bench.case import Case
+from envbatch._ids import original_specs
 from gymnasium.envs.registration import load_env_creator
 from mujoco_support import IDS, V5_IDS, edited
 from support import assert_same, play, random_actions, side_by_side
@@ -49,9 +50,7 @@ def arguments_of(env_id):
 
 
 def test_the_tasks_are_all_that_gymnasium_runs():
-    stock = {
-        name for name, spec in gymnasium.registry.items() if ".mujoco." in str(spec.entry_point)
-    }
+    stock = {spec.id for spec in original_specs() if ".mujoco." in str(spec.entry_point)}
     assert (stock - set(IDS), len(IDS)) == ({"Pusher-v4"}, 21)
     with pytest.raises(ImportError, match="mujoco<3"):
         gymnasium.make("Pusher-v4")

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from envbatch._backends.selection import EnvIds
+from envbatch._backends.space_tree import bounds_of
 from envbatch._inputs import without_tensors
 
 # A set checks this many actions in less time than NumPy takes to start.
@@ -123,12 +124,8 @@ class ActionFormat:
 
 def _whole_bounds(space: gymnasium.Space[Any]) -> tuple[Any, Any] | None:
     """The lowest and highest actions, if they are whole numbers."""
-    if isinstance(space, gymnasium.spaces.Discrete):
-        return int(space.start), int(space.start) + int(space.n) - 1
-    if isinstance(space, gymnasium.spaces.MultiDiscrete):
-        return space.start, space.start + (space.nvec - 1)
     dtype: Any = np.dtype(space.dtype)
-    if isinstance(space, gymnasium.spaces.MultiBinary) or dtype.kind == "b":
-        return 0, 1
+    if not isinstance(space, gymnasium.spaces.Box) or dtype.kind == "b":
+        return (0, 1) if dtype.kind == "b" else bounds_of(space)
     # What lies outside a Box is for the env to judge, as with floats.
     return None if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)

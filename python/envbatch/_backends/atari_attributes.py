@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from envbatch import _core
-from envbatch._backends.attributes import OF_THE_ENGINE, UNSTARTED, Attributes
+from envbatch._backends.attributes import UNSTARTED, Attributes
 from envbatch._backends.seeds import SeedRecord
 from envbatch._backends.selection import rows_of
 from envbatch._envs.atari import FAMILY
@@ -26,12 +26,10 @@ class AtariAttributes(Attributes):
         super().__init__(pool, FAMILY, [], seeds)
         self._games = games
 
-    def call(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Any, ...]:
-        if name in OF_THE_ENGINE:
-            return super().call(name, args, kwargs)
-        is_started = self._is_started()
-        if name in self.extras:
-            return self._call_extra(name, args, kwargs)
+    def _call_other(
+        self, envs: Sequence[int], name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> tuple[Any, ...]:
+        ids, is_started = np.array(envs, np.uint32), self._is_started()
         if name not in ("ram", "lives", *_COUNTERS, *_METHODS, *self._games[0]):
             raise AttributeError(
                 f"Native Atari envs have no attribute {name!r}. They have ram, lives, "
@@ -42,19 +40,17 @@ class AtariAttributes(Attributes):
             raise TypeError(f"{name} takes no arguments.")
 
         if name == "render":
-            return self._render(is_started)
+            return self._render(ids, is_started)
         if name == "get_action_meanings":
-            rows, action = self._pool.view("actions", None).tolist(), import_ale().Action
+            rows, action = self._pool.view("actions", ids).tolist(), import_ale().Action
             return tuple([action(code).name for code in row if code >= 0] for row in rows)
         if name in self._games[0]:
-            return tuple(self._games[env % len(self._games)][name] for env in range(self._num_envs))
+            return tuple(self._games[env % len(self._games)][name] for env in envs)
         values = (
-            self._pool.read([name], None)[name]
-            if name in _COUNTERS
-            else self._pool.view(name, None)
+            self._pool.read([name], ids)[name] if name in _COUNTERS else self._pool.view(name, ids)
         )
         each = values if name == "ram" else values.tolist()
-        return tuple(value if ok else None for value, ok in zip(each, is_started, strict=True))
+        return tuple(value if ok else None for value, ok in zip(each, is_started[ids], strict=True))
 
     def set(self, name: str, values: Any) -> None:
         if name in ("lives", *_COUNTERS, *_METHODS):
@@ -70,12 +66,14 @@ class AtariAttributes(Attributes):
         is_started: NDArray[np.bool_] = self._pool.read(["phase"], None)["phase"] != UNSTARTED
         return is_started
 
-    def _render(self, is_started: NDArray[np.bool_]) -> tuple[NDArray[np.uint8], ...]:
+    def _render(
+        self, ids: NDArray[np.uint32], is_started: NDArray[np.bool_]
+    ) -> tuple[NDArray[np.uint8], ...]:
         if self._games[0]["render_mode"] is None:
             raise RuntimeError("To render, pass render_mode='rgb_array' to make_vec.")
         if not is_started.all():
             raise _core.ResetNeeded("Call reset() before render().")
-        images, heights = self._pool.view("image", None), self._pool.view("rows", None)
+        images, heights = self._pool.view("image", ids), self._pool.view("rows", ids)
         return tuple(image[:rows] for image, rows in zip(images, heights, strict=True))
 
     def _checked_ram(self, values: Any) -> NDArray[np.uint8]:

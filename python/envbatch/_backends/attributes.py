@@ -74,21 +74,38 @@ class Attributes:
         if len(stock_envs) > 1:
             pool.write({"map": np.arange(self._num_envs, dtype=np.int32)}, None)
 
-    def call(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Any, ...]:
+    def call(
+        self, envs: Sequence[int], name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> tuple[Any, ...]:
+        if name in OF_THE_ENGINE or name in self._native:
+            return self._read_native(envs, name)
+        if name in self.extras and not self._stock_envs:
+            self._pool.read([], None)  # raises if the envs may not be used now
+            values = (self.extras[name][env] for env in envs)
+            return tuple(each(*args, **kwargs) if callable(each) else each for each in values)
+        return self._call_other(envs, name, args, kwargs)
+
+    def _read_native(self, envs: Sequence[int], name: str) -> tuple[Any, ...]:
         is_started = (self._pool.read(["phase"], None)["phase"] != UNSTARTED).tolist()
-        if name in self._native:
-            values = self._read(self._native[name])
-            if self._native[name] in self._family.state:
-                pairs = zip(values, is_started, strict=True)
-                return tuple(value if started else None for value, started in pairs)
-            return tuple(values)
         if name == "np_random_seed":
-            return tuple(self._seeds.seeds)
-        if name in ("render", "step") and not all(is_started):
+            return tuple(self._seeds.seeds[env] for env in envs)
+        values = self._read(self._native[name], np.array(envs, np.uint32))
+        if self._native[name] not in self._family.state:
+            return tuple(values)
+        return tuple(
+            value if is_started[env] else None for env, value in zip(envs, values, strict=True)
+        )
+
+    def _call_other(
+        self, envs: Sequence[int], name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> tuple[Any, ...]:
+        is_started = self._pool.read(["phase"], None)["phase"] != UNSTARTED
+        if name in ("render", "step") and not is_started.all():
             raise _core.ResetNeeded(f"Call reset() before {name}().")
 
-        results = []
-        for env, stock in enumerate(self._stock_env_of_each()):
+        results, stock_envs = [], self._stock_env_of_each()
+        for env in envs:
+            stock = stock_envs[env]
             value = self.extras[name][env] if name in self.extras else stock.get_wrapper_attr(name)
             if callable(value):
                 with self._standing_in(stock, env):
@@ -113,13 +130,6 @@ class Attributes:
             self._write(attribute, values)
         if attribute is _GENERATOR:
             self._seeds.seeds = [UNKNOWN_SEED] * self._num_envs
-
-    def _call_extra(
-        self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
-    ) -> tuple[Any, ...]:
-        return tuple(
-            each(*args, **kwargs) if callable(each) else each for each in self.extras[name]
-        )
 
     def _read(self, attribute: Attribute, env_ids: EnvIds = None) -> Iterator[Any]:
         columns = self._pool.read(attribute.fields, env_ids).values()

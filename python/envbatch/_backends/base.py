@@ -9,7 +9,7 @@ from gymnasium.vector import VectorEnv
 
 from envbatch._backends.buffers import BufferFormat, Buffers
 from envbatch._backends.results import StepResult
-from envbatch._backends.selection import EnvIds, checked_env_ids, reset_mask
+from envbatch._backends.selection import checked_env_ids, reset_mask
 
 Seed = int | Sequence[int | None] | None
 _Self = TypeVar("_Self", bound="PoolVectorEnv")
@@ -63,9 +63,9 @@ class PoolVectorEnv(VectorEnv[Any, Any, Any], abc.ABC):
         The snapshots of Python envs are pickles, which can run code, and need `allow_pickle`.
         """
 
-    @abc.abstractmethod
     def call(self, name: str, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Each env's result of a method of the Gymnasium env, or its value of an attribute."""
+        return self._call(range(self.num_envs), name, args, kwargs)
 
     @abc.abstractmethod
     def set_attr(self, name: str, values: Any) -> None:
@@ -75,9 +75,22 @@ class PoolVectorEnv(VectorEnv[Any, Any, Any], abc.ABC):
         """Each env's value of an attribute. State comes as a copy."""
         return self.call(name)
 
-    def render(self) -> tuple[Any, ...]:
-        """A frame for each env."""
-        return self.call("render")
+    def render(self, env_ids: Any = None) -> tuple[Any, ...]:
+        """A frame for each of the given envs, or for all."""
+        return (
+            self.call("render") if env_ids is None else self._call_some(env_ids, "render", (), {})
+        )
+
+    def _call_some(
+        self, env_ids: Any, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> tuple[Any, ...]:
+        ids = checked_env_ids(env_ids, self.num_envs)
+        return self._call(range(self.num_envs) if ids is None else ids.tolist(), name, args, kwargs)
+
+    @abc.abstractmethod
+    def _call(
+        self, envs: Sequence[int], name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> tuple[Any, ...]: ...
 
     @property  # type: ignore[misc]
     def np_random(self) -> tuple[np.random.Generator, ...]:  # type: ignore[override]
@@ -98,15 +111,6 @@ class PoolVectorEnv(VectorEnv[Any, Any, Any], abc.ABC):
     def _require_no_mask(self, options: Mapping[str, Any] | None) -> None:
         if reset_mask(options, self.num_envs) is not None:
             raise ValueError("async_reset resets every env; reset() takes a reset_mask.")
-
-    def _to_restore(self, snapshots: Iterable[bytes], env_ids: Any) -> tuple[list[bytes], EnvIds]:
-        if isinstance(snapshots, bytes | bytearray | str):
-            raise TypeError("restore takes a list of snapshots, one for each env.")
-        snapshots, ids = list(snapshots), checked_env_ids(env_ids, self.num_envs)
-        count = self.num_envs if ids is None else len(ids)
-        if len(snapshots) != count:
-            raise ValueError(f"There are {count} envs to restore but {len(snapshots)} snapshots.")
-        return snapshots, ids
 
     def _public_attributes(self) -> dict[str, Any]:
         """For a pickle: the spaces have generators of their own, and users add attributes."""

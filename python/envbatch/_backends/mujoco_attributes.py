@@ -25,17 +25,17 @@ _MOVING = ("reset", "reset_model", "step", "do_simulation", "_step_mujoco_simula
 
 class MujocoAttributes(Attributes):
     def __init__(self, pool: _core.Pool, stock: StockEnv, seeds: SeedRecord) -> None:
-        super().__init__(pool, FAMILY, [stock], seeds)
+        super().__init__(pool, FAMILY, [], seeds)
+        self._wrapped = stock
         self._stock: Any = stock.unwrapped
         self._state = list(arrays.state_sizes(stock.get_wrapper_attr("model")))
         self._camera_targets: dict[int, NDArray[np.float64]] = {}
 
-    def call(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Any, ...]:
-        if name in OF_THE_ENGINE:
-            return super().call(name, args, kwargs)
+    def _call_other(
+        self, envs: Sequence[int], name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> tuple[Any, ...]:
         self._pool.read([], None)  # raises if the envs may not be used now
-        if name in self.extras:
-            return self._call_extra(name, args, kwargs)
+        ids = np.array(envs, np.uint32)
         if name in _MOVING:
             raise ValueError(f"call cannot run {name} on native envs. Use reset() and step().")
         if name in ("model", "data"):
@@ -45,28 +45,26 @@ class MujocoAttributes(Attributes):
                 "get_attr('data.qpos')."
             )
         if name == "render":
-            return self._of_each_env(name, self._render)
+            return self._of_each_env(ids, name, self._render)
         if name == "set_state":
-            self.set_state(*args, **kwargs)
-            return (None,) * self._num_envs
+            self.set_state(*args, **kwargs, env_ids=ids)  # type: ignore[misc]
+            return (None,) * len(envs)
         if field := (arrays.CONSTANTS | _IN_THE_STATE).get(name):
             if name in _IN_THE_STATE:
                 self._require_started(name, None)
             shape = arrays.array_at(self._stock, name).shape
-            return tuple(self._pool.read([field], None)[field].reshape(self._num_envs, *shape))
+            return tuple(self._pool.read([field], ids)[field].reshape(len(envs), *shape))
         if name.startswith("data."):
-            return self._of_each_env(name, lambda env: arrays.array_at(self._stock, name))
+            return self._of_each_env(ids, name, lambda env: arrays.array_at(self._stock, name))
         if name.startswith("model."):
-            return tuple(
-                copy.copy(arrays.array_at(self._stock, name)) for _ in range(self._num_envs)
-            )
+            return tuple(copy.copy(arrays.array_at(self._stock, name)) for _ in range(len(envs)))
 
         member = getattr(type(self._stock), name, None)
         if callable(member):
-            return self._of_each_env(name, lambda env: member(self._stock, *args, **kwargs))
+            return self._of_each_env(ids, name, lambda env: member(self._stock, *args, **kwargs))
         if isinstance(member, property) and name not in ("dt", "unwrapped"):
-            return self._of_each_env(name, lambda env: getattr(self._stock, name))
-        return (self._stock_envs[0].get_wrapper_attr(name),) * self._num_envs
+            return self._of_each_env(ids, name, lambda env: getattr(self._stock, name))
+        return (self._wrapped.get_wrapper_attr(name),) * len(envs)
 
     def set(self, name: str, values: Any) -> None:
         if name in ("data.qpos", "data.qvel"):
@@ -83,9 +81,7 @@ class MujocoAttributes(Attributes):
             if name in _IN_THE_STATE:
                 self._require_started(name, env_ids)
             self._pool.write({field: self._rows(name, values, env_ids)}, env_ids)
-        elif name not in OF_THE_ENGINE and (
-            "." in name or self._stock_envs[0].has_wrapper_attr(name)
-        ):
+        elif name not in OF_THE_ENGINE and ("." in name or self._wrapped.has_wrapper_attr(name)):
             raise ValueError(
                 f"{name} is fixed when native envs are made; pass it to make_vec, or change the "
                 f"XML file. set_attr can change {', '.join(arrays.CONSTANTS)}, data.qfrc_applied "
@@ -123,30 +119,32 @@ class MujocoAttributes(Attributes):
         if (self._pool.read(["phase"], env_ids)["phase"] == UNSTARTED).any():
             raise _core.ResetNeeded(f"Call reset() before using {name}.")
 
-    def _of_each_env(self, name: str, read: Callable[[int], Any]) -> tuple[Any, ...]:
+    def _of_each_env(
+        self, ids: NDArray[np.uint32], name: str, read: Callable[[int], Any]
+    ) -> tuple[Any, ...]:
         """What `read` gives while the stock env stands in for one env after another."""
         self._require_started(name, None)
         mujoco, model, data = import_mujoco(), self._stock.model, self._stock.data
         fields = [*arrays.CONSTANTS.values(), *self._state, *arrays.POSITIONS, "needs_forward"]
-        kept = self._pool.read(fields, None)
-        poses, has_poses = (self._pool.view(each, None) for each in ("poses", "has_poses"))
+        kept = self._pool.read(fields, ids)
+        poses, has_poses = (self._pool.view(each, ids) for each in ("poses", "has_poses"))
         values = []
         # The engine has reported these already, or will with the next step.
         with collecting_warnings():
-            for env in range(self._num_envs):
+            for row, env in enumerate(ids.tolist()):
                 for path, field in arrays.CONSTANTS.items():
-                    arrays.array_at(self._stock, path).flat[:] = kept[field][env]
-                state = np.concatenate([kept[part][env] for part in self._state])
+                    arrays.array_at(self._stock, path).flat[:] = kept[field][row]
+                state = np.concatenate([kept[part][row] for part in self._state])
                 mujoco.mj_resetData(model, data)
                 mujoco.mj_setState(model, data, state, arrays.state_signature())
                 if np.isfinite(state).all():
                     mujoco.mj_forward(model, data)
-                if not kept["needs_forward"][env]:
+                if not kept["needs_forward"][row]:
                     self._fill(
-                        arrays.POSITIONS, np.hstack([kept[each][env] for each in arrays.POSITIONS])
+                        arrays.POSITIONS, np.hstack([kept[each][row] for each in arrays.POSITIONS])
                     )
-                if has_poses[env] and poses.size:
-                    self._fill(arrays.POSES, poses[env])
+                if has_poses[row] and poses.size:
+                    self._fill(arrays.POSES, poses[row])
                 values.append(copy.copy(read(env)))
         return tuple(values)
 

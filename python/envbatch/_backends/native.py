@@ -17,7 +17,7 @@ from envbatch._backends.base import PoolVectorEnv
 from envbatch._backends.buffers import BufferFormat, Buffers
 from envbatch._backends.results import Info, ResultLayout, StepResult
 from envbatch._backends.seeds import UNKNOWN_SEED, SeedRecord, as_words, random_seeds, seeds_of
-from envbatch._backends.selection import checked_env_ids, reset_mask
+from envbatch._backends.selection import checked_env_ids, reset_mask, to_restore
 from envbatch._backends.settings import Settings
 from envbatch._backends.snapshots import SnapshotFormat
 from envbatch._backends.space_tree import SpaceTree
@@ -174,14 +174,15 @@ class NativeVectorEnv(PoolVectorEnv):
 
         Native snapshots hold no pickle, so they open with or without `allow_pickle`.
         """
-        snapshots, ids = self._to_restore(snapshots, env_ids)
+        snapshots, ids = to_restore(snapshots, env_ids, self.num_envs)
         self._pool.write(self._snapshots.load(snapshots), ids)
         for env in range(self.num_envs) if ids is None else ids.tolist():
             self._seeds.note(env, UNKNOWN_SEED)
 
-    def call(self, name: str, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """Each env's result of a method of the Gymnasium env, or its value of an attribute."""
-        return self._attributes.call(name, args, kwargs)
+    def _call(
+        self, envs: Sequence[int], name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> tuple[Any, ...]:
+        return self._attributes.call(envs, name, args, kwargs)
 
     def set_attr(self, name: str, values: Any) -> None:
         """Set an attribute, from one value for all the envs or a list with one for each."""

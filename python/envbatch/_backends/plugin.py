@@ -12,7 +12,7 @@ from gymnasium.vector import AutoresetMode
 
 from envbatch import _core, _hardware
 from envbatch._backends.actions import ActionFormat
-from envbatch._backends.attributes import OF_THE_ENGINE, Attributes
+from envbatch._backends.attributes import Attributes
 from envbatch._backends.buffers import BufferFormat
 from envbatch._backends.native import NativeVectorEnv
 from envbatch._backends.results import Info, ResultLayout
@@ -72,17 +72,15 @@ class _PluginAttributes(Attributes):
         super().__init__(pool, Family("", "", fixed=tuple(fixed)), [], seeds)
         self._fixed = fixed
 
-    def call(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Any, ...]:
-        if name in OF_THE_ENGINE:
-            return super().call(name, args, kwargs)
+    def _call_other(
+        self, envs: Sequence[int], name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> tuple[Any, ...]:
         self._pool.read([], None)  # raises if the envs may not be used now
-        if name in self.extras:
-            return self._call_extra(name, args, kwargs)
         if name not in self._fixed:
             raise AttributeError(
                 f"A plugin's envs have no {name!r}, only {', '.join(self._fixed)} and np_random."
             )
-        return (self._fixed[name],) * self._num_envs
+        return (self._fixed[name],) * len(envs)
 
 
 class PluginEnv(gymnasium.Env[Any, Any]):

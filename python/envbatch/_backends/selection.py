@@ -1,6 +1,6 @@
 """Which envs a call is about: `env_ids` and `reset_mask`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,18 @@ def for_each_env(values: Any, num_envs: int) -> Sequence[Any]:
             f"{len(values)} values."
         )
     return values
+
+
+def to_restore(
+    snapshots: Iterable[bytes], env_ids: Any, num_envs: int
+) -> tuple[list[bytes], EnvIds]:
+    if isinstance(snapshots, bytes | bytearray | str):
+        raise TypeError("restore takes a list of snapshots, one for each env.")
+    snapshots, ids = list(snapshots), checked_env_ids(env_ids, num_envs)
+    count = num_envs if ids is None else len(ids)
+    if len(snapshots) != count:
+        raise ValueError(f"There are {count} envs to restore but {len(snapshots)} snapshots.")
+    return snapshots, ids
 
 
 def rows_of(

@@ -40,7 +40,7 @@ class SnapshotFormat:
         )
 
     def dump(self, values: Mapping[str, NDArray[Any]]) -> list[bytes]:
-        records = np.empty(len(values["phase"]), self._record)
+        records = np.empty(len(values[self.field_names[0]]), self._record)
         for name in self.field_names:
             records[name] = values[name]
         bodies = (self._header + record for record in records.view(f"V{records.itemsize}").tolist())
@@ -50,6 +50,18 @@ class SnapshotFormat:
         joined = b"".join(self._record_of(each, index) for index, each in enumerate(snapshots))
         records = np.frombuffer(joined, self._record)
         return {name: records[name].copy() for name in self.field_names}
+
+    def load_heads(self, snapshots: Sequence[Any]) -> tuple[dict[str, NDArray[Any]], list[bytes]]:
+        """For snapshots that each have another after them, which are given back."""
+        size = len(self._header) + self._record.itemsize + _CHECKSUM_BYTES
+        for index, each in enumerate(snapshots):
+            if not isinstance(each, bytes | bytearray | memoryview):
+                unsealed(each, index, _MAGIC)
+            if bytes(each[: len(self._header)]) != self._header:
+                raise ValueError(
+                    f"Snapshot {index} is not of envs with the same wrappers. No env was changed."
+                )
+        return self.load([each[:size] for each in snapshots]), [each[size:] for each in snapshots]
 
     def _record_of(self, snapshot: Any, index: int) -> bytes:
         body = unsealed(snapshot, index, _MAGIC)

@@ -12,6 +12,17 @@ def holds_arrays(leaf: Space[Any]) -> bool:
     return isinstance(leaf, _ARRAY_SPACES)
 
 
+def bounds_of(leaf: Space[Any]) -> tuple[Any, Any]:
+    """The lowest and highest values of a leaf that holds arrays."""
+    if isinstance(leaf, spaces.Box):
+        return leaf.low, leaf.high
+    if isinstance(leaf, spaces.Discrete):
+        return int(leaf.start), int(leaf.start) + int(leaf.n) - 1
+    if isinstance(leaf, spaces.MultiDiscrete):
+        return leaf.start, leaf.start + (leaf.nvec - 1)
+    return 0, 1
+
+
 class SpaceTree:
     """Works on one env's values and on batches alike, as both nest in the same way."""
 
@@ -28,6 +39,17 @@ class SpaceTree:
 
     def nest(self, values: Iterable[Any]) -> Any:
         return _nested(self._space, iter(values))
+
+    def nest_spaces(self, leaves: Iterable[Space[Any]]) -> Space[Any]:
+        return _nested_spaces(self._space, iter(leaves))
+
+
+def _nested_spaces(space: Space[Any], leaves: Iterator[Space[Any]]) -> Space[Any]:
+    if isinstance(space, spaces.Dict):
+        return spaces.Dict([(key, _nested_spaces(child, leaves)) for key, child in space.items()])
+    if isinstance(space, spaces.Tuple):
+        return spaces.Tuple([_nested_spaces(child, leaves) for child in space])
+    return next(leaves)
 
 
 def _leaves(space: Space[Any], path: str) -> Iterator[tuple[str, Space[Any]]]:

@@ -114,4 +114,5 @@ def _print(measurements: list[Measurement], rounds: int, seconds: float) -> None
     for advice in report.worker_advice(measurements):
         print(advice)
     for library, reason in sorted({skip for each in measurements for skip in each.skipped.items()}):
-        print(f"Left out where it has no row: {library} ({reason}).")
+        if not reason.startswith(("has no such env", "is no rival")):
+            print(f"Left out where it has no row: {library} ({reason}).")

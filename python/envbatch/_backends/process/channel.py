@@ -12,8 +12,6 @@ import struct
 import time
 from typing import Any
 
-import cloudpickle
-
 _TICKET_BYTES = 8
 _MOST_IN_A_PACKET = 16_384
 _ROOM_FOR_A_FILE = socket.CMSG_SPACE(4)
@@ -25,6 +23,8 @@ def socket_pair() -> tuple[socket.socket, socket.socket]:
 
 def for_worker(value: Any) -> bytes:
     """Workers cannot import a script's own functions and classes, so those go by value."""
+    import cloudpickle  # here, so that importing envbatch stays light
+
     pickled: bytes = cloudpickle.dumps(value)
     return pickled
 

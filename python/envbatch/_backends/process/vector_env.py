@@ -25,7 +25,7 @@ from envbatch._backends.process.phases import Phases
 from envbatch._backends.process.transfer import Transfer
 from envbatch._backends.results import Info, StepResult
 from envbatch._backends.seeds import seeds_of
-from envbatch._backends.selection import checked_env_ids, for_each_env, reset_mask
+from envbatch._backends.selection import checked_env_ids, for_each_env, reset_mask, to_restore
 from envbatch._backends.settings import AUTORESET_MODES
 from envbatch._inputs import one_of, true_or_false, whole_number
 
@@ -290,7 +290,7 @@ class ProcessVectorEnv(PoolVectorEnv):
 
         These snapshots are pickles, which can run code, and so need `allow_pickle`.
         """
-        snapshots, _ = self._to_restore(snapshots, env_ids)
+        snapshots, _ = to_restore(snapshots, env_ids, self.num_envs)
         ids = self._distinct(env_ids)
         self._phases.require_received(ids)
         loaded = {
@@ -309,13 +309,14 @@ class ProcessVectorEnv(PoolVectorEnv):
             self._phases.set(env, phase)
 
     @_exclusive
-    def call(self, name: str, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """Each env's result of a method, or its value of an attribute. Values come as copies."""
+    def _call(
+        self, envs: Sequence[int], name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> tuple[Any, ...]:
         if name in ("reset", "step", "close"):
             raise ValueError(f"call cannot run {name} behind the batch's back. Use envs.{name}().")
         self._phases.require_received(None)
-        values = self._crew.run("call", dict.fromkeys(range(self.num_envs), (name, args, kwargs)))
-        return tuple(values.get(env) for env in range(self.num_envs))
+        values = self._crew.run("call", dict.fromkeys(envs, (name, args, kwargs)))
+        return tuple(values.get(env) for env in envs)
 
     @_exclusive
     def set_attr(self, name: str, values: Any) -> None:

@@ -1,0 +1,170 @@
+// Python converts what it passes. The checks here are those that memory safety needs.
+#include "bindings/kernels.hpp"
+
+#include <pybind11/stl.h>
+
+#include <algorithm>
+
+#include "bindings/arrays.hpp"
+#include "bindings/guarded_pool.hpp"
+#include "envs/catalog.hpp"
+
+namespace envbatch {
+namespace {
+
+template <class T> bool holds(const py::array& array) {
+  return py::isinstance<py::array_t<T, py::array::c_style>>(array);
+}
+
+template <class T> const T* in(const py::array& array, py::ssize_t size) {
+  if (!holds<T>(array) || array.size() != size) {
+    throw py::value_error("an array has the wrong shape or dtype for this wrapper");
+  }
+  return static_cast<const T*>(array.data());
+}
+
+template <class T> T* changed(py::array& array, py::ssize_t size) {
+  in<T>(array, size);
+  return static_cast<T*>(array.mutable_data());
+}
+
+template <class T> py::array_t<T> like(const py::array& array) {
+  return py::array_t<T>(std::vector<py::ssize_t>(array.shape(), array.shape() + array.ndim()));
+}
+
+py::ssize_t rows_of(const py::array& array) { return array.ndim() > 0 ? array.shape(0) : 0; }
+
+Outcomes outcomes_of(const py::array& rewards, const py::array& terminated,
+                     const py::array& truncated, const py::array& is_filler) {
+  const py::ssize_t rows = rewards.size();
+  return {in<double>(rewards, rows), in<bool>(terminated, rows), in<bool>(truncated, rows),
+          in<bool>(is_filler, rows), static_cast<std::size_t>(rows)};
+}
+
+struct PythonKernels {
+  const Kernels& kernels;
+
+  // Calls `work` with a zero of the values' type and the kernels for it.
+  template <class Work> auto by_type(const py::array& values, const Work& work) const {
+    return holds<float>(values) ? work(0.0F, kernels.floats) : work(0.0, kernels.doubles);
+  }
+
+  py::array clip(const py::array& values, const py::array& low, const py::array& high) const {
+    return by_type(values, [&](auto zero, const auto& numbers) -> py::array {
+      using T = decltype(zero);
+      const py::ssize_t rows = rows_of(values), width = low.size();
+      auto out = like<T>(values);
+      numbers.clip(in<T>(values, rows * width), rows, width, in<T>(low, width), in<T>(high, width),
+                   out.mutable_data());
+      return out;
+    });
+  }
+
+  py::array rescale(const py::array& values, const py::array& factors, const py::array& offsets,
+                    bool is_inverse) const {
+    return by_type(values, [&](auto zero, const auto& numbers) -> py::array {
+      using T = decltype(zero);
+      const py::ssize_t rows = rows_of(values), width = factors.size();
+      auto out = like<T>(values);
+      numbers.rescale(in<T>(values, rows * width), rows, width, in<T>(factors, width),
+                      in<T>(offsets, width), is_inverse, out.mutable_data());
+      return out;
+    });
+  }
+
+  double update(const py::array& values, py::array mean, py::array variance, double count) const {
+    const py::ssize_t rows = rows_of(values), width = mean.size();
+    Moments moments{changed<double>(mean, width), changed<double>(variance, width), count,
+                    static_cast<std::size_t>(width)};
+    by_type(values, [&](auto zero, const auto& numbers) {
+      numbers.update(moments, in<decltype(zero)>(values, rows * width), rows);
+    });
+    return moments.count;
+  }
+
+  py::array normalize(const py::array& values, const py::array& mean, const py::array& variance,
+                      double epsilon) const {
+    const py::ssize_t rows = rows_of(values), width = mean.size();
+    const Moments moments{const_cast<double*>(in<double>(mean, width)),
+                          const_cast<double*>(in<double>(variance, width)), 0,
+                          static_cast<std::size_t>(width)};
+    auto out = like<float>(values);
+    by_type(values, [&](auto zero, const auto& numbers) {
+      numbers.normalize(moments, epsilon, in<decltype(zero)>(values, rows * width), rows,
+                        out.mutable_data());
+    });
+    return out;
+  }
+
+  py::tuple accumulate(const py::array& rewards, const py::array& terminated,
+                       const py::array& is_filler, double gamma, py::array returns, bool updates,
+                       double mean, double variance, double count) const {
+    Moments moments{&mean, &variance, count, 1};
+    kernels.accumulate(outcomes_of(rewards, terminated, terminated, is_filler), gamma,
+                       changed<float>(returns, rewards.size()), updates ? &moments : nullptr);
+    return py::make_tuple(mean, variance, moments.count);
+  }
+
+  py::tuple tally(const py::array& rewards, const py::array& terminated, const py::array& truncated,
+                  const py::array& is_filler, double now, py::array returns, py::array lengths,
+                  py::array start_times) const {
+    const py::ssize_t rows = rewards.size();
+    const EpisodeTotals totals{changed<double>(returns, rows), changed<std::int64_t>(lengths, rows),
+                               changed<double>(start_times, rows)};
+    py::array_t<bool> ended(rows);
+    const std::size_t count = kernels.tally(outcomes_of(rewards, terminated, truncated, is_filler),
+                                            now, totals, ended.mutable_data());
+    return py::make_tuple(ended, count);
+  }
+
+  py::array to_grey(const py::array& rgb) const {
+    py::array_t<std::uint8_t> out(rgb.size() / 3);
+    const std::uint8_t* from = in<std::uint8_t>(rgb, 3 * out.size());
+    without_gil(
+        [&, to = out.mutable_data(), pixels = out.size()] { kernels.to_grey(from, pixels, to); });
+    return out;
+  }
+};
+
+class PythonResizer {
+ public:
+  PythonResizer(const PythonKernels& kernels, const std::array<std::size_t, 5>& sizes)
+      : sizes_{sizes[0], sizes[1], sizes[2], sizes[3], sizes[4]} {
+    const auto [least, most] = std::minmax_element(sizes.begin(), sizes.end());
+    if (*least < 1 || *most > ImageResizer::kMostSide) {
+      throw py::value_error("An image to resize has from 1 to 2,048 rows, columns and channels.");
+    }
+    resizer_ = kernels.kernels.make_resizer(sizes_);
+  }
+
+  py::array resize(const py::array& images) const {
+    const std::size_t count = rows_of(images), colours = count * sizes_.channels;
+    const std::uint8_t* from = in<std::uint8_t>(images, colours * sizes_.height * sizes_.width);
+    py::array_t<std::uint8_t> out(colours * sizes_.new_height * sizes_.new_width);
+    without_gil([&, to = out.mutable_data()] { resizer_->resize(from, count, to); });
+    return out;
+  }
+
+ private:
+  ImageSizes sizes_;
+  std::unique_ptr<ImageResizer> resizer_;
+};
+
+}  // namespace
+
+void bind_kernels(py::module_& module) {
+  py::class_<PythonKernels>(module, "Kernels")
+      .def(py::init([](const std::string& name) { return PythonKernels{kernels_for(name)}; }))
+      .def("clip", &PythonKernels::clip)
+      .def("rescale", &PythonKernels::rescale)
+      .def("update", &PythonKernels::update)
+      .def("normalize", &PythonKernels::normalize)
+      .def("accumulate", &PythonKernels::accumulate)
+      .def("tally", &PythonKernels::tally)
+      .def("to_grey", &PythonKernels::to_grey);
+  py::class_<PythonResizer>(module, "Resizer")
+      .def(py::init<const PythonKernels&, const std::array<std::size_t, 5>&>())
+      .def("resize", &PythonResizer::resize);
+}
+
+}  // namespace envbatch

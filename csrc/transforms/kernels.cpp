@@ -1,0 +1,241 @@
+#include "transforms/kernels.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "transforms/grey.hpp"
+#include "transforms/resize.hpp"
+#include "transforms/scratch.hpp"
+
+namespace envbatch::ENVBATCH_ISA {
+namespace {
+
+// Rows are often only a few values wide, so several are worked on as one to fill the registers. The
+// number is the same for every instruction set, and so is the order of every sum.
+std::size_t rows_at_once(std::size_t width) { return width < 64 ? 32 : 1; }
+
+// Calls `work(first, count)` on runs of whole rows, each at most `tile` values long.
+template <class Work> void in_tiles(std::size_t values, std::size_t tile, const Work& work) {
+  if (tile == 0) return;
+  for (std::size_t first = 0; first < values; first += tile)
+    work(first, std::min(tile, values - first));
+}
+
+// Fills a tile with `value(column)`.
+template <class T, class Value> void repeat(T* tile, std::size_t width, const Value& value) {
+  for (std::size_t column = 0; column < width; ++column) tile[column] = value(column);
+  for (std::size_t row = 1; row < rows_at_once(width); ++row)
+    std::copy_n(tile, width, tile + row * width);
+}
+
+// out = apply(value, a, b), where a and b depend on the column.
+template <class Number, class In, class Out, class A, class B, class Apply>
+void by_column(const In* values, std::size_t rows, std::size_t width, Out* out, A a_of, B b_of,
+               Apply apply) {
+  const std::size_t tile = width * rows_at_once(width);
+  auto* a = reinterpret_cast<Number*>(scratch<Kernels>(2 * tile * sizeof(Number)));
+  Number* b = a + tile;
+  repeat(a, width, a_of);
+  repeat(b, width, b_of);
+  in_tiles(rows * width, tile, [&](std::size_t first, std::size_t count) {
+    Out* __restrict to = out + first;
+    for (std::size_t at = 0; at < count; ++at) to[at] = apply(values[first + at], a[at], b[at]);
+  });
+}
+
+template <class T> auto reader(const T* values) {
+  return [values](std::size_t column) { return values[column]; };
+}
+
+template <class T>
+void clip(const T* values, std::size_t rows, std::size_t width, const T* low, const T* high,
+          T* out) {
+  // NaN passes through, to be refused by whatever comes next.
+  by_column<T>(values, rows, width, out, reader(low), reader(high),
+               [](T value, T least, T most) { return std::min(std::max(value, least), most); });
+}
+
+template <class T>
+void rescale(const T* values, std::size_t rows, std::size_t width, const T* factors,
+             const T* offsets, bool is_inverse, T* out) {
+  const auto run = [&](auto apply) {
+    by_column<T>(values, rows, width, out, reader(factors), reader(offsets), apply);
+  };
+  if (is_inverse) return run([](T value, T factor, T offset) { return (value - offset) / factor; });
+  run([](T value, T factor, T offset) { return factor * value + offset; });
+}
+
+// Takes sums over `rows` values of their distances from `pivot`, and of the squares of those.
+void merge(Moments& moments, std::size_t column, double rows, double pivot, double sum,
+           double squares) {
+  const double total = moments.count + rows, shift = pivot + sum / rows - moments.mean[column];
+  const double spread = std::max(squares - sum * sum / rows, 0.0);
+  moments.mean[column] += shift * rows / total;
+  moments.variance[column] = (moments.variance[column] * moments.count + spread +
+                              shift * shift * moments.count * rows / total) /
+                             total;
+}
+
+template <class T> void update(Moments& moments, const T* values, std::size_t rows) {
+  if (rows == 0) return;
+  const std::size_t width = moments.width, tile = width * rows_at_once(width);
+  auto* __restrict sums = reinterpret_cast<double*>(scratch<Kernels>(3 * tile * sizeof(double)));
+  double* __restrict squares = sums + tile, * __restrict pivots = squares + tile;
+  std::fill_n(sums, tile, 0);
+  std::fill_n(squares, tile, 0);
+  // Distances from the first row keep one pass accurate when the mean dwarfs the spread.
+  repeat(pivots, width, reader(values));
+  in_tiles(rows * width, tile, [&](std::size_t first, std::size_t count) {
+    for (std::size_t at = 0; at < count; ++at) {
+      const double distance = values[first + at] - pivots[at];
+      sums[at] += distance;
+      squares[at] += distance * distance;
+    }
+  });
+  for (std::size_t at = width; at < tile; at += width) {
+    for (std::size_t column = 0; column < width; ++column) {
+      sums[column] += sums[at + column];
+      squares[column] += squares[at + column];
+    }
+  }
+  for (std::size_t column = 0; column < width; ++column) {
+    merge(moments, column, rows, pivots[column], sums[column], squares[column]);
+  }
+  moments.count += rows;
+}
+
+template <class T>
+void normalize(const Moments& moments, double epsilon, const T* values, std::size_t rows,
+               float* out) {
+  by_column<T>(
+      values, rows, moments.width, out, reader(moments.mean),
+      [&](std::size_t column) { return 1 / std::sqrt(moments.variance[column] + epsilon); },
+      [](T value, T mean, T scale) { return static_cast<float>((value - mean) * scale); });
+}
+
+// As bytes, which the compiler can put in vectors.
+const std::uint8_t* bytes(const bool* flags) {
+  return reinterpret_cast<const std::uint8_t*>(flags);
+}
+
+void accumulate(Outcomes outcomes, double gamma, float* __restrict returns, Moments* moments) {
+  const double* rewards = outcomes.rewards;
+  const std::uint8_t *terminated = bytes(outcomes.terminated),
+                     *is_filler = bytes(outcomes.is_filler);
+  const std::size_t rows = outcomes.rows;
+  const auto discount = static_cast<float>(gamma);  // the reference keeps these in float32
+  const auto added = [=](std::size_t row) {
+    return static_cast<float>(double{returns[row] * discount * (terminated[row] == 0)} +
+                              rewards[row]);
+  };
+  std::uint8_t any_filler = 0;
+  for (std::size_t row = 0; row < rows; ++row) any_filler |= is_filler[row];
+  if (!any_filler) {
+    for (std::size_t row = 0; row < rows; ++row) returns[row] = added(row);
+    if (moments) update(*moments, returns, rows);
+    return;
+  }
+  auto* real = reinterpret_cast<float*>(scratch<Outcomes>(rows * sizeof(float)));
+  std::size_t count = 0;
+  for (std::size_t row = 0; row < rows; ++row) {
+    if (!is_filler[row]) real[count++] = returns[row] = added(row);
+  }
+  if (moments) update(*moments, real, count);
+}
+
+std::size_t tally(Outcomes outcomes, double now, EpisodeTotals totals, bool* ended) {
+  const std::uint8_t *terminated = bytes(outcomes.terminated),
+                     *truncated = bytes(outcomes.truncated);
+  const std::uint8_t* is_filler = bytes(outcomes.is_filler);
+  const double* rewards = outcomes.rewards;
+  double* __restrict returns = totals.returns;
+  std::int64_t* __restrict lengths = totals.lengths;
+  auto* __restrict flags = reinterpret_cast<std::uint8_t*>(ended);
+  const std::size_t rows = outcomes.rows;
+  std::uint32_t count = 0;
+  std::uint8_t any_filler = 0;
+  for (std::size_t row = 0; row < rows; ++row) {
+    count += flags[row] = terminated[row] | truncated[row];
+    any_filler |= is_filler[row];
+  }
+  for (std::size_t row = 0; row < rows; ++row) {
+    returns[row] += rewards[row];
+    ++lengths[row];
+  }
+  for (std::size_t row = 0; any_filler && row < rows; ++row) {
+    if (!is_filler[row]) continue;
+    returns[row] = lengths[row] = 0;
+    totals.start_times[row] = now;
+  }
+  return count;
+}
+
+void interleaved_to_grey(const std::uint8_t* rgb, std::size_t pixels, std::uint8_t* out) {
+  constexpr std::size_t kAtOnce = 1024;
+  std::uint8_t planes[3 * kAtOnce];
+  in_tiles(pixels, kAtOnce, [&](std::size_t first, std::size_t count) {
+    const std::uint8_t* from = rgb + 3 * first;
+    for (std::size_t at = 0; at < count; ++at) {
+      for (std::size_t colour = 0; colour < 3; ++colour)
+        planes[colour * count + at] = from[3 * at + colour];
+    }
+    to_grey(GreyFormula::kGymnasium, planes, count, out + first);
+  });
+}
+
+class InterleavedResizer final : public ImageResizer {
+ public:
+  explicit InterleavedResizer(ImageSizes sizes)
+      : source_{sizes.height, sizes.width},
+        target_{sizes.new_height, sizes.new_width},
+        channels_(sizes.channels),
+        resizer_(source_, target_, Interpolation::kArea) {}
+
+  void resize(const std::uint8_t* images, std::size_t count, std::uint8_t* out) const override {
+    const std::size_t stride = padded(source_.width), channels = channels_;
+    std::uint8_t* plane = scratch<ImageResizer>(source_.height * stride + target_.pixels());
+    std::uint8_t* small = plane + source_.height * stride;
+    for (; count > 0;
+         --count, images += source_.pixels() * channels, out += target_.pixels() * channels) {
+      for (std::size_t channel = 0; channel < channels; ++channel) {
+        for (std::size_t y = 0; y < source_.height; ++y) {
+          gather(images + y * source_.width * channels + channel, plane + y * stride);
+        }
+        resizer_.resize(plane, small);
+        for (std::size_t at = 0; at < target_.pixels(); ++at)
+          out[at * channels + channel] = small[at];
+      }
+    }
+  }
+
+ private:
+  void gather(const std::uint8_t* from, std::uint8_t* __restrict row) const {
+    const auto copy = [=, width = source_.width](auto step) {
+      for (std::size_t x = 0; x < width; ++x) row[x] = from[x * step];
+    };
+    // A constant step lets the compiler use shuffles.
+    if (channels_ == 1) return copy(std::integral_constant<std::size_t, 1>{});
+    if (channels_ == 3) return copy(std::integral_constant<std::size_t, 3>{});
+    copy(channels_);
+  }
+
+  Plane source_, target_;
+  std::size_t channels_;
+  Resizer resizer_;
+};
+
+std::unique_ptr<ImageResizer> make_resizer(ImageSizes sizes) {
+  static_assert(ImageResizer::kMostSide <= Resizer::kMostSourceRows);
+  return std::make_unique<InterleavedResizer>(sizes);
+}
+
+template <class T>
+constexpr NumberKernels<T> kNumbers{clip<T>, rescale<T>, update<T>, normalize<T>};
+
+}  // namespace
+
+extern const Kernels kKernels;
+const Kernels kKernels{kNumbers<float>, kNumbers<double>,    accumulate,
+                       tally,           interleaved_to_grey, make_resizer};
+
+}  // namespace envbatch::ENVBATCH_ISA

@@ -1,0 +1,72 @@
+"""dm_env's Environment, with a row for each env."""
+
+from typing import Any
+
+import dm_env
+import numpy as np
+from dm_env import specs
+from gymnasium import Space
+from gymnasium.vector import AutoresetMode
+
+from envbatch._backends.space_tree import SpaceTree, bounds_of, holds_arrays
+from envbatch.wrappers._base import Envs, autoreset_mode_of
+
+
+class BatchedDmEnv(dm_env.Environment):  # type: ignore[misc]
+    def __init__(self, envs: Envs, seed: Any) -> None:
+        if autoreset_mode_of(envs) is not AutoresetMode.NEXT_STEP:
+            raise ValueError(
+                "In dm_env a first step follows a last one, so to_dm_env needs next-step autoreset."
+            )
+        self.envs, self._seed = envs, seed
+        self._observation_spec, self._action_spec = (
+            _specs(space, envs.num_envs)
+            for space in (envs.single_observation_space, envs.single_action_space)
+        )
+        self._is_first: Any = None
+
+    def reset(self) -> Any:
+        observations, _ = self.envs.reset(seed=self._seed)
+        size = self.envs.num_envs
+        self._seed, self._is_first = None, np.zeros(size, bool)
+        return dm_env.TimeStep(
+            np.full(size, dm_env.StepType.FIRST), np.zeros(size), np.ones(size), observations
+        )
+
+    def step(self, action: Any) -> Any:
+        if self._is_first is None:
+            return self.reset()
+        observations, rewards, terminated, truncated, _ = self.envs.step(action)
+        ended, kinds = terminated | truncated, dm_env.StepType
+        types = np.select([self._is_first, ended], [kinds.FIRST, kinds.LAST], kinds.MID)
+        self._is_first = ended
+        return dm_env.TimeStep(types, rewards.astype(np.float64), 1.0 - terminated, observations)
+
+    def observation_spec(self) -> Any:
+        return self._observation_spec
+
+    def action_spec(self) -> Any:
+        return self._action_spec
+
+    def reward_spec(self) -> Any:
+        return specs.Array((self.envs.num_envs,), np.float64, "reward")
+
+    def discount_spec(self) -> Any:
+        return specs.BoundedArray((self.envs.num_envs,), np.float64, 0, 1, "discount")
+
+    def close(self) -> None:
+        self.envs.close()
+
+
+def _specs(space: Space[Any], size: int) -> Any:
+    tree = SpaceTree(space)
+    return tree.nest(
+        specs.BoundedArray((size, *(leaf.shape or ())), leaf.dtype, *_bounds(leaf))
+        for leaf in tree.leaves
+    )
+
+
+def _bounds(leaf: Space[Any]) -> tuple[Any, Any]:
+    if not holds_arrays(leaf):
+        raise TypeError(f"to_dm_env takes spaces of arrays, not {leaf}.")
+    return bounds_of(leaf)

@@ -1,0 +1,265 @@
+"""What every wrapper shares: the whole contract of envbatch's vector envs, around three hooks."""
+
+import functools
+import pickle
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+from gymnasium import Space
+from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
+
+from envbatch._backends.base import PoolVectorEnv, Seed
+from envbatch._backends.buffers import BufferFormat, Buffers
+from envbatch._backends.process.channel import for_worker as by_value
+from envbatch._backends.results import Info, StepResult
+from envbatch._backends.selection import EnvIds, checked_env_ids, reset_mask, to_restore
+from envbatch._backends.snapshots import SnapshotFormat
+from envbatch._backends.space_tree import SpaceTree
+
+Envs = VectorEnv[Any, Any, Any]
+Mask = NDArray[np.bool_] | None
+_Self = TypeVar("_Self", bound="Wrapper")
+
+_PICKLE_VERSION = 1
+
+
+def has_whole_contract(envs: Any) -> bool:
+    """Whether it has `send`, `recv` and snapshots."""
+    while isinstance(envs, Wrapper):
+        envs = envs.env
+    return isinstance(envs, PoolVectorEnv)
+
+
+def autoreset_mode_of(envs: Envs) -> AutoresetMode:
+    return AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+
+
+class Wrapper(VectorWrapper):
+    """In the hooks, `env_ids` says which env each row is for; None is all of them, in order."""
+
+    env: Any
+    _arguments: tuple[tuple[Any, ...], dict[str, Any]]
+    # The attributes that change and belong to the whole batch. They are in pickles.
+    _SHARED: tuple[str, ...] = ()
+
+    def __new__(cls: type[_Self], /, *args: Any, **kwargs: Any) -> _Self:
+        # A pickle makes the wrapper again from these, so it outlasts changes to its attributes.
+        wrapper = super().__new__(cls)
+        wrapper._arguments = (
+            args[1:],
+            {name: each for name, each in kwargs.items() if name != "env"},
+        )
+        return wrapper
+
+    def __init__(self, env: Envs) -> None:
+        super().__init__(env)
+        if getattr(env, "_is_outermost", False):
+            raise TypeError(
+                f"{type(env).__name__} changes the results' form, so it must come last."
+            )
+        self.autoreset_mode = autoreset_mode_of(env)
+        self._resets_next_step = self.autoreset_mode is AutoresetMode.NEXT_STEP
+        self._resets_at_once = self.autoreset_mode is AutoresetMode.SAME_STEP
+        # Whose next result is only the first observation of an episode. Kept by `_fillers`.
+        self._is_filler = np.zeros(env.num_envs, bool)
+        self._in_flight = 0
+
+    def _actions(self, actions: Any, env_ids: EnvIds) -> Any:
+        return actions
+
+    def _after_reset(self, observations: Any, info: Info, mask: Mask) -> tuple[Any, Any]:
+        return observations, info
+
+    def _after_step(self, result: StepResult, env_ids: EnvIds) -> Any:
+        return result
+
+    def _state(self) -> dict[str, NDArray[Any]]:
+        """The arrays that have a row for each env. They are in snapshots, under these names."""
+        return {}
+
+    def reset(self, *, seed: Seed = None, options: Mapping[str, Any] | None = None) -> Any:
+        """Reset all envs, or those in `options["reset_mask"]`. Discards work in flight."""
+        mask = reset_mask(options, self.num_envs)
+        # The envs outside the mask carry on from the work that is discarded.
+        while mask is not None and self._in_flight:
+            self.recv()
+        # Gymnasium's envs take the mask out of the dictionary that they are given.
+        given = None if options is None else dict(options)
+        if given and mask is not None:
+            given["reset_mask"] = mask.copy()
+        observations, info = self.env.reset(seed=seed, options=given)
+        self._forget_work()
+        self._is_filler[everyone_or(mask)] = False
+        self._on_reset(seed, mask)
+        return self._after_reset(observations, info, mask)
+
+    def step(self, actions: Any, out: Buffers | None = None) -> Any:
+        """Step every env. With `out`, write into its four buffers and return them."""
+        if out is None:
+            return self._after_step(self.env.step(self._actions(actions, None)), None)
+        arrays = self._buffers.arrays_of(out)
+        observations, *outcomes, info = self.step(actions)
+        for array, values in zip(
+            arrays, (*outcomes, *self._tree.flatten(observations, "")), strict=True
+        ):
+            array[...] = values
+        return *out, info
+
+    def allocate(self) -> Buffers:
+        """A new set of arrays for `step(actions, out=...)`."""
+        return self._buffers.allocate()
+
+    def async_reset(self, *, seed: Seed = None, options: Mapping[str, Any] | None = None) -> None:
+        """Start to reset every env, for `recv` to return. Discards work in flight."""
+        self._require_whole_contract("async_reset")
+        self.env.async_reset(seed=seed, options=options)
+        self._forget_work()
+        self._in_flight, self._is_filler[:] = self.num_envs, True
+        self._on_reset(seed, None)
+
+    def send(self, actions: Any, env_ids: Any = None) -> None:
+        """Start to step the given envs, or all of them, for `recv` to return."""
+        self._require_whole_contract("send")
+        ids = checked_env_ids(env_ids, self.num_envs)
+        self.env.send(self._actions(actions, ids), ids)
+        self._in_flight += self.num_envs if ids is None else len(ids)
+
+    def recv(self) -> Any:
+        """What `step` returns, for the first `batch_size` envs to finish: `info["env_id"]`."""
+        self._require_whole_contract("recv")
+        result = self.env.recv()
+        self._in_flight -= len(result[1])
+        return self._after_step(result, result[4]["env_id"])
+
+    def snapshot(self, env_ids: Any = None) -> list[bytes]:
+        """The whole state of each of the given envs, or of all, but for shared statistics."""
+        self._require_whole_contract("snapshot")
+        inner: list[bytes] = self.env.snapshot(env_ids)
+        if not (state := self._state()):
+            return inner
+        ids = checked_env_ids(env_ids, self.num_envs)
+        ours = self._snapshots.dump({name: rows[everyone_or(ids)] for name, rows in state.items()})
+        return [head + tail for head, tail in zip(ours, inner, strict=True)]
+
+    def restore(
+        self, snapshots: Iterable[bytes], env_ids: Any = None, *, allow_pickle: bool = False
+    ) -> None:
+        """Give each of the given envs, or all, the state in a snapshot. All or none change."""
+        self._require_whole_contract("restore")
+        snapshots, ids = to_restore(snapshots, env_ids, self.num_envs)
+        if not (state := self._state()):
+            return self.env.restore(snapshots, ids, allow_pickle=allow_pickle)  # type: ignore[no-any-return]
+        ours, inner = self._snapshots.load_heads(snapshots)
+        self.env.restore(inner, ids, allow_pickle=allow_pickle)
+        for name, rows in state.items():
+            rows[everyone_or(ids)] = ours[name]
+
+    def call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        """The inner envs' results of a method, or their values of an attribute."""
+        return self._pool.call(name, *args, **kwargs)
+
+    def get_attr(self, name: str) -> Any:
+        """The inner envs' values of an attribute."""
+        return self._pool.get_attr(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set an attribute of the inner envs."""
+        self._pool.set_attr(name, values)
+
+    def render(self, env_ids: Any = None) -> Any:
+        """A frame for each of the given envs, or for all."""
+        if env_ids is None:
+            return self.env.render()
+        if has_whole_contract(self):
+            return self.env.render(env_ids)
+        frames = self.env.render()
+        return tuple(frames[env] for env in np.atleast_1d(env_ids))
+
+    @property
+    def batch_size(self) -> int:
+        """How many envs `recv` returns."""
+        return int(getattr(self.env, "batch_size", self.num_envs))
+
+    @property
+    def backend(self) -> str:
+        """That of the envs inside."""
+        return str(self._pool.backend)
+
+    def __enter__(self: _Self) -> _Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "version": _PICKLE_VERSION,
+            "env": self.env,
+            "arguments": by_value(self._arguments),
+            "state": self._state(),
+            "shared": {name: getattr(self, name) for name in self._SHARED},
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["version"] != _PICKLE_VERSION:
+            raise ValueError(
+                f"This pickle has version {state['version']}; it needs a newer envbatch."
+            )
+        args, kwargs = self._arguments = pickle.loads(state["arguments"])
+        type(self).__init__(self, state["env"], *args, **kwargs)
+        for name, rows in self._state().items():
+            rows[...] = state["state"][name]
+        for name, value in state["shared"].items():
+            setattr(self, name, value)
+
+    def _on_reset(self, seed: Seed, mask: Mask) -> None:
+        """Called for `async_reset` too, which has no observations yet."""
+
+    def _forget_work(self) -> None:
+        self._in_flight = 0
+
+    def _fillers(self, ended: NDArray[np.bool_], env_ids: EnvIds) -> NDArray[np.bool_]:
+        """Which rows of this result are no experience. Notes those of the next result."""
+        fillers = self._is_filler.copy() if env_ids is None else self._is_filler[env_ids]
+        self._is_filler[everyone_or(env_ids)] = ended if self._resets_next_step else False
+        return fillers
+
+    def _observe(self, space: Space[Any]) -> None:
+        self.single_observation_space = space
+        self.observation_space = batch_space(space, self.num_envs)
+
+    def _act_in(self, space: Space[Any]) -> None:
+        self.single_action_space = space
+        self.action_space = batch_space(space, self.num_envs)
+
+    def _require_whole_contract(self, name: str) -> None:
+        if not has_whole_contract(self):
+            raise TypeError(
+                f"{name} needs envbatch's own envs and wrappers all the way down, which {self} has "
+                "not."
+            )
+
+    @property
+    def _pool(self) -> Any:
+        return self.unwrapped
+
+    @functools.cached_property
+    def _tree(self) -> SpaceTree:
+        return SpaceTree(self.single_observation_space)
+
+    @functools.cached_property
+    def _buffers(self) -> BufferFormat:
+        return BufferFormat(self._tree, self.num_envs)
+
+    @functools.cached_property
+    def _snapshots(self) -> SnapshotFormat:
+        fields = [(name, rows.dtype, rows.shape[1:]) for name, rows in self._state().items()]
+        return SnapshotFormat(f"wrapper:{type(self).__name__}", {}, fields)
+
+
+def everyone_or(env_ids: EnvIds | Mask) -> Any:
+    """An index for these envs' rows."""
+    return slice(None) if env_ids is None else env_ids

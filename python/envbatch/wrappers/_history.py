@@ -1,0 +1,249 @@
+"""Wrappers whose observations depend on the episode so far."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+from gymnasium.error import InvalidBound
+from gymnasium.vector.utils import batch_space
+from gymnasium.wrappers.utils import create_zero_array
+from numpy.typing import NDArray
+
+from envbatch import _hardware
+from envbatch._backends.results import Info, StepResult
+from envbatch._backends.selection import EnvIds
+from envbatch._backends.space_tree import SpaceTree, holds_arrays
+from envbatch._inputs import one_of, true_or_false, whole_number
+from envbatch.wrappers._base import Envs, Mask, Wrapper
+from envbatch.wrappers._finals import read_finals, rows_of, write_finals
+from envbatch.wrappers._observations import flattened
+
+Ids = NDArray[np.integer[Any]]
+
+
+def require_arrays(wrapper: Wrapper, tree: SpaceTree) -> None:
+    for leaf in tree.leaves:
+        if not holds_arrays(leaf):
+            raise TypeError(f"{type(wrapper).__name__} keeps arrays, and {leaf} has none.")
+
+
+class _History(Wrapper):
+    """In its hooks, `batch` has a row for each of `envs`."""
+
+    def __init__(self, env: Envs) -> None:
+        super().__init__(env)
+        self._inner, self._everyone = (
+            SpaceTree(env.single_observation_space),
+            np.arange(env.num_envs),
+        )
+
+    def _start(self, envs: Ids, batch: Any) -> None:
+        raise NotImplementedError
+
+    def _advance(self, envs: Ids, batch: Any, rewards: NDArray[Any]) -> None:
+        raise NotImplementedError
+
+    def _show(self, envs: Ids, batch: Any) -> Any:
+        raise NotImplementedError
+
+    def _after_reset(self, observations: Any, info: Info, mask: Mask) -> tuple[Any, Info]:
+        envs = self._everyone if mask is None else mask.nonzero()[0]
+        self._start(envs, rows_of(self._inner, observations, envs))
+        return self._show(self._everyone, observations), info
+
+    def _after_step(self, result: StepResult, env_ids: EnvIds) -> StepResult:
+        observations, rewards, terminated, truncated, info = result
+        envs = self._everyone if env_ids is None else env_ids
+        is_first = self._fillers(terminated | truncated, env_ids)
+        rows, finals = read_finals(self.env.single_observation_space, result)
+        if finals is not None:
+            self._advance(envs[rows], finals, rewards[rows])
+            shown = self._show(envs[rows], finals)
+            info = write_finals(self.single_observation_space, info, rows, shown, len(envs))
+            is_first[rows] = True
+        # Those that start again are advanced too, which is cheaper than leaving them out.
+        self._advance(envs, observations, rewards)
+        if len(rows := is_first.nonzero()[0]):
+            self._start(envs[rows], rows_of(self._inner, observations, rows))
+        return self._show(envs, observations), rewards, terminated, truncated, info
+
+
+class _Ring(_History):
+    """Keeps each env's last `depth` observations."""
+
+    def __init__(self, env: Envs, depth: int, padding: Any) -> None:
+        """A `padding` of None is the episode's first observation."""
+        super().__init__(env)
+        require_arrays(self, self._inner)
+        layouts = [
+            ((depth, *(leaf.shape or ())), np.dtype(leaf.dtype)) for leaf in self._inner.leaves
+        ]
+        size = sum(int(np.prod(shape)) * dtype.itemsize for shape, dtype in layouts)
+        # With the results, and the bounds of the batched space.
+        _hardware.require_memory(type(self).__name__, self.num_envs, 7 * size)
+        self._frames = [np.zeros((self.num_envs, *shape), dtype) for shape, dtype in layouts]
+        self._newest, self._depth = np.zeros(self.num_envs, np.uint32), depth
+        self._padding = None if padding is None else self._inner.flatten(padding, "The padding")
+
+    def _state(self) -> dict[str, NDArray[Any]]:
+        frames = {f"frames_{index}": rows for index, rows in enumerate(self._frames)}
+        return {"is_filler": self._is_filler, "newest": self._newest, **frames}
+
+    def _start(self, envs: Ids, batch: Any) -> None:
+        self._newest[envs] = 0
+        for index, leaf in enumerate(self._inner.flatten(batch, "The observations")):
+            self._frames[index][envs] = (
+                leaf[:, None] if self._padding is None else self._padding[index]
+            )
+            self._frames[index][envs, 0] = leaf
+
+    def _advance(self, envs: Ids, batch: Any, rewards: NDArray[Any]) -> None:
+        self._newest[envs] = places = (self._newest[envs] + 1) % self._depth
+        for frames, leaf in zip(
+            self._frames, self._inner.flatten(batch, "The observations"), strict=True
+        ):
+            frames[envs, places] = leaf
+
+
+class FrameStackObservation(_Ring):
+    """The last `stack_size` observations, oldest first. Padding is "reset", "zero" or a value."""
+
+    def __init__(self, env: Envs, stack_size: int, *, padding_type: Any = "reset") -> None:
+        self.stack_size, space = (
+            whole_number("stack_size", stack_size, 1),
+            env.single_observation_space,
+        )
+        if isinstance(padding_type, str):
+            self.padding_type = one_of(
+                "padding_type", padding_type, {"reset": "reset", "zero": "zero"}
+            )
+            padding = None if self.padding_type == "reset" else create_zero_array(space)
+        elif padding_type in space:
+            self.padding_type, padding = "_custom", padding_type
+        else:
+            raise ValueError(f"The padding {padding_type!r} is not in {space}.")
+        super().__init__(env, self.stack_size, padding)
+        self._observe(batch_space(space, self.stack_size))
+
+    def _show(self, envs: Ids, batch: Any) -> Any:
+        order = (self._newest[envs, None] + np.arange(1, self._depth + 1)) % self._depth
+        return self._inner.nest(frames[envs[:, None], order] for frames in self._frames)
+
+
+class DelayObservation(_Ring):
+    """The observation of `delay` steps before, or zeros at the start of an episode."""
+
+    def __init__(self, env: Envs, delay: int) -> None:
+        self.delay = whole_number("delay", delay, 0)
+        super().__init__(env, self.delay + 1, create_zero_array(env.single_observation_space))
+
+    def _show(self, envs: Ids, batch: Any) -> Any:
+        oldest = (self._newest[envs] + 1) % self._depth
+        return self._inner.nest(frames[envs, oldest] for frames in self._frames)
+
+
+class _Appended(_History):
+    """Adds a part to a Dict or a Tuple, or makes a Dict of any other observation as "obs"."""
+
+    def _space_with(self, key: str, part: Space[Any]) -> Space[Any]:
+        self._key, space = key, self.env.single_observation_space
+        if isinstance(space, spaces.Tuple):
+            return spaces.Tuple([*space, part])
+        parts = dict(space.spaces) if isinstance(space, spaces.Dict) else {"obs": space}
+        if key in parts:
+            raise ValueError(f"The observations have the key {key!r} already. Pass another.")
+        return spaces.Dict({key: part, **parts})
+
+    def _batch_with(self, batch: Any, part: NDArray[Any]) -> Any:
+        space = self.env.single_observation_space
+        if isinstance(space, spaces.Tuple):
+            return (*batch, part)
+        return {self._key: part, **(batch if isinstance(space, spaces.Dict) else {"obs": batch})}
+
+
+class TimeAwareObservation(_Appended):
+    """Adds the number of steps so far, or that as a fraction of the time limit."""
+
+    def __init__(
+        self,
+        env: Envs,
+        flatten: bool = True,
+        normalize_time: bool = False,
+        *,
+        dict_time_key: str = "time",
+    ) -> None:
+        super().__init__(env)
+        self.flatten = true_or_false("flatten", flatten)
+        self.normalize_time = true_or_false("normalize_time", normalize_time)
+        self.max_timesteps = _time_limit(env)
+        self.timesteps = np.zeros(self.num_envs, np.int64)
+        part = (
+            spaces.Box(0.0, 1.0)
+            if normalize_time
+            else spaces.Box(0, self.max_timesteps, dtype=np.int32)
+        )
+        space = self._space_with(dict_time_key, part)
+        self._joined = SpaceTree(space)
+        if self.flatten:
+            require_arrays(self, self._joined)
+        self._observe(spaces.flatten_space(space) if self.flatten else space)
+
+    def _state(self) -> dict[str, NDArray[Any]]:
+        return {"is_filler": self._is_filler, "timesteps": self.timesteps}
+
+    def _start(self, envs: Ids, batch: Any) -> None:
+        self.timesteps[envs] = 0
+
+    def _advance(self, envs: Ids, batch: Any, rewards: NDArray[Any]) -> None:
+        self.timesteps[envs] += 1
+
+    def _show(self, envs: Ids, batch: Any) -> Any:
+        steps = self.timesteps[envs, None]
+        time = (
+            (steps / self.max_timesteps).astype(np.float32)
+            if self.normalize_time
+            else steps.astype(np.int32)
+        )
+        joined = self._batch_with(batch, time)
+        return (
+            flattened(self._joined, joined, self.single_observation_space.dtype)
+            if self.flatten
+            else joined
+        )
+
+
+class BackwardReturn(_Appended):
+    """Adds the episode's rewards so far, each discounted by its age, as DreamerV3's does."""
+
+    def __init__(self, env: Envs, gamma: float = 0.99, *, key: str = "return") -> None:
+        super().__init__(env)
+        if not 0 <= gamma <= 1:
+            raise InvalidBound(f"gamma must be from 0 to 1, not {gamma}.")
+        self.gamma, self._returns = gamma, np.zeros(self.num_envs)
+        self._observe(self._space_with(key, spaces.Box(-np.inf, np.inf, (), np.float32)))
+
+    def _state(self) -> dict[str, NDArray[Any]]:
+        return {"is_filler": self._is_filler, "return": self._returns}
+
+    def _start(self, envs: Ids, batch: Any) -> None:
+        self._returns[envs] = 0
+
+    def _advance(self, envs: Ids, batch: Any, rewards: NDArray[Any]) -> None:
+        self._returns[envs] = self._returns[envs] * self.gamma + rewards
+
+    def _show(self, envs: Ids, batch: Any) -> Any:
+        return self._batch_with(batch, self._returns[envs].astype(np.float32))
+
+
+def _time_limit(envs: Any) -> int:
+    limits, layer = [], envs
+    while hasattr(layer, "env"):
+        limits.append(getattr(layer, "max_episode_steps", None))
+        layer = layer.env
+    if (spec := layer.spec) is not None:
+        limits.append(spec.kwargs.get("max_episode_steps") or spec.max_episode_steps)
+    elif hasattr(layer, "get_attr"):
+        limits += [each and each.max_episode_steps for each in layer.get_attr("spec")]
+    if not (known := [each for each in limits if each is not None and each > 0]):
+        raise ValueError("TimeAwareObservation needs a time limit. Put TimeLimit first.")
+    return int(min(known))

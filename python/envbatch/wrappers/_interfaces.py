@@ -1,0 +1,146 @@
+"""Wrappers that check what passes, or change only its types or form."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from envbatch._backends.actions import ActionFormat
+from envbatch._backends.results import Info, StepResult
+from envbatch._backends.selection import EnvIds
+from envbatch._backends.space_tree import SpaceTree, bounds_of, holds_arrays
+from envbatch.wrappers._base import Envs, Mask, Wrapper
+from envbatch.wrappers._finals import read_finals, split
+from envbatch.wrappers._observations import ObservationWrapper
+
+
+class UnifyDtypes(ObservationWrapper):
+    """Makes floats float32 and integers int32, in observations and actions, but for bytes."""
+
+    def __init__(self, env: Envs) -> None:
+        super().__init__(env)
+        seen, self._inner_actions = (
+            SpaceTree(env.single_observation_space),
+            SpaceTree(env.single_action_space),
+        )
+        self._observe(seen.nest_spaces(map(_unified, seen.leaves)))
+        self._act_in(self._inner_actions.nest_spaces(map(_unified, self._inner_actions.leaves)))
+        self._formats = _formats(self, self._inner_actions)
+
+    def observations(self, observations: Any) -> Any:
+        """Casts a batch of any size."""
+        pairs = zip(
+            self._tree.leaves, self._tree.flatten(observations, "The observations"), strict=True
+        )
+        return self._tree.nest(
+            each.astype(leaf.dtype) if holds_arrays(leaf) else each for leaf, each in pairs
+        )
+
+    def _actions(self, actions: Any, env_ids: EnvIds) -> Any:
+        pairs = zip(self._formats, self._inner_actions.flatten(actions, "actions"), strict=True)
+        return self._inner_actions.nest(
+            each if form is None else form.checked(each, env_ids) for form, each in pairs
+        )
+
+
+class CheckSpaces(Wrapper):
+    """Raises ValueError, naming the env, for an action or an observation outside its space."""
+
+    def __init__(self, env: Envs) -> None:
+        super().__init__(env)
+        self._action_tree = SpaceTree(env.single_action_space)
+        self._formats = _formats(self, self._action_tree)
+
+    def _actions(self, actions: Any, env_ids: EnvIds) -> Any:
+        tree = self._action_tree
+        pairs = zip(self._formats, tree.flatten(actions, "actions"), strict=True)
+        batch = tree.nest(
+            each if form is None else form.checked(each, env_ids) for form, each in pairs
+        )
+        self._check("action", tree, batch, env_ids)
+        return batch
+
+    def _after_reset(self, observations: Any, info: Info, mask: Mask) -> tuple[Any, Info]:
+        self._check("observation", self._tree, observations, None)
+        return observations, info
+
+    def _after_step(self, result: StepResult, env_ids: EnvIds) -> StepResult:
+        self._check("observation", self._tree, result[0], env_ids)
+        rows, finals = read_finals(self.single_observation_space, result)
+        if finals is not None:
+            self._check(
+                "final observation", self._tree, finals, rows if env_ids is None else env_ids[rows]
+            )
+        return result
+
+    def _check(self, role: str, tree: SpaceTree, batch: Any, env_ids: EnvIds) -> None:
+        count = self.num_envs if env_ids is None else len(env_ids)
+        for path, leaf, values in zip(
+            tree.paths, tree.leaves, tree.flatten(batch, f"The {role}s"), strict=True
+        ):
+            if holds_arrays(leaf) and (values.dtype, values.shape[1:]) != (leaf.dtype, leaf.shape):
+                raise ValueError(
+                    f"The {role}s{path} are {values.dtype} of shape {values.shape}, not in {leaf}."
+                )
+            if (row := _first_outside(leaf, values, count)) is not None:
+                raise ValueError(
+                    f"The {role}{path} of env {row if env_ids is None else env_ids[row]} is "
+                    f"{values[row]!r}, which is not in {leaf}."
+                )
+
+
+class DictInfoToList(Wrapper):
+    """Makes the info a list with a dictionary for each row. No other wrapper can follow it."""
+
+    _is_outermost = True
+
+    def _after_reset(self, observations: Any, info: Info, mask: Mask) -> tuple[Any, Any]:
+        return observations, as_list(info, self.num_envs)
+
+    def _after_step(self, result: StepResult, env_ids: EnvIds) -> Any:
+        return *result[:4], as_list(result[4], len(result[1]))
+
+
+def as_list(info: Info, count: int) -> list[Info]:
+    infos: list[Info] = [{} for _ in range(count)]
+    for key, values in info.items():
+        if key.startswith("_"):
+            continue
+        mask = info.get(f"_{key}")
+        singles = as_list(values, count) if isinstance(values, dict) else values
+        for row in range(count) if mask is None else mask.nonzero()[0].tolist():
+            infos[row][key] = singles[row]
+    return infos
+
+
+def _formats(wrapper: Wrapper, tree: SpaceTree) -> list[ActionFormat | None]:
+    name, size = type(wrapper).__name__, wrapper.num_envs
+    return [ActionFormat(name, leaf, size) if holds_arrays(leaf) else None for leaf in tree.leaves]
+
+
+def _unified(leaf: Space[Any]) -> Space[Any]:
+    if not holds_arrays(leaf) or leaf.dtype in (np.uint8, np.bool_):
+        return leaf
+    if isinstance(leaf, spaces.Discrete):
+        return spaces.Discrete(leaf.n, start=leaf.start, dtype=np.int32)
+    if isinstance(leaf, spaces.MultiDiscrete):
+        return spaces.MultiDiscrete(leaf.nvec, np.int32, start=leaf.start)
+    if not isinstance(leaf, spaces.Box):
+        return spaces.Box(0, 1, leaf.shape, np.int32)
+    if leaf.dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            return spaces.Box(leaf.low.astype(np.float32), leaf.high.astype(np.float32))
+    low, high = (
+        each.astype(np.float64).clip(-(2**31), 2**31 - 1) for each in (leaf.low, leaf.high)
+    )
+    return spaces.Box(low.astype(np.int32), high.astype(np.int32), dtype=np.int32)
+
+
+def _first_outside(leaf: Space[Any], values: Any, count: int) -> int | None:
+    if not holds_arrays(leaf):
+        return next(
+            (row for row, each in enumerate(split(leaf, values, count)) if each not in leaf), None
+        )
+    low, high = bounds_of(leaf)
+    outside = np.argwhere(~((values >= low) & (values <= high)))
+    return int(outside[0, 0]) if len(outside) else None

@@ -1,0 +1,203 @@
+"""Normalisation by running statistics, which can be frozen, saved and loaded."""
+
+import math
+import os
+import tempfile
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import InvalidBound
+from gymnasium.wrappers.utils import RunningMeanStd
+from numpy.typing import NDArray
+
+from envbatch._backends.results import Info, StepResult
+from envbatch._backends.selection import EnvIds
+from envbatch._backends.space_tree import SpaceTree, holds_arrays
+from envbatch.wrappers._base import Envs, Mask, Wrapper, everyone_or
+from envbatch.wrappers._finals import rows_of, transform_finals
+from envbatch.wrappers._kernels import kernels
+
+_FILE_VERSION = 1
+_PARTS = ("mean", "var", "count")
+
+
+class _Normalizer(Wrapper):
+    def __init__(self, env: Envs, epsilon: float) -> None:
+        super().__init__(env)
+        if not epsilon > 0:
+            raise InvalidBound(f"epsilon must be above 0, not {epsilon}.")
+        self.epsilon, self.update_running_mean = epsilon, True
+        self._kernels = kernels()
+
+    def _statistics(self) -> dict[str, RunningMeanStd]:
+        raise NotImplementedError
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the statistics to a file in NumPy's npz format, all at once or not at all."""
+        statistics = self._statistics().items()
+        arrays = {
+            f"{name}.{part}": getattr(each, part) for name, each in statistics for part in _PARTS
+        }
+        with tempfile.TemporaryDirectory(dir=Path(path).parent) as folder:
+            np.savez(draft := Path(folder) / "draft.npz", version=_FILE_VERSION, **arrays)
+            os.replace(draft, path)
+
+    def load(self, path: str | os.PathLike[str]) -> None:
+        """Take the statistics from a file that `save` wrote."""
+        try:
+            with np.load(path, allow_pickle=False) as file:
+                arrays = {name: file[name].astype(np.float64) for name in file}
+        except (ValueError, TypeError, EOFError, zipfile.BadZipFile):
+            raise ValueError(f"{path} is damaged, or is not a file of statistics.") from None
+        if not np.array_equal(version := arrays.pop("version", None), _FILE_VERSION):
+            raise ValueError(
+                f"{path} has version {version}, and this envbatch reads {_FILE_VERSION}."
+            )
+        statistics = self._statistics().items()
+        targets = {f"{name}.{part}": (each, part) for name, each in statistics for part in _PARTS}
+        ours = {key: np.shape(getattr(*target)) for key, target in targets.items()}
+        if (theirs := {key: array.shape for key, array in arrays.items()}) != ours:
+            raise ValueError(f"{path} holds {theirs}, but this wrapper has {ours}.")
+        for key, target in targets.items():
+            setattr(*target, arrays[key][()])
+
+
+class NormalizeObservation(_Normalizer):
+    """Gives observations a running mean of 0 and variance of 1, in float32.
+
+    Of a Dict or Tuple, each Box is normalised, and `obs_rms` is nested likewise. Set
+    `update_running_mean` to False to freeze the statistics.
+    """
+
+    _SHARED = ("obs_rms", "epsilon", "update_running_mean")
+
+    def __init__(self, env: Envs, epsilon: float = 1e-8) -> None:
+        super().__init__(env, epsilon)
+        self._inner = tree = SpaceTree(env.single_observation_space)
+        chosen = [
+            holds_arrays(leaf) if tree.is_leaf else isinstance(leaf, spaces.Box)
+            for leaf in tree.leaves
+        ]
+        if not any(chosen):
+            raise TypeError(f"{env.single_observation_space} has no numbers to normalise.")
+        shapes = [
+            leaf.shape if is_chosen else None
+            for leaf, is_chosen in zip(tree.leaves, chosen, strict=True)
+        ]
+        self.obs_rms = tree.nest(
+            None if shape is None else RunningMeanStd(shape=shape) for shape in shapes
+        )
+        self._observe(
+            tree.nest_spaces(
+                leaf if shape is None else spaces.Box(-np.inf, np.inf, shape, np.float32)
+                for leaf, shape in zip(tree.leaves, shapes, strict=True)
+            )
+        )
+
+    def observations(self, observations: Any) -> Any:
+        """Normalises a batch of any size, and adds it to the statistics unless they are frozen."""
+        return self._normalized(observations, self.update_running_mean)
+
+    def _statistics(self) -> dict[str, RunningMeanStd]:
+        named = zip(self._inner.paths, self._inner.flatten(self.obs_rms, "obs_rms"), strict=True)
+        return {f"observations{path}": each for path, each in named if each is not None}
+
+    def _after_reset(self, observations: Any, info: Info, mask: Mask) -> tuple[Any, Info]:
+        if mask is None:
+            return self.observations(observations), info
+        # The others have been counted already.
+        self.observations(rows_of(self._inner, observations, mask.nonzero()[0]))
+        return self._normalized(observations, False), info
+
+    def _after_step(self, result: StepResult, env_ids: EnvIds) -> StepResult:
+        info = result[4]
+        if self._resets_at_once:
+            inner, outer = self.env.single_observation_space, self.single_observation_space
+            info = transform_finals(inner, outer, result, self.observations)
+        return (
+            self._normalized(result[0], self.update_running_mean),
+            result[1],
+            result[2],
+            result[3],
+            info,
+        )
+
+    def _normalized(self, batch: Any, updates: bool) -> Any:
+        tree = self._inner
+        if tree.is_leaf:
+            return self._leaf(batch, self.obs_rms, updates)
+        pairs = zip(
+            tree.flatten(batch, "observations"), tree.flatten(self.obs_rms, "obs_rms"), strict=True
+        )
+        return tree.nest(
+            leaf if rms is None else self._leaf(leaf, rms, updates) for leaf, rms in pairs
+        )
+
+    def _leaf(self, batch: NDArray[Any], rms: Any, updates: bool) -> NDArray[Any]:
+        values = np.ascontiguousarray(batch, np.float32 if batch.itemsize <= 4 else np.float64)
+        # Copies, as users may hold the old arrays, or have put in others of any dtype.
+        mean, variance = np.array(rms.mean, np.float64), np.array(rms.var, np.float64)
+        if updates:
+            rms.count = self._kernels.update(values, mean, variance, rms.count)
+            rms.mean, rms.var = mean, variance
+        return self._kernels.normalize(values, mean, variance, self.epsilon)
+
+
+class NormalizeReward(_Normalizer):
+    """Divides rewards by the running standard deviation of the discounted return.
+
+    Set `update_running_mean` to False to freeze the statistics.
+    """
+
+    _SHARED = ("return_rms", "gamma", "epsilon", "update_running_mean")
+
+    def __init__(self, env: Envs, gamma: float = 0.99, epsilon: float = 1e-8) -> None:
+        super().__init__(env, epsilon)
+        if not 0 <= gamma <= 1:
+            raise InvalidBound(f"gamma must be from 0 to 1, not {gamma}.")
+        self.gamma = gamma
+        self.return_rms: Any = RunningMeanStd(shape=())
+        self.accumulated_reward = np.zeros(self.num_envs, np.float32)
+
+    def normalize(self, reward: Any) -> Any:
+        """Scales rewards, after adding the returns so far to the statistics unless frozen."""
+        if self.update_running_mean:
+            self.return_rms.update(self.accumulated_reward)
+        return reward / np.sqrt(self.return_rms.var + self.epsilon)
+
+    def _statistics(self) -> dict[str, RunningMeanStd]:
+        return {"returns": self.return_rms}
+
+    def _state(self) -> dict[str, NDArray[Any]]:
+        return {"is_filler": self._is_filler, "accumulated_reward": self.accumulated_reward}
+
+    def _on_reset(self, seed: Any, mask: Mask) -> None:
+        self.accumulated_reward[everyone_or(mask)] = 0
+
+    def _after_step(self, result: StepResult, env_ids: EnvIds) -> StepResult:
+        observations, rewards, terminated, truncated, info = result
+        rewards, ended, rms = (
+            np.ascontiguousarray(rewards, np.float64),
+            terminated | truncated,
+            self.return_rms,
+        )
+        returns = self.accumulated_reward if env_ids is None else self.accumulated_reward[env_ids]
+        fillers, updates = self._fillers(ended, env_ids), self.update_running_mean
+        mean, variance, rms.count = self._kernels.accumulate(
+            rewards, terminated, fillers, self.gamma, returns, updates, rms.mean, rms.var, rms.count
+        )
+        rms.mean, rms.var = np.float64(mean), np.float64(variance)
+        if self._resets_at_once:
+            returns[ended] = 0
+        if env_ids is not None:
+            self.accumulated_reward[env_ids] = returns
+        return (
+            observations,
+            rewards * (1 / math.sqrt(variance + self.epsilon)),
+            terminated,
+            truncated,
+            info,
+        )

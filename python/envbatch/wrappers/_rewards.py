@@ -1,0 +1,65 @@
+"""Wrappers that change each reward by itself."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from gymnasium.wrappers import transform_reward as single
+
+from envbatch._backends.results import StepResult
+from envbatch._backends.selection import EnvIds
+from envbatch.wrappers._base import Envs, Wrapper
+from envbatch.wrappers._kernels import SpacesOnly, kernels
+
+
+class RewardWrapper(Wrapper):
+    """A filler step's reward stays 0."""
+
+    def rewards(self, rewards: Any) -> Any:
+        """Transforms a batch of any size."""
+        raise NotImplementedError
+
+    def _state(self) -> dict[str, Any]:
+        return {"is_filler": self._is_filler}
+
+    def _after_step(self, result: StepResult, env_ids: EnvIds) -> StepResult:
+        rewards = self.rewards(result[1])
+        if (fillers := self._fillers(result[2] | result[3], env_ids)).any():
+            rewards = np.where(fillers, 0, rewards)
+        return result[0], rewards, result[2], result[3], result[4]
+
+
+class TransformReward(RewardWrapper):
+    """Applies `func` to batches of rewards, which may have any number of rows."""
+
+    def __init__(self, env: Envs, func: Callable[[Any], Any]) -> None:
+        super().__init__(env)
+        self.func = func
+
+    def rewards(self, rewards: Any) -> Any:
+        return self.func(rewards)
+
+
+class VectorizeTransformReward(RewardWrapper):
+    """Applies one of Gymnasium's single-env `TransformReward` wrappers to each env."""
+
+    def __init__(self, env: Envs, wrapper: type[Any], **kwargs: Any) -> None:
+        super().__init__(env)
+        self.wrapper = wrapper(SpacesOnly(env), **kwargs)
+
+    def rewards(self, rewards: Any) -> Any:
+        return np.array([self.wrapper.func(each) for each in rewards], np.float64)
+
+
+class ClipReward(VectorizeTransformReward):
+    """Clips rewards. At least one bound must be given."""
+
+    def __init__(self, env: Envs, min_reward: Any = None, max_reward: Any = None) -> None:
+        super().__init__(env, single.ClipReward, min_reward=min_reward, max_reward=max_reward)
+        low = -np.inf if min_reward is None else min_reward
+        high = np.inf if max_reward is None else max_reward
+        self._bounds = [np.array(each, np.float64).reshape(1) for each in (low, high)]
+        self._kernels = kernels()
+
+    def rewards(self, rewards: Any) -> Any:
+        return self._kernels.clip(np.ascontiguousarray(rewards, np.float64), *self._bounds)
