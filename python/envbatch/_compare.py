@@ -39,10 +39,11 @@ def make_pair(
     mode: AutoresetMode = AutoresetMode.NEXT_STEP,
     *,
     exact: bool = False,
+    backend: str = "auto",
     **env_kwargs: Any,
 ) -> tuple[Envs, Envs]:
     return (
-        make_vec(env_id, num_envs, autoreset_mode=mode, exact=exact, **env_kwargs),
+        make_vec(env_id, num_envs, autoreset_mode=mode, exact=exact, backend=backend, **env_kwargs),
         gymnasium.make_vec(env_id, num_envs, "sync", {"autoreset_mode": mode}, **env_kwargs),
     )
 

@@ -8,6 +8,7 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
+from envbatch._backends.process.options import MOST_ENVS
 from envbatch._backends.process.registry import portable
 from envbatch._backends.process.vector_env import ProcessVectorEnv
 from envbatch._backends.settings import Settings
@@ -25,6 +26,7 @@ def make_process_envs(
     vector_kwargs: Mapping[str, Any],
 ) -> ProcessVectorEnv:
     """Each spec has all its env's arguments."""
+    whole_number("num_envs on worker processes", settings.num_envs, 1, MOST_ENVS)
     if len({spec.id for spec in specs}) > settings.num_envs:
         raise ValueError(
             f"There are {len(specs)} ids but num_envs is {settings.num_envs}, so some would not be "

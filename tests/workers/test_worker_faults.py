@@ -12,7 +12,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
-from envbatch import ProcessVectorEnv
+from envbatch import ProcessVectorEnv, make_vec
 from gymnasium.vector import AutoresetMode
 from python_envs import (
     CRASH,
@@ -355,6 +355,16 @@ def test_too_little_shared_memory_is_a_clear_error():
             print(error)
         """
     assert "MB of shared memory, which the system refused" in run_python(program)
+
+
+def test_more_envs_than_memory_holds_are_refused(monkeypatch):
+    with pytest.raises(
+        ValueError, match="num_envs on worker processes must be from 1 to 1,000,000"
+    ):
+        make_vec("CartPole-v1", 10**9, backend="process")
+    monkeypatch.setattr("envbatch._hardware.usable_memory", lambda: 10**8)
+    with pytest.raises(MemoryError, match="env 1: the machine has too little memory left"):
+        fragile(num_workers=1)
 
 
 def test_an_idle_pool_uses_no_cpu():

@@ -83,6 +83,15 @@ def test_to_sb3s_attributes_methods_and_options():
     assert_same(ours.render(), theirs.render())
 
 
+def test_to_sb3_reports_an_episode_with_its_last_step(mode):
+    bare = make_vec("CartPole-v1", 2, max_episode_steps=3, autoreset_mode=mode)
+    envs = to_sb3(wrappers.RecordEpisodeStatistics(bare, stats_key="totals"))
+    envs.reset()
+    infos = [envs.step(np.ones(2, int))[3][1] for _ in range(6)]
+    assert [info.get("totals", {}).get("l") for info in infos] == [None, None, 3] * 2
+    assert envs.reset_infos == [{}, {}]
+
+
 def test_to_sb3_carries_a_game_on_after_a_lost_life():
     envs = to_sb3(make_vec("ALE/Breakout-v5", 3, preset="deepmind", batch_size=2))
     envs.reset()

@@ -190,6 +190,7 @@ def test_every_name_of_gymnasiums_is_here_with_its_arguments():
     ("build", "error", "message"),
     [
         (lambda envs: wrappers.ClipAction(envs), TypeError, "Box"),
+        (lambda _: wrappers.TimeLimit(gymnasium.make_vec("CartPole-v1"), 5), TypeError, "alone"),
         (lambda envs: wrappers.ResizeObservation(envs, (4, 4)), ValueError, "uint8 images"),
         (lambda envs: wrappers.FrameStackObservation(envs, 0), ValueError, "stack_size"),
         (lambda envs: wrappers.FrameStackObservation(envs, 10**12), MemoryError, "GB"),

@@ -12,6 +12,7 @@ from envbatch._compare_atari import ale_pair, raw_pair
 from envbatch._envs import is_built_in, native_ids
 from envbatch._envs.atari import is_atari
 from envbatch._envs.mujoco import is_mujoco
+from envbatch._envs.plugin import is_plugin
 from envbatch._ids import find_spec
 from envbatch._inputs import one_of, whole_number
 
@@ -53,7 +54,7 @@ def check(
         for name in _variants(spec, mode):
             try:
                 with without_log_file(is_mujoco(spec)):
-                    played = _play(spec.id, num_envs, mode, name, steps, seed)
+                    played = _play(spec, num_envs, mode, name, steps, seed)
                 episodes = played.terminations + played.truncations
                 verdict = f"match: {episodes:,} endings, largest error {played.largest_error:.2g}"
             except _compare.DifferenceError as difference:
@@ -86,14 +87,15 @@ def _variants(spec: EnvSpec, mode: AutoresetMode) -> list[str]:
 
 
 def _play(
-    env_id: str, num_envs: int, mode: AutoresetMode, variant: str, steps: int, seed: int
+    spec: EnvSpec, num_envs: int, mode: AutoresetMode, variant: str, steps: int, seed: int
 ) -> _compare.Played:
     if variant in ("raw", "ale"):
-        pair = (raw_pair if variant == "raw" else ale_pair)(env_id, num_envs, mode)
+        pair = (raw_pair if variant == "raw" else ale_pair)(spec.id, num_envs, mode)
     else:
         exact = variant == "exact"
+        backend = "native" if is_built_in(spec) or is_plugin(spec) else "process"
         pair = _compare.SideBySide(
-            *_compare.make_pair(env_id, num_envs, mode, exact=exact),
+            *_compare.make_pair(spec.id, num_envs, mode, exact=exact, backend=backend),
             _compare.EXACT_TOLERANCE if exact else _compare.DEFAULT_TOLERANCE,
         )
     with contextlib.closing(pair):

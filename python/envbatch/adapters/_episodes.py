@@ -7,9 +7,16 @@ from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
 from envbatch._backends.space_tree import SpaceTree
-from envbatch.wrappers._base import Envs, autoreset_mode_of, has_whole_contract
+from envbatch.wrappers._base import (
+    Envs,
+    autoreset_mode_of,
+    has_whole_contract,
+    require_masked_reset,
+)
 from envbatch.wrappers._finals import read_finals, rows_of
 from envbatch.wrappers._table import ResultTable
+
+_FINALS = ("final_obs", "_final_obs", "final_info", "_final_info")
 
 
 class Episodes:
@@ -18,6 +25,7 @@ class Episodes:
     def __init__(self, envs: Envs, adapter: str) -> None:
         if getattr(envs, "_is_outermost", False):
             raise TypeError(f"{adapter} takes NumPy arrays and dictionaries, which {envs} has not.")
+        require_masked_reset(envs, adapter)
         self.envs: Any = envs
         self.tree, self._actions_tree = (
             SpaceTree(envs.single_observation_space),
@@ -44,17 +52,23 @@ class Episodes:
         observations, info = table.observations(self._everyone), result[4]
         rows, finals = read_finals(self.envs.single_observation_space, result)
         if finals is not None:
-            self._first_info = {key: each for key, each in info.items() if "final_" not in key[:7]}
+            # RecordEpisodeStatistics reports on the episode that ended, but at the top.
+            reports = {
+                name: info[name]
+                for key, each in info.items()
+                if isinstance(each, dict) and each.keys() == {"r", "l", "t"}
+                for name in (key, f"_{key}")
+            }
+            self._first_info = {
+                key: each for key, each in info.items() if key not in (*_FINALS, *reports)
+            }
             for leaf, values in zip(
                 self.tree.flatten(observations, ""), self.tree.flatten(finals, ""), strict=True
             ):
                 leaf[rows] = values
             table.info.put(self._everyone, self._first_info)
             table.info.put(rows, info.get("final_info", {}), rows)
-            # Wrappers outside the envs report on the step that ended, and so at the top.
-            table.info.add(
-                rows, {key: info[key] for key in ("episode", "_episode") if key in info}, rows
-            )
+            table.info.add(rows, reports, rows)
             info = table.info.take(self._everyone)
         return observations, *result[1:4], info
 

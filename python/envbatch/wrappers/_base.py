@@ -33,6 +33,15 @@ def has_whole_contract(envs: Any) -> bool:
     return isinstance(envs, PoolVectorEnv)
 
 
+def require_masked_reset(envs: Envs, user: str) -> None:
+    # Gymnasium's NumPy and JAX envs pass over a reset_mask, and reset every env.
+    if type(envs.unwrapped).__module__.startswith("gymnasium.envs."):
+        raise TypeError(
+            f"{user} resets some envs alone, which {envs.unwrapped} cannot do. Make the envs with "
+            "envbatch.make_vec, or with vectorization_mode='sync'."
+        )
+
+
 def autoreset_mode_of(envs: Envs) -> AutoresetMode:
     return AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
 

@@ -14,7 +14,14 @@ from envbatch._backends.buffers import Buffers
 from envbatch._backends.selection import checked_env_ids
 from envbatch._backends.space_tree import SpaceTree
 from envbatch._inputs import whole_number
-from envbatch.wrappers._base import Envs, Mask, Wrapper, everyone_or, has_whole_contract
+from envbatch.wrappers._base import (
+    Envs,
+    Mask,
+    Wrapper,
+    everyone_or,
+    has_whole_contract,
+    require_masked_reset,
+)
 from envbatch.wrappers._finals import read_finals, write_finals
 from envbatch.wrappers._history import require_arrays
 from envbatch.wrappers._table import Ids, ResultTable
@@ -147,6 +154,7 @@ class TimeLimit(_Stepper):
 
     def __init__(self, env: Envs, max_episode_steps: int) -> None:
         super().__init__(env)
+        require_masked_reset(env, "TimeLimit")
         self.max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1)
         self._steps = np.zeros(self.num_envs, np.int64)
         # Ended by this limit alone, so that the inner env knows nothing of it.

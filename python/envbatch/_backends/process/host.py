@@ -11,6 +11,7 @@ import numpy as np
 from gymnasium.utils import EzPickle
 from gymnasium.vector import AutoresetMode
 
+from envbatch import _hardware
 from envbatch._backends.process import channel, registry
 from envbatch._backends.process.memory import SharedArrays
 from envbatch._backends.space_tree import SpaceTree
@@ -25,6 +26,8 @@ Report = tuple[dict[str, Any], Loose] | None
 Begun = tuple[Any, BaseException | None] | None
 
 _RESTARTED = {"restarted": True}
+_ENVS_BETWEEN_CHECKS = 16
+_LEAST_MEMORY = 200_000_000
 
 
 class Host:
@@ -43,6 +46,12 @@ class Host:
         if env in self._envs:
             with contextlib.suppress(Exception):  # it has failed once already
                 self.close(env, None)
+        # What an env takes is known only once it is made, and the kernel would kill some process.
+        if (
+            len(self._envs) % _ENVS_BETWEEN_CHECKS == 1
+            and _hardware.usable_memory() < _LEAST_MEMORY
+        ):
+            raise MemoryError("the machine has too little memory left to make it. Lower num_envs.")
         made = (make or self._inherited_env_fns[env])()
         if not isinstance(made, gymnasium.Env):
             raise TypeError(

@@ -7,6 +7,8 @@ from typing import Any
 
 from gymnasium.vector import AutoresetMode
 
+MOST_ENVS = 1_000_000
+
 
 @dataclass(frozen=True)
 class Options:

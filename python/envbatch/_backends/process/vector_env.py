@@ -20,7 +20,7 @@ from envbatch._backends.buffers import BufferFormat, Buffers
 from envbatch._backends.process import batched_spaces, channel, pickled
 from envbatch._backends.process.crew import Crew
 from envbatch._backends.process.memory import SharedArrays
-from envbatch._backends.process.options import Options, seconds
+from envbatch._backends.process.options import MOST_ENVS, Options, seconds
 from envbatch._backends.process.phases import Phases
 from envbatch._backends.process.transfer import Transfer
 from envbatch._backends.results import Info, StepResult
@@ -31,7 +31,6 @@ from envbatch._inputs import one_of, true_or_false, whole_number
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
-_MOST_ENVS = 1_000_000
 _MOST_WORKERS = 1024
 _PICKLE_VERSION = 1
 _FORKS = {"None": False, "spawn": False, "forkserver": False, "fork": True}
@@ -117,7 +116,7 @@ class ProcessVectorEnv(PoolVectorEnv):
         env_fns = list(env_fns) if isinstance(env_fns, Iterable) else [None]
         if not all(map(callable, env_fns)):
             raise TypeError("env_fns must be a list of functions, each of which makes an env.")
-        size = whole_number("The number of env_fns", len(env_fns), 1, _MOST_ENVS)
+        size = whole_number("The number of env_fns", len(env_fns), 1, MOST_ENVS)
         true_or_false("daemon", daemon)
         limits = [size, _hardware.usable_cpus()]
         if num_workers is not None:

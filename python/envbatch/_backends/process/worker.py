@@ -100,6 +100,8 @@ class _Worker:
                     values[env] = value
             except Exception as error:
                 failures[env] = _failure(error)
+                if request.verb == "build":
+                    break  # the pool ends this worker
         return Answer(None, values, failures) if values or failures else None
 
     def _answer(self, ticket: int, answer: Answer | None) -> None:
