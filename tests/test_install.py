@@ -73,7 +73,7 @@ def dist(tmp_path_factory):
 
 @pytest.mark.parametrize(
     "versions",
-    [[], ["numpy==2.0.*", "gymnasium==1.3.*", "rich==13.0.*", "tyro==0.9.0"]],
+    [[], ["numpy==2.0.*", "gymnasium==1.3.*", "rich==13.0.*", "tyro==0.9.1"]],
     ids=["newest", "oldest"],
 )
 def test_the_wheel_gives_the_same_numbers_under_any_supported_versions(dist, tmp_path, versions):

@@ -207,6 +207,7 @@ def test_the_state_needs_a_reset_but_the_constants_do_not():
         envs.set_state(np.zeros(6), np.zeros(6))
 
 
+@pytest.mark.skipif(mujoco.mj_version() < 340, reason="these bindings give the profiler no clock")
 def test_mujocos_profiler_still_works_for_others():
     started("Hopper-v5")
     model = mujoco.MjModel.from_xml_string("<mujoco/>")
