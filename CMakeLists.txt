@@ -27,7 +27,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64" AND NOT CMAKE_OSX_ARCHITE
 endif()
 
 file(GLOB engine_sources CONFIGURE_DEPENDS csrc/core/*.cpp csrc/envs/*.cpp csrc/bindings/*.cpp
-     csrc/envs/mujoco/*.cpp csrc/envs/plugin/*.cpp)
+     csrc/envs/mujoco/*.cpp csrc/envs/plugin/*.cpp csrc/replay/*.cpp)
 file(GLOB env_sources CONFIGURE_DEPENDS csrc/envs/*/*.cpp)
 # Each of those files is an env, but Atari, MuJoCo and plugins are each one in many files.
 file(GLOB atari_sources CONFIGURE_DEPENDS csrc/atari/*.cpp csrc/envs/atari/*.cpp csrc/transforms/*.cpp)

@@ -54,5 +54,5 @@ $(VENV)/.built: pyproject.toml CMakeLists.txt $(CXX_SOURCES) | $(BIN)/pip
 	@touch $@
 
 $(VENV)/.peers: $(VENV)/.built
-	$(BIN)/pip install --quiet envpool
+	$(BIN)/pip install --quiet envpool cpprb
 	@touch $@

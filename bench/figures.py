@@ -24,6 +24,7 @@ from envbatch._bench import report
 from envbatch._bench.case import Case
 from envbatch._bench.measure import Measurement, measure
 from envbatch._bench.peers import OURS, PEERS, Library
+from envbatch._bench.replay import replay_tasks
 from envbatch._envs.atari import atari_ids
 from envbatch._envs.mujoco import mujoco_ids
 from gymnasium.wrappers import vector as stock
@@ -285,6 +286,35 @@ def atari_costs() -> str:
     return table(["Library", "Making and resetting 64 envs", "Memory an env, at 256"], rows)
 
 
+MEMORY_OF_A_STEP = """
+import re, envbatch
+def peak():
+    return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
+envs = envbatch.make_vec("ALE/Pong-v5", 16)
+driver = envbatch.Driver(envs, seed=0)
+driver.run(lambda _: envs.action_space.sample(), 1000)
+before = peak()
+replay = envbatch.replay.Replay(envs, 100_000, frame_stack=4)
+driver.on_step(replay.add)
+driver.run(lambda _: envs.action_space.sample(), 150_000)
+print((peak() - before) / len(replay))
+"""
+
+
+def replay() -> str:
+    rows = []
+    for task in replay_tasks(rounds=21, seconds=0.1):
+        each = task()
+        peers = [f"{name} {report.as_times(each.ratio(name))}" for name in list(each.rates)[1:]]
+        rows.append([each.case.label, rate(each, OURS.name), "; ".join(peers)])
+    size = float(subprocess.check_output([sys.executable, "-c", MEMORY_OF_A_STEP]))
+    return (
+        table(["Task", "Steps/s (spread)", "envbatch's rate over that of"], rows)
+        + f"\n\nA full replay of 100,000 Pong steps with `frame_stack=4` takes {size:,.0f} bytes a "
+        f"step, or {size / 84**2:.2f} frames."
+    )
+
+
 FIGURES: dict[str, Callable[[], str]] = {
     each.__name__: each
     for each in (
@@ -299,6 +329,7 @@ FIGURES: dict[str, Callable[[], str]] = {
         plugin,
         wrappers,
         sb3,
+        replay,
     )
 }
 

@@ -143,10 +143,13 @@ def test_the_public_names():
     public = {name for name in dir(envbatch) if name[0] != "_"} - {"learn"}
     assert public == {
         "Buffers",
+        "Driver",
         "ProcessVectorEnv",
+        "Step",
         "adapters",
         "get_include",
         "make_vec",
         "register_native",
+        "replay",
         "wrappers",
     }

@@ -15,6 +15,7 @@
 #include "bindings/guarded_pool.hpp"
 #include "bindings/kernels.hpp"
 #include "bindings/plugins.hpp"
+#include "bindings/replay.hpp"
 #include "bindings/workers.hpp"
 #include "envs/catalog.hpp"
 
@@ -271,6 +272,7 @@ PYBIND11_MODULE(_core, module) {
   bind_workers(module);
   bind_kernels(module);
   bind_plugins(module);
+  replay::bind(module);
 
   py::class_<PythonPool>(module, "Pool")
       .def(py::init([](const std::string& kind, std::size_t size, const Tables& tables,

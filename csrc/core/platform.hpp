@@ -1,6 +1,7 @@
 // The few calls that differ between operating systems and processors.
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,9 @@ unsigned fork_generation();
 // Tells the processor that this thread is waiting in a loop.
 void spin_hint();
 
+// memcpy, for bytes that will not be read soon. It neither fetches the target nor fills the cache.
+void copy_past_cache(std::byte* target, const std::byte* source, std::size_t bytes);
+
 // The instruction sets that this build has and this processor runs, best first.
 std::vector<std::string> instruction_sets();
 
@@ -19,5 +23,21 @@ std::vector<std::string> instruction_sets();
 // kernel's own signal for that comes when the thread that started the process ends, which may be
 // much sooner.
 void end_with_parent(int parent);
+
+// A file's bytes, read-only. Unlike Python's mmap it keeps no descriptor open, of which a process
+// may have fewer than a dataset has chunks.
+class MappedFile {
+ public:
+  MappedFile(int descriptor, std::size_t size);
+  MappedFile(const MappedFile&) = delete;
+  ~MappedFile();
+
+  const void* data() const { return data_; }
+  std::size_t size() const { return size_; }
+
+ private:
+  void* data_;
+  std::size_t size_;
+};
 
 }  // namespace envbatch

@@ -13,8 +13,8 @@ using std::chrono::microseconds;
 // Handing work to a spinning thread costs about a microsecond, so smaller shares gain nothing.
 constexpr double kLeastShareNanoseconds = 3'000;
 constexpr double kLeastChunkNanoseconds = 1'000;
-// Long enough to bridge the Python code between two steps of a tight loop.
-constexpr microseconds kSpinTime{100};
+// Long enough to bridge the Python code between two steps of a tight loop, and storing a step.
+constexpr microseconds kSpinTime{250};
 // After this a spinning thread offers its core to others, in case there are too few.
 constexpr microseconds kGreedySpinTime{10};
 

@@ -60,3 +60,14 @@ def one_of(name: str, value: Any, choices: Mapping[str, _Choice]) -> _Choice:
         if value is choice or letters(value) == letters(label):
             return choice
     raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def real_number(name: str, value: Any, lowest: float, highest: float = 1e30) -> float:
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be a number, not {value!r}.") from None
+    if not lowest <= number <= highest:
+        allowed = f"at least {lowest:g}" if highest == 1e30 else f"from {lowest:g} to {highest:g}"
+        raise ValueError(f"{name} must be {allowed}, not {number}.")
+    return number

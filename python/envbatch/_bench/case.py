@@ -15,6 +15,12 @@ class Case:
     num_envs: int
     threads: int  # or workers
     backend: str = "native"
+    # What is timed, if it is more than stepping.
+    task: str = ""
+
+    @property
+    def label(self) -> str:
+        return f"{self.env_id}: {self.task}" if self.task else self.env_id
 
 
 class UnavailableError(Exception):

@@ -16,6 +16,9 @@ from envbatch._bench.case import Case, UnavailableError, random_actions
 from envbatch._bench.peers import OURS, Library
 from envbatch._envs.mujoco import is_mujoco
 
+# Works for about so many seconds, and returns the steps a second.
+Timer = Callable[[float], float]
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -55,19 +58,32 @@ def measure(case: Case, peers: Sequence[Library], rounds: int, seconds: float) -
             except UnavailableError as reason:
                 skipped[library.name] = str(reason)
             else:
-                timers[library.name] = _timer(envs, library, actions)
-        timers = {OURS.name: _timer(ours, OURS, actions), **timers}
-
-        for timer in timers.values():
-            timer(seconds)
-        rates: dict[str, list[float]] = {name: [] for name in timers}
-        for _, (name, timer) in itertools.product(range(rounds), timers.items()):
-            rates[name].append(timer(seconds) * case.num_envs)
-    return Measurement(case, rates, skipped)
+                timers[library.name] = _timer(envs, library, actions, case.num_envs)
+        timers = {OURS.name: _timer(ours, OURS, actions, case.num_envs), **timers}
+        return Measurement(case, take_turns(timers, rounds, seconds), skipped)
 
 
-def _timer(envs: Any, library: Library, actions: list[Any]) -> Callable[[float], float]:
-    """A function that steps for about so many seconds and returns the calls made a second."""
+def take_turns(timers: dict[str, Timer], rounds: int, seconds: float) -> dict[str, list[float]]:
+    for timer in timers.values():
+        timer(seconds)
+    rates: dict[str, list[float]] = {name: [] for name in timers}
+    for _, (name, timer) in itertools.product(range(rounds), timers.items()):
+        rates[name].append(timer(seconds))
+    return rates
+
+
+def repeating(call: Callable[[], object], steps_a_call: int) -> Timer:
+    def run(seconds: float) -> float:
+        calls, start = 0, time.perf_counter()
+        while (elapsed := time.perf_counter() - start) < seconds or not calls:
+            _held = call()
+            calls += 1
+        return calls * steps_a_call / elapsed
+
+    return run
+
+
+def _timer(envs: Any, library: Library, actions: list[Any], num_envs: int) -> Timer:
     if library.discrete_dtype is not np.int64 and actions[0].dtype.kind == "i":
         actions = [batch.astype(library.discrete_dtype) for batch in actions]
     endless_actions = itertools.cycle(actions)
@@ -83,6 +99,6 @@ def _timer(envs: Any, library: Library, actions: list[Any]) -> Callable[[float],
                 _held = step(batch)  # as a training loop holds each result through the next step
             calls += burst
             elapsed = time.perf_counter() - start
-        return calls / elapsed
+        return calls * num_envs / elapsed
 
     return run

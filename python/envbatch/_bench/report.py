@@ -77,7 +77,7 @@ def as_table(measurements: Sequence[Measurement]) -> Table:
         is_text = heading in ("env", "library")
         table.add_column(heading, justify="left" if is_text else "right", overflow="fold")
     for each in measurements:
-        case = [escape(each.case.env_id), f"{each.case.num_envs:,}", str(each.case.threads)]
+        case = [escape(each.case.label), f"{each.case.num_envs:,}", str(each.case.threads)]
         for library in each.rates:
             is_ours = library == OURS.name
             table.add_row(
@@ -129,7 +129,7 @@ def save_plot(measurements: Sequence[Measurement], path: Path) -> None:
             label=library,
         )
     cases = [each.case for each in measurements]
-    labels = [f"{case.env_id} x {case.num_envs:,}, threads: {case.threads}" for case in cases]
+    labels = [f"{case.label} x {case.num_envs:,}, threads: {case.threads}" for case in cases]
     axes.set_yticks(range(len(labels)), labels, parse_math=False)
     axes.set(xscale="log", ylim=(len(labels) - 0.5, -0.5))
     axes.set_xlabel("env steps a second: median and range of the rounds")

@@ -9,6 +9,7 @@ import tyro
 
 from envbatch._cli.bench import bench
 from envbatch._cli.check import check
+from envbatch._cli.collect import collect
 from envbatch._cli.listing import list_envs
 from envbatch._cli.train import train
 
@@ -16,7 +17,13 @@ _INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    commands = {"list": list_envs, "check": check, "bench": bench, "train": train}
+    commands = {
+        "list": list_envs,
+        "check": check,
+        "bench": bench,
+        "train": train,
+        "collect": collect,
+    }
     try:
         tyro.extras.subcommand_cli_from_dict(
             commands,  # type: ignore[arg-type]

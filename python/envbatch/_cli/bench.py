@@ -1,8 +1,9 @@
 """`envbatch bench`."""
 
+import functools
 import json as json_format
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from gymnasium.envs.registration import EnvSpec
@@ -14,6 +15,7 @@ from envbatch._bench import report
 from envbatch._bench.case import Case
 from envbatch._bench.measure import Measurement, measure
 from envbatch._bench.peers import PEERS
+from envbatch._bench.replay import replay_tasks
 from envbatch._envs import find_family, is_built_in
 from envbatch._envs.atari import is_atari
 from envbatch._envs.mujoco import is_mujoco
@@ -22,11 +24,12 @@ from envbatch._extras import require_extra
 from envbatch._ids import find_spec
 from envbatch._inputs import one_of, whole_number
 
+_IDS = ("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "FrozenLake-v1")
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
 
 def bench(
-    ids: tuple[str, ...] = ("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "FrozenLake-v1"),
+    ids: tuple[str, ...] = _IDS,
     num_envs: tuple[int, ...] = (),
     threads: tuple[int, ...] = (),
     peers: tuple[str, ...] = tuple(PEERS),
@@ -35,6 +38,7 @@ def bench(
     json: Path | None = None,
     plot: Path | None = None,
     backend: str = "auto",
+    suite: str = "envs",
 ) -> None:
     """Time envbatch beside every peer that is installed.
 
@@ -49,6 +53,7 @@ def bench(
         json: Write every round's rate to this file.
         plot: Draw the results in this image file.
         backend: auto, native or process. Workers are timed in several numbers, to suggest one.
+        suite: envs, or replay, which has fixed cases and takes only the flags for rounds and files.
     """
     specs = [find_spec(env_id) for env_id in ids]
     backend = one_of("--backend", backend, {name: name for name in ("auto", "native", "process")})
@@ -65,15 +70,26 @@ def bench(
         if path.is_dir():
             raise ValueError(f"{path} is a folder. Name a file.")
         path.parent.mkdir(parents=True, exist_ok=True)
-    cases = [case for spec in specs for case in _cases(spec, backend, num_envs, threads)]
+    tasks_of = one_of("--suite", suite, {"envs": None, "replay": replay_tasks})
+    if tasks_of is None:
+        cases = [case for spec in specs for case in _cases(spec, backend, num_envs, threads)]
+        tasks: Sequence[Callable[[], Measurement]] = [
+            functools.partial(measure, case, libraries, rounds, seconds) for case in cases
+        ]
+    elif (ids, num_envs, threads, peers, backend) != (_IDS, (), (), tuple(PEERS), "auto"):
+        raise ValueError(
+            "--ids, --num-envs, --threads, --peers and --backend are for --suite envs."
+        )
+    else:
+        tasks = tasks_of(rounds, seconds)
 
     measurements = []
     try:
         # A display that refreshed itself would take the GIL from the code being timed.
-        for case in track(
-            cases, "Timing", auto_refresh=False, transient=True, console=Console(stderr=True)
+        for task in track(
+            tasks, "Timing", auto_refresh=False, transient=True, console=Console(stderr=True)
         ):
-            measurements.append(measure(case, libraries, rounds, seconds))
+            measurements.append(task())
     finally:
         if measurements:
             _print(measurements, rounds, seconds)

@@ -36,7 +36,8 @@ def read_finals(space: Space[Any], result: StepResult) -> tuple[NDArray[np.intp]
     finals = result[4].get("final_obs")
     if finals is None:
         return np.empty(0, np.intp), None
-    (rows,) = (result[2] | result[3]).nonzero()
+    # With life_loss_info, an Atari game can report an ending and have no final observation.
+    (rows,) = result[4].get("_final_obs", result[2] | result[3]).nonzero()
     if len(rows) == 0:
         return rows, None
     # ale-py's vector env has a row for every env in one array.

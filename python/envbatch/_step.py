@@ -1,0 +1,59 @@
+"""What the driver hands to its callbacks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rows = NDArray[np.intp]
+# Gives some rows of the field with that name.
+Take = Callable[[str, Any, Rows], Any]
+
+
+@dataclass(kw_only=True, eq=False)
+class Step:
+    """A real transition of each of some envs. Every array has a row for each of them."""
+
+    env_id: NDArray[np.int64]
+    observation: Any
+    action: Any
+    reward: NDArray[np.float64]
+    next_observation: Any
+    """What the action led to: at the end of an episode, its final observation."""
+    is_first: NDArray[np.bool_]
+    is_last: NDArray[np.bool_]
+    """Terminated or truncated."""
+    is_terminal: NDArray[np.bool_]
+    extras: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """The policy's other outputs."""
+    info: dict[str, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return self.__dict__.get("_size") or len(self.env_id)
+
+    def _without(self, is_filler: NDArray[np.bool_], size: int, take: Take) -> "Step":
+        """Picking out the real rows takes longer than stepping, so it waits until they are read."""
+        step = object.__new__(Step)
+        step.__dict__ = {"_whole": self, "_is_filler": is_filler, "_size": size, "_take": take}
+        return step
+
+    def _with_fillers(self) -> tuple["Step", NDArray[np.bool_] | None]:
+        """The envs' whole batch and its fillers, unless a callback may have changed this one."""
+        attributes = self.__dict__
+        if len(attributes) == 4:
+            return attributes["_whole"], attributes["_is_filler"]
+        return self, None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name not in self.__dataclass_fields__:
+                raise AttributeError(f"A Step has no {name!r}.")
+            value = self._take(name, getattr(self._whole, name), np.flatnonzero(~self._is_filler))
+            setattr(self, name, value)
+            return value

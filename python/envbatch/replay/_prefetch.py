@@ -1,0 +1,113 @@
+"""The stream that works ahead on a thread of its own."""
+
+import queue
+import threading
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from envbatch._extras import require_extra
+from envbatch._inputs import is_tensor, whole_number
+from envbatch._trees import map_leaves
+from envbatch.replay._streams import Stream
+
+# Its source may be waiting for a limiter, and closing must not wait with it.
+_PATIENCE_SECONDS = 1.0
+
+
+class Prefetch(Stream):
+    """Keeps `size` items ready. With a torch `device`, their arrays become tensors on it."""
+
+    def __init__(self, stream: Stream, size: int = 2, device: Any = None) -> None:
+        self._read_from(stream)
+        self._size = whole_number("size", size, 1)
+        self._move = (lambda item: item) if device is None else _mover_to(device)
+        self._state = stream.state()
+        self._worker: _Worker | None = None
+        self._is_closed = False
+
+    def __next__(self) -> Any:
+        if self._is_closed:
+            raise RuntimeError("This stream is closed.")
+        if self._worker is None:
+            self._worker = _Worker(self._inputs[0], self._move, self._size)
+            self._stop = weakref.finalize(self, self._worker.stop)
+        item, state, error = self._worker.take()
+        if error is not None:
+            self._end_worker()
+            raise error
+        self._state = state
+        return item
+
+    def state(self) -> Any:
+        """The position after the last item that was taken, whatever is ready beyond it."""
+        return self._state
+
+    def restore(self, state: Any) -> None:
+        if not self._end_worker():
+            raise RuntimeError("This stream's source is still busy, so it cannot be restored.")
+        self._inputs[0].restore(state)
+        self._state = state
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._end_worker()
+        super().close()
+
+    def _end_worker(self) -> bool:
+        if self._worker is not None and self._worker.stop():
+            self._stop.detach()
+            self._worker = None
+        return self._worker is None
+
+
+class _Worker:
+    """Refers to no Prefetch, so that one which is dropped ends its thread."""
+
+    def __init__(self, stream: Stream, move: Callable[[Any], Any], size: int) -> None:
+        self._ready = queue.SimpleQueue[tuple[Any, Any, BaseException | None]]()
+        self._room, self._is_stopped = threading.Semaphore(size), False
+        self._thread = threading.Thread(
+            target=self._work, args=(stream, move), name="envbatch-prefetch", daemon=True
+        )
+        self._thread.start()
+
+    def take(self) -> tuple[Any, Any, BaseException | None]:
+        taken = self._ready.get()
+        self._room.release()
+        return taken
+
+    def stop(self) -> bool:
+        self._is_stopped = True
+        self._room.release()
+        if self._thread is not threading.current_thread():
+            self._thread.join(_PATIENCE_SECONDS)
+        return not self._thread.is_alive()
+
+    def _work(self, stream: Stream, move: Callable[[Any], Any]) -> None:
+        try:
+            while self._room.acquire() and not self._is_stopped:
+                self._ready.put((move(next(stream)), stream.state(), None))
+            raise RuntimeError("This stream has been stopped.")
+        except BaseException as error:
+            self._ready.put((None, None, error))
+
+
+def _mover_to(device: Any) -> Callable[[Any], Any]:
+    require_extra("learn", "torch")
+    import torch
+
+    target = torch.device(device.lower() if isinstance(device, str) else device)
+
+    def move(leaf: Any) -> Any:
+        if isinstance(leaf, np.ndarray):
+            leaf = torch.from_numpy(leaf)
+        if not is_tensor(leaf):
+            return leaf
+        # torch keeps pinned memory from being used again until the copy has finished.
+        is_upload = target.type == "cuda" and leaf.is_cpu
+        return (leaf.pin_memory() if is_upload else leaf).to(target, non_blocking=is_upload)
+
+    return lambda item: map_leaves(move, item)

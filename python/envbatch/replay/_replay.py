@@ -1,0 +1,322 @@
+"""The replay store in memory."""
+
+import contextlib
+import os
+import secrets
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from envbatch import _hardware
+from envbatch._inputs import whole_number
+from envbatch._step import Step
+from envbatch.replay import _folder
+from envbatch.replay._experience import INDEX_BYTES, MOST_ROWS, Experience
+from envbatch.replay._folder import Chunk, Manifest
+from envbatch.replay._layout import (
+    Columns,
+    Formats,
+    Layout,
+    checked,
+    extra_formats,
+    row_bytes,
+)
+from envbatch.replay._limiter import RateLimiter
+from envbatch.replay._selectors import Selector, find_selector
+from envbatch.wrappers._base import Envs
+
+
+class Replay(Experience):
+    """Keeps the newest steps of some envs, each observation once.
+
+    `capacity` counts places over all envs: a step takes one, and so does an episode's first
+    observation. With `frame_stack`, each frame is kept once. If the envs do not stack frames, the
+    replay does, padded with the `"reset"` frame or with `"zero"`.
+    """
+
+    def __init__(
+        self,
+        envs: Envs,
+        capacity: int = 1_000_000,
+        frame_stack: int | None = 1,
+        selector: Selector | str | None = "uniform",
+        seed: int | None = None,
+        *,
+        stack_axis: int | str | None = "auto",
+        padding: str = "reset",
+        limiter: RateLimiter | None = None,
+    ) -> None:
+        self._build(Layout.of(envs, frame_stack, stack_axis, padding), capacity, selector, seed)
+        self.limiter = limiter
+
+    def _build(self, layout: Layout, capacity: Any, selector: Any, seed: Any) -> None:
+        if isinstance(capacity, float) and capacity.is_integer():
+            capacity = int(capacity)  # 1e6
+        self._capacity = whole_number("capacity", capacity, layout.least_capacity)
+        chooser = find_selector(selector)
+        self._require_memory(row_bytes(layout.formats) + INDEX_BYTES + chooser._bytes_per_row())
+        whole_number("capacity", capacity, 1, MOST_ROWS)
+        self._columns = self._allocate(layout.formats)
+        super().__init__(layout, self._columns, chooser, seed)
+        for name, array in self._columns.items():
+            if name not in ("links", "marks"):
+                layout.add_field(self._store, name, [array])
+        self._add_extras({})
+        self._no_fillers = np.zeros(layout.num_envs, bool)
+        self._added, self._identity = 0, secrets.token_hex(16)
+        # The last save, and which of its chunks have had extras updated since, by number.
+        self._saved: tuple[Path, Manifest] | None = None
+        self._changed: set[int] = set()
+
+    @property
+    def capacity(self) -> int:
+        """How many places it has."""
+        return self._capacity
+
+    def add(self, step: Step) -> None:
+        """Store a `Step`, over the oldest if it is full. After an error nothing has changed."""
+        if not isinstance(step, Step):
+            raise TypeError(f"add takes an envbatch.Step, not this {type(step).__name__}.")
+        whole, is_filler = step._with_fillers()
+        observations, actions = self._layout.observations, self._layout.actions
+        arrays = [
+            whole.env_id,
+            self._no_fillers[: np.size(whole.env_id)] if is_filler is None else is_filler,
+            whole.is_first,
+            whole.is_last,
+            whole.is_terminal,
+        ]
+        if observations.is_leaf and actions.is_leaf:
+            arrays += whole.observation, whole.next_observation, whole.action
+        else:
+            arrays += observations.flatten(whole.observation, "observation")
+            arrays += observations.flatten(whole.next_observation, "next_observation")
+            arrays += actions.flatten(whole.action, "action")
+        arrays.append(whole.reward)
+        if self.limiter is not None:
+            self.limiter._wait_to_insert()
+        with self._lock:
+            if whole.extras.keys() != self._extras.keys():
+                self._adopt_extras(whole, arrays)
+            for name in self._extras:
+                arrays.append(whole.extras[name])
+            if not self._store.add(arrays):
+                self._store.add(self._converted(arrays, self._extras))
+            self._added += (count := len(step))
+        if self.limiter is not None:
+            self.limiter._count(inserted=count)
+
+    def update(self, index: Any, extras: Mapping[str, Any] | None = None, /, **named: Any) -> None:
+        """Replace extras of the steps at `index`. Overwritten steps are passed over."""
+        rows, values = self._checked_index(index), {}
+        for name, given in {**(extras or {}), **named}.items():
+            if name not in self._extras:
+                raise ValueError(f"There is no extra {name!r}; it has {list(self._extras)}.")
+            dtype, shape = self._extras[name]
+            values[name] = checked(f"The extra {name!r}", given, dtype, (*rows.shape, *shape))
+        with self._lock:
+            is_held = self._holds(rows)
+            if self._saved:
+                self._changed.update(np.unique(rows[is_held] // self._saved[1].chunk_rows).tolist())
+            for name, array in values.items():
+                self._extra_columns[name][rows[is_held] % self._capacity] = array[is_held]
+
+    def stats(self) -> dict[str, int]:
+        """The `transitions` held, the `episodes` that end in them, `places` used and `bytes`.
+
+        `added` and `sampled` count all the steps that have gone in and out.
+        """
+        return {**super().stats(), "capacity": self._capacity, "added": self._added}
+
+    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write what has changed since the last save. If it fails, the folder's last save stands.
+
+        A folder that holds another replay is refused by default.
+        """
+        folder = Path(folder).absolute()
+        with self._lock:
+            _folder.prepare(folder, self._identity, overwrite)
+            try:
+                manifest = self._write_chunks(folder)
+                _folder.commit(folder, manifest)
+                self._saved, self._changed = (folder, manifest), set()
+            finally:
+                with contextlib.suppress(ValueError):
+                    _folder.sweep(folder)
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> "Replay":
+        """The replay as it was saved, or a dataset's steps in memory."""
+        folder = Path(folder).absolute()
+        manifest, replay = _folder.read_manifest(folder), cls.__new__(cls)
+        with _folder.naming_damage(folder / _folder.MANIFEST):
+            places = max(manifest.end - manifest.begin, manifest.layout.least_capacity)
+            saved = manifest.replay or {"capacity": places, "selector": None}
+            whole_number("capacity", saved["capacity"], places)
+            replay._build(manifest.layout, saved["capacity"], saved["selector"], None)
+            replay.limiter = None
+            replay._add_extras(manifest.extra_formats)
+            for first, steps, extras in _folder.map_columns(folder, manifest, verify=True):
+                for columns, saved_columns in (
+                    (replay._columns, steps),
+                    (replay._extra_columns, extras),
+                ):
+                    for name, array in saved_columns.items():
+                        write_rows(columns[name], first, array)
+            replay._store.adopt(manifest.begin, manifest.end)
+            replay._added = replay._store.held
+            if manifest.state:
+                replay._restore(saved, _folder.read_state(folder, manifest.state))
+                replay._identity = manifest.identity
+        replay._saved = folder, manifest
+        return replay
+
+    @contextlib.contextmanager
+    def _sampling(self, steps: int, seed: Any) -> Iterator[np.random.Generator]:
+        if self.limiter is not None:
+            self.limiter._wait_to_sample()
+        with super()._sampling(steps, seed) as generator:
+            yield generator
+        if self.limiter is not None:
+            self.limiter._count(sampled=steps)
+
+    def _require_memory(self, bytes_per_row: int) -> None:
+        # The kernel grants far more memory than it has, and kills the process that uses it.
+        needed, usable = self._capacity * bytes_per_row, _hardware.usable_memory()
+        if needed > usable:
+            raise MemoryError(
+                f"A capacity of {self._capacity:,} needs {needed / 1e9:,.1f} GB, and this process "
+                f"can have {usable / 1e9:,.1f} GB. Lower it, or give stacked envs' frame_stack."
+            )
+
+    def _allocate(self, formats: Formats) -> Columns:
+        return {
+            name: np.zeros((self._capacity, *shape), dtype)
+            for name, (dtype, shape) in formats.items()
+        }
+
+    def _arriving(self, extras: Formats) -> Formats:
+        """The arrays of a step, in the order that the native store takes them."""
+        layout = self._layout
+        formats: Formats = {"env_id": (np.dtype(np.int64), ())}
+        for name in ("is_filler", "is_first", "is_last", "is_terminal"):
+            formats[name] = np.dtype(bool), ()
+        trees = [layout.observations, layout.observations, layout.actions]
+        for name, tree in zip(("observation", "next_observation", "action"), trees, strict=True):
+            for path, leaf in zip(tree.paths, tree.leaves, strict=True):
+                formats[name + path] = np.dtype(leaf.dtype), leaf.shape or ()
+        formats["reward"] = np.dtype(np.float64), ()
+        return formats | {f"The extra {name!r}": each for name, each in extras.items()}
+
+    def _converted(self, arrays: list[Any], extras: Formats) -> list[NDArray[Any]]:
+        if (count := np.size(arrays[0])) > self._layout.num_envs:
+            raise ValueError(
+                f"The step has {count:,} rows, and the replay {self._layout.num_envs:,} envs."
+            )
+        return [
+            checked(name, array, dtype, (count, *shape))
+            for array, (name, (dtype, shape)) in zip(
+                arrays, self._arriving(extras).items(), strict=True
+            )
+        ]
+
+    def _adopt_extras(self, step: Step, arrays: list[Any]) -> None:
+        if self._store.end or self._extras:
+            raise ValueError(
+                f"This step has the extras {list(step.extras)}, not {list(self._extras)}."
+            )
+        formats = extra_formats(step.extras)
+        env_ids = self._converted([*arrays, *step.extras.values()], formats)[0]
+        if len(np.intersect1d(env_ids, np.arange(self._layout.num_envs))) < len(env_ids):
+            raise ValueError(f"env_id must name each env at most once, and is {env_ids}.")
+        self._add_extras(formats)
+
+    def _add_extras(self, formats: Formats) -> None:
+        if formats:
+            self._require_memory(self._bytes_per_row() + row_bytes(formats))
+        self._extras, self._extra_columns = formats, self._allocate(formats)
+        for array in self._extra_columns.values():
+            self._store.add_field([array], 0, False, 0)
+        self._store.expect(list(self._arriving(formats).values()))
+
+    def _rows(self, first: int, end: int) -> tuple[Columns, Columns]:
+        """Copies of the steps' columns and of the extras'."""
+        slots = np.arange(first, end) % self._capacity
+        steps, extras = (
+            {name: array.take(slots, axis=0) for name, array in columns.items()}
+            for columns in (self._columns, self._extra_columns)
+        )
+        return steps, extras
+
+    def _write_chunks(self, folder: Path) -> Manifest:
+        chunk_rows = _folder.chunk_rows_for(self._layout, self._extras)
+        groups: dict[str, list[Chunk]] = {"steps": [], "extras": []}
+        earlier = self._earlier_chunks(chunk_rows)
+        for first, end in _folder.spans(self._store.begin, self._store.end, chunk_rows):
+            columns = None
+            for number, group in enumerate(["steps", "extras"] if self._extras else ["steps"]):
+                chunk = earlier.get((group, end))
+                if chunk is None or not self._share(chunk, folder):
+                    columns = columns or self._rows(first, end)
+                    chunk = _folder.write_chunk(folder, group, first, columns[number])
+                groups[group].append(chunk)
+        state = {f"selector.{name}": array for name, array in self._selector._state().items()}
+        return Manifest(
+            self._identity,
+            self._layout,
+            self._extras,
+            chunk_rows,
+            self._store.begin,
+            self._store.end,
+            groups["steps"],
+            groups["extras"],
+            replay={
+                "capacity": self._capacity,
+                "selector": self._selector._describe(),
+                "generator": self._generator.bit_generator.state,
+                "added": self._added,
+                "sampled": self._sampled,
+                "limiter": self.limiter and self.limiter._describe(),
+            },
+            state=_folder.write_state(
+                folder, {"tails": self._tails, "served": self._served, **state}
+            ),
+        )
+
+    def _earlier_chunks(self, chunk_rows: int) -> dict[tuple[str, int], Chunk]:
+        """Those of the last save that are still right, by group and end."""
+        if self._saved is None or (saved := self._saved[1]).chunk_rows != chunk_rows:
+            return {}
+        unchanged = [each for each in saved.extras if each.first // chunk_rows not in self._changed]
+        return {
+            (group, chunk.first + chunk.rows): chunk
+            for group, chunks in (("steps", saved.steps), ("extras", unchanged))
+            for chunk in chunks
+        }
+
+    def _share(self, chunk: Chunk, folder: Path) -> bool:
+        """Whether the chunk is in the folder, once it has been linked there if it can be."""
+        assert self._saved is not None
+        path = folder / chunk.file
+        with contextlib.suppress(OSError):
+            os.link(self._saved[0] / chunk.file, path)
+        return path.is_file() and path.stat().st_size == chunk.bytes
+
+    def _restore(self, saved: Mapping[str, Any], state: Columns) -> None:
+        self._generator.bit_generator.state = saved["generator"]
+        self._added, self._sampled = int(saved["added"]), int(saved["sampled"])
+        self._tails[:], self._served[:] = state.pop("tails"), state.pop("served")
+        self._selector._restore(
+            {name.removeprefix("selector."): each for name, each in state.items()}
+        )
+        self.limiter = saved["limiter"] and RateLimiter._from_description(saved["limiter"])
+
+
+def write_rows(ring: NDArray[Any], first: int, rows: NDArray[Any]) -> None:
+    start = first % len(ring)
+    before_wrap = min(len(rows), len(ring) - start)
+    ring[start : start + before_wrap] = rows[:before_wrap]
+    ring[: len(rows) - before_wrap] = rows[before_wrap:]
