@@ -4,8 +4,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 CXX_SOURCES := $(shell find csrc examples python tests -name '*.[ch]pp' -o -name '*.[ch]')
+GPU_TESTS := tests/learning tests/test_arrays.py tests/experience/test_flow.py \
+  tests/wrapped/test_to_torch.py
 
-.PHONY: run test test-slow test-atari lint format bench figures venv clean
+.PHONY: run test test-slow test-atari gpu-check lint format bench figures venv clean
 
 run: $(VENV)/.built
 	$(BIN)/envbatch check CartPole-v1 --num-envs 4096 --steps 100 --autoreset-mode NextStep
@@ -20,6 +22,15 @@ test-slow: $(VENV)/.built
 
 test-atari: $(VENV)/.built
 	$(BIN)/pytest -m marathon
+
+# Offline, in the Python that is at hand. docs/learning.md lists what that must have.
+gpu-check:
+	$(PYTHON) -c 'import sys, torch; torch.cuda.is_available() or sys.exit("torch sees no GPU.")'
+	$(PYTHON) -m pip install --quiet --no-index --no-deps --no-build-isolation --upgrade \
+	  --config-settings build-dir=build/gpu-check/objects --target build/gpu-check/site .
+	export PYTHONPATH="$(CURDIR)/build/gpu-check/site:$$PYTHONPATH"; \
+	  $(PYTHON) -m pytest -m gpu $(GPU_TESTS); \
+	  tested=$$?; $(PYTHON) -m envbatch bench --suite training --rounds 3 && exit $$tested
 
 lint: $(VENV)/.built
 	$(BIN)/ruff check .

@@ -7,7 +7,7 @@ from envbatch._bench.case import Case
 from envbatch._bench.measure import measure
 from envbatch._bench.peers import PEERS, Library
 from envbatch._cli import main
-from envbatch._cli.train import _Display
+from envbatch._cli.display import Display
 from envbatch._make import make_vec
 from gymnasium.envs.classic_control import PendulumEnv
 from support import IDS
@@ -119,7 +119,13 @@ def test_a_rate_is_env_steps_over_time_and_the_libraries_alternate(monkeypatch):
         ("bench --seconds 0", "--seconds must be a positive number"),
         ("bench --plot figure.docx", "--plot must end in"),
         ("bench --json .", "is a folder"),
-        ("train dqn CartPole-v1 --out agent", "must be one of 'ppo'"),
+        ("train a2c CartPole-v1 --out agent", "must be one of 'ppo'"),
+        ("train sac CartPole-v1 --out agent", "SAC cannot act in Discrete"),
+        ("train iql CartPole-v1 --out agent", "needs --dataset"),
+        ("train dqn CartPole-v1 --out agent --set n_steps=3", "Did you mean 'n_step'"),
+        ("train --out agent --resume", "no run to resume"),
+        ("eval agent", "holds no agent"),
+        ("bench --suite training --ids Taxi-v4", "are for --suite envs"),
         ("train ppo CartPole-v1 --out agent --device tpu", "device must be"),
     ],
 )
@@ -134,16 +140,16 @@ def test_train_refuses_a_used_folder_before_it_trains(tmp_path, capsys):
     command = ["train", "PPO", "CartPole-v1", "--steps", "1", "--out", str(tmp_path)]
     main(command)
     capsys.readouterr()
-    with pytest.raises(SystemExit, match="already holds an agent"):
+    with pytest.raises(SystemExit, match="already holds a run"):
         main(command)
-    assert capsys.readouterr().out == ""
+    assert "steps" not in capsys.readouterr().out
 
 
 def test_ctrl_c_during_training_saves_the_agent(tmp_path, monkeypatch):
     def interrupt(display, progress):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(_Display, "show", interrupt)
+    monkeypatch.setattr(Display, "show", interrupt)
     with pytest.raises(SystemExit) as stop:
         main(["train", "ppo", "CartPole-v1", "--out", str(tmp_path)])
     assert stop.value.code == 130

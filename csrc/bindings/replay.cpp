@@ -194,6 +194,19 @@ class Store {
     return py::make_tuple(lasts, rewards, discounts, terminated);
   }
 
+  // A row of `n_step` for each transition, with NaN after the end of an episode.
+  Array<float> step_rewards(const Rows& starts, py::ssize_t n_step) {
+    require(n_step > 0, "a window needs a step");
+    Array<float> result({starts.size(), n_step});
+    std::fill_n(result.mutable_data(), result.size(), std::numeric_limits<float>::quiet_NaN());
+    each(starts, [&, all = result.mutable_data()](std::size_t index, RowNumber start) {
+      float* out = all + index * n_step;
+      walk(chains_, start, {n_step, Boundary::kShortens},
+           [&](RowNumber step) { *out++ = static_cast<float>(rewards_[chains_.slot(step)]); });
+    });
+    return result;
+  }
+
   Array<float> returns(const Rows& steps, double gamma) {
     auto result = like<float>(steps);
     float* out = result.mutable_data();
@@ -359,6 +372,7 @@ void bind(py::module_& module) {
       .def("add", &Store::add)
       .def("readiness", &Store::readiness)
       .def("transitions", &Store::transitions)
+      .def("step_rewards", &Store::step_rewards)
       .def("returns", &Store::returns)
       .def("windows", &Store::windows)
       .def("boundaries", &Store::boundaries)

@@ -90,6 +90,15 @@ class Driver:
         while not is_done():
             self._step_together(policy)
 
+    def _state(self) -> dict[str, NDArray[Any]]:
+        """With the envs' snapshots, what a driver without a carry needs to go on."""
+        leaves = {f"observation{n}": leaf for n, leaf in enumerate(self._observations or ())}
+        return {"is_first": self._is_first, "is_filler": self._is_filler, **leaves}
+
+    def _restore(self, state: dict[str, NDArray[Any]]) -> None:
+        self._is_first, self._is_filler = state["is_first"], state["is_filler"]
+        self._observations = [state[f"observation{n}"] for n in range(len(state) - 2)]
+
     def _step_together(self, policy: Policy) -> None:
         observations, is_first, is_filler = self._observations, self._is_first, self._is_filler
         assert observations is not None

@@ -7,19 +7,17 @@ import dm_env
 import gymnasium
 import numpy as np
 import pytest
-import torch
 from envbatch import make_vec, wrappers
-from envbatch.adapters import to_dm_env, to_sb3, to_torch, to_torchrl
+from envbatch.adapters import to_dm_env, to_sb3, to_torchrl
 from stable_baselines3 import PPO, SAC
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor, VecNormalize
-from support import assert_same, play, random_actions
+from support import assert_same, random_actions
 from torchrl.collectors import Collector
 from torchrl.envs.utils import check_env_specs
 from wrapper_cases import NESTED, gallery
 
 EXAMPLES = sorted((Path(__file__).parent.parent.parent / "examples").glob("*.py"))
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
 
 def assert_close(ours, theirs):
@@ -120,42 +118,6 @@ def test_sac_stores_the_true_last_observations():
     assert stored.timeouts[:80].sum() == 8
     assert np.abs(stored.next_observations - stored.observations)[:80, :, :2].max() < 0.5
     assert [each["l"] for each in agent.ep_info_buffer] == [20] * 8
-
-
-def on_cpu(value):
-    if isinstance(value, dict):
-        return {key: on_cpu(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return type(value)(map(on_cpu, value))
-    if isinstance(value, np.ndarray):
-        assert value.dtype == object
-        return np.fromiter(map(on_cpu, value), object, len(value))
-    return value.cpu().numpy() if isinstance(value, torch.Tensor) else value
-
-
-@pytest.mark.parametrize("device", DEVICES)
-def test_to_torch_gives_the_same_numbers_and_keeps_them(device, mode):
-    case = gallery("", NESTED)
-    envs, bare = (
-        to_torch(case.bare(3, autoreset_mode=mode), device),
-        case.bare(3, autoreset_mode=mode),
-    )
-    actions = random_actions(bare, 30)
-    tensors = [torch.tensor(each, device=device) for each in actions]
-    results = [envs.reset(seed=0), *play(envs, tensors)]
-    assert results[1][1].device.type == device
-    assert_same(on_cpu(results), [bare.reset(seed=0), *play(bare, actions)])
-
-
-def test_to_torch_copies_nothing_on_the_cpu_and_is_asynchronous_too():
-    envs = to_torch(make_vec("CartPole-v1", 8, copy=False, batch_size=4))
-    envs.reset()
-    actions = torch.zeros(8, requires_grad=True)
-    assert envs.step(actions)[0].data_ptr() == envs.unwrapped.step([0] * 8)[0].ctypes.data
-    envs.send(actions)
-    observations, *_, info = envs.recv()
-    envs.send(actions[:4], info["env_id"])
-    assert observations.shape == (4, 4)
 
 
 @pytest.mark.parametrize(

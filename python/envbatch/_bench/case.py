@@ -17,6 +17,8 @@ class Case:
     backend: str = "native"
     # What is timed, if it is more than stepping.
     task: str = ""
+    # What the rates count: env steps, or whole runs.
+    unit: str = "steps"
 
     @property
     def label(self) -> str:

@@ -71,6 +71,13 @@ def as_times(ratio: float) -> str:
     return f"{ratio:,.{2 if ratio < 3 else 1}f}x"
 
 
+def as_rate(measurement: Measurement, library: str) -> str:
+    median = measurement.median(library)
+    if measurement.case.unit == "steps":
+        return f"{median:,.0f}"
+    return f"{1 / median:.2f} s a run"
+
+
 def as_table(measurements: Sequence[Measurement]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for heading in ("env", "envs", "threads", "library", "steps/s", "spread", "ratio"):
@@ -83,7 +90,7 @@ def as_table(measurements: Sequence[Measurement]) -> Table:
             table.add_row(
                 *(case if is_ours else [""] * len(case)),
                 library,
-                f"{each.median(library):,.0f}",
+                as_rate(each, library),
                 f"{each.spread(library):.0%}",
                 "" if is_ours else as_times(each.ratio(library)),
                 style="bold" if is_ours else None,
@@ -113,6 +120,7 @@ def worker_advice(measurements: Sequence[Measurement]) -> list[str]:
 def save_plot(measurements: Sequence[Measurement], path: Path) -> None:
     from matplotlib.figure import Figure
 
+    measurements = [each for each in measurements if each.case.unit == "steps"]
     libraries = list(dict.fromkeys(name for each in measurements for name in each.rates))
     figure = Figure(figsize=(8, 1.6 + 0.35 * len(measurements)), layout="constrained")
     axes = figure.subplots()

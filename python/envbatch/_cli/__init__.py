@@ -10,6 +10,7 @@ import tyro
 from envbatch._cli.bench import bench
 from envbatch._cli.check import check
 from envbatch._cli.collect import collect
+from envbatch._cli.evaluate import evaluate
 from envbatch._cli.listing import list_envs
 from envbatch._cli.train import train
 
@@ -22,6 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         "check": check,
         "bench": bench,
         "train": train,
+        "eval": evaluate,
         "collect": collect,
     }
     try:
@@ -35,7 +37,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # The reader has left, as `head` does. Python would fail again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
-    except (ValueError, OSError, ImportError, MemoryError, gymnasium.error.Error) as error:
+    except (
+        ValueError,
+        OSError,
+        ImportError,
+        MemoryError,
+        TypeError,
+        FloatingPointError,
+        gymnasium.error.Error,
+    ) as error:
         sys.exit(f"envbatch: {error}")
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)

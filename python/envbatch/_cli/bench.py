@@ -16,6 +16,7 @@ from envbatch._bench.case import Case
 from envbatch._bench.measure import Measurement, measure
 from envbatch._bench.peers import PEERS
 from envbatch._bench.replay import replay_tasks
+from envbatch._bench.training import training_tasks
 from envbatch._envs import find_family, is_built_in
 from envbatch._envs.atari import is_atari
 from envbatch._envs.mujoco import is_mujoco
@@ -53,7 +54,8 @@ def bench(
         json: Write every round's rate to this file.
         plot: Draw the results in this image file.
         backend: auto, native or process. Workers are timed in several numbers, to suggest one.
-        suite: envs, or replay, which has fixed cases and takes only the flags for rounds and files.
+        suite: envs; or replay or training, which have fixed cases and take only the flags for
+            rounds and files.
     """
     specs = [find_spec(env_id) for env_id in ids]
     backend = one_of("--backend", backend, {name: name for name in ("auto", "native", "process")})
@@ -70,7 +72,9 @@ def bench(
         if path.is_dir():
             raise ValueError(f"{path} is a folder. Name a file.")
         path.parent.mkdir(parents=True, exist_ok=True)
-    tasks_of = one_of("--suite", suite, {"envs": None, "replay": replay_tasks})
+    tasks_of = one_of(
+        "--suite", suite, {"envs": None, "replay": replay_tasks, "training": training_tasks}
+    )
     if tasks_of is None:
         cases = [case for spec in specs for case in _cases(spec, backend, num_envs, threads)]
         tasks: Sequence[Callable[[], Measurement]] = [
@@ -124,7 +128,7 @@ def _cases(
 
 def _print(measurements: list[Measurement], rounds: int, seconds: float) -> None:
     Console().print(report.as_table(measurements))
-    print(f"Medians of {rounds} alternating rounds of {seconds:g} s, with random actions.")
+    print(f"Medians of {rounds} alternating rounds of {seconds:g} s or more.")
     print("Spread is the range over the median. Ratio is how many times as fast envbatch is.")
     print(report.machine_line(report.describe_machine()))
     for advice in report.worker_advice(measurements):

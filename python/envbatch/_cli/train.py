@@ -1,124 +1,148 @@
 """`envbatch train`."""
 
+import contextlib
+import json
+import os
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import gymnasium
-import numpy as np
-from gymnasium.envs.registration import EnvSpec
-from gymnasium.vector import VectorEnv
-from numpy.typing import NDArray
-from rich import progress as bars
-from rich.console import Console
+from gymnasium.spaces import Discrete
 
-from envbatch._envs.atari import is_atari
+from envbatch._cli.display import Display
+from envbatch._cli.evaluate import print_score, stored_env_id
 from envbatch._ids import find_spec
-from envbatch._inputs import one_of, whole_number
 from envbatch._make import make_vec
-
-if TYPE_CHECKING:
-    from envbatch.learn import PPO, Progress
-
-_SCORED_EPISODES = 20
-# A greedy agent can walk into a wall for ever in an env that has no time limit.
-_LONGEST_SCORED_EPISODE = 1000
-_SCORED_GAMES = 8
-_LONGEST_SCORED_GAME = 18_000  # frames: five minutes, as DQN was scored
-_LINES_WITHOUT_TERMINAL = 10
 
 
 def train(
-    algorithm: str,
-    env_id: str,
+    algorithm: str | None = None,
+    env_id: str | None = None,
     /,
+    *,
     out: Path,
-    seed: int = 0,
-    steps: int = 500_000,
+    seed: int | None = None,
+    steps: int | None = None,
     num_envs: int | None = None,
     device: str = "auto",
+    dataset: str | None = None,
+    config: Path | None = None,
+    set: tuple[str, ...] = (),
+    resume: bool = False,
+    allow_pickle: bool = False,
 ) -> None:
     """Train an agent, save it and score it in plain Gymnasium.
 
     Args:
-        algorithm: ppo.
-        env_id: The env to train on.
-        out: The folder for the agent. It must not hold one already.
-        seed: Seeds the envs, the network and the exploration.
-        steps: How many env steps to train for, over all the envs.
-        num_envs: How many envs to step at once. 128 by default, or 16 of an Atari game.
+        algorithm: ppo, dqn or sac; or with --dataset, bc, cql, iql, dqn or sac.
+        env_id: The env to train on. With --dataset, the env to score on.
+        out: The folder for the run. It must not hold one already.
+        seed: Seeds the envs, the networks and the exploration. 0 by default.
+        steps: How many env steps to train for, or updates with --dataset. It depends on the env.
+        num_envs: How many envs to step at once. It depends on the env and the algorithm.
         device: auto, cpu, cuda or cuda:N.
+        dataset: Train offline, on this folder or Minari id.
+        config: A run's config.json, which the other arguments override.
+        set: Settings of the algorithm, such as learning_rate=3e-4 hidden_sizes=[64,64].
+        resume: Go on from the checkpoint in --out, with that run's config.
+        allow_pickle: Let --resume restore Python envs, whose snapshots can run code.
     """
-    from envbatch.learn import PPO, _checkpoint  # first, as it names a missing extra  # noqa: I001
+    from envbatch.learn import CQL, PPO, DiscreteCQL, Run  # first, as it names a missing extra
+    from envbatch.learn._algorithms import find_algorithm
+    from envbatch.learn._offline import Offline, as_experience
+    from envbatch.learn._presets import preset_for
+    from envbatch.learn._settings import as_count, read_config
+
+    if resume and not (out / "config.json").is_file():
+        raise FileNotFoundError(f"{out} holds no run to resume: it has no config.json.")
+    stored = read_config(config or out) if config or resume else {}
+    flags = {"algorithm": algorithm, "steps": steps, "num_envs": num_envs, "dataset": dataset}
+    chosen = {name: value for name, value in [*stored.items(), *flags.items()] if value is not None}
+    if "algorithm" not in chosen:
+        raise ValueError("Name an algorithm and an env, or pass --config or --resume.")
+    learner: Any = find_algorithm(chosen["algorithm"])
+
+    data = as_experience(str(chosen["dataset"])) if "dataset" in chosen else None
+    if data is None and learner.NAME not in ("ppo", "dqn", "sac"):
+        raise ValueError(f"{learner.NAME} learns offline, so it needs --dataset.")
+    if data is not None and not issubclass(learner, Offline):
+        raise ValueError(f"{learner.NAME} learns only online, so it takes no --dataset.")
+    if data is not None and learner is CQL and isinstance(data.action_space, Discrete):
+        learner = DiscreteCQL
+    env_id = (
+        env_id or stored_env_id(stored) or stored_env_id({"env_id": getattr(data, "env_id", None)})
+    )
+    if env_id is None and data is None:
+        raise ValueError("Name the env to train on.")
+    spec = None if env_id is None else find_spec(env_id)
+
+    preset = preset_for(learner.NAME, spec)
+    own = {"device": device} | ({} if seed is None else {"seed": seed})
+    agent = learner._with(preset.settings, stored.get("settings", {}), _parsed(set), own)
+    total = as_count("--steps", chosen.get("steps", preset.steps), 1)
+    run = Run(out, resume=resume, allow_pickle=allow_pickle)
+    run._config = {"env_id": spec and spec.id}
+
+    with contextlib.ExitStack() as stack:
+        source: Any = data
+        if data is not None:
+            name = str(chosen["dataset"])
+            run._config = {
+                **run._config,
+                "dataset": os.path.abspath(name) if os.path.exists(name) else name,
+            }
+            observation_space, what = data.observation_space, f"{len(data):,} stored steps"
+        else:
+            assert spec is not None
+            count = as_count("--num-envs", chosen.get("num_envs", preset.num_envs), 1)
+            # One half steps while the GPU chooses the other's actions.
+            is_halved = learner is PPO and agent.device.type == "cuda" and count > 1
+            sizes = [count // 2, count - count // 2] if is_halved else [count]
+            groups = [stack.enter_context(make_vec(spec.id, size)) for size in sizes]
+            source = groups if is_halved else groups[0]
+            observation_space, what = (
+                groups[0].single_observation_space,
+                f"{count:,} envs of {spec.id}",
+            )
+        agent._meet(
+            observation_space,
+            data.action_space if data is not None else groups[0].single_action_space,
+        )
+        _choose_threads(agent)
+        print(f"Training {learner.__name__} on {what}, on {agent.device}.", flush=True)
+        fit, unit = (agent.fit_online, "steps") if data is None else (agent.fit, "updates")
+        try:
+            with Display(total, unit) as display:
+                fit(source, total, on_update=display.show, run=run)
+        except KeyboardInterrupt:
+            print(
+                f"Stopped. Go on from the last checkpoint in {out} with --resume.", file=sys.stderr
+            )
+            raise
+    print(
+        f"Saved the agent in {out} after {agent.steps if data is None else agent.updates:,} {unit}."
+    )
+    if spec is not None:
+        print_score(agent, spec, agent.seed)
+
+
+def _parsed(assignments: tuple[str, ...]) -> dict[str, Any]:
+    settings = {}
+    for assignment in assignments:
+        name, equals, text = assignment.partition("=")
+        if not equals:
+            raise ValueError(f"--set takes NAME=VALUE, not {assignment!r}.")
+        words = {"true": True, "false": False, "none": None}
+        settings[name] = words.get(text.lower(), text)
+        with contextlib.suppress(ValueError):
+            settings[name] = json.loads(text)
+    return settings
+
+
+def _choose_threads(agent: Any) -> None:
     import torch
 
-    learner = one_of("The algorithm", algorithm, {"ppo": PPO})
-    spec = find_spec(env_id)
-    agent = (learner.for_images if is_atari(spec) else learner)(seed=seed, device=device)
-    if num_envs is None:
-        num_envs = 16 if is_atari(spec) else 128
-    whole_number("--steps", steps, 1)
-    if not is_atari(spec):
-        # The network is so small that more threads only wait for each other.
+    # On a small network, more threads only wait for each other. Beside a GPU, they would take the
+    # envs' cores.
+    if len(agent._observations.shapes) == 1 or agent.device.type == "cuda":
         torch.set_num_threads(1)
-
-    with make_vec(spec.id, num_envs) as envs:
-        _checkpoint.prepare(out, overwrite=False)
-        print(f"Training PPO on {num_envs:,} envs of {spec.id}, on {agent.device}.", flush=True)
-        try:
-            with _Display(steps) as display:
-                agent.fit_online(envs, steps, on_update=display.show)
-        finally:
-            if agent.steps:
-                agent.save(out)
-                print(f"Saved the agent in {out} after {agent.steps:,} steps.")
-    returns = _returns(agent, _plain_envs(spec), seed)
-    print(f"Mean return over {len(returns)} episodes in plain Gymnasium: {returns.mean():.1f}")
-
-
-class _Display(bars.Progress):
-    """A progress bar on a terminal, and a few lines in a log."""
-
-    def __init__(self, steps: int) -> None:
-        console = Console()
-        super().__init__(
-            bars.BarColumn(),
-            bars.TextColumn("{task.description}"),
-            bars.TimeRemainingColumn(),
-            console=console,
-            disable=not console.is_terminal,
-        )
-        self._steps = steps
-        self._task = self.add_task("", total=steps)
-        self._lines = 0
-
-    def show(self, progress: "Progress") -> None:
-        text = (
-            f"{progress.steps:,} steps, mean return {progress.mean_return:.1f}, "
-            f"{progress.steps / progress.seconds:,.0f} steps/s"
-        )
-        self.update(self._task, completed=progress.steps, description=text)
-        lines_due = progress.steps * _LINES_WITHOUT_TERMINAL // self._steps
-        if self.disable and lines_due > self._lines:
-            self._lines = lines_due
-            print(text, flush=True)
-
-
-def _plain_envs(spec: EnvSpec) -> VectorEnv[Any, Any, Any]:
-    if not is_atari(spec):
-        time_limit = spec.max_episode_steps or _LONGEST_SCORED_EPISODE
-        return gymnasium.make_vec(spec.id, _SCORED_EPISODES, "sync", max_episode_steps=time_limit)
-    unclipped: dict[str, Any] = {"reward_clipping": False} if spec.vector_entry_point else {}
-    return gymnasium.make_vec(
-        spec.id, _SCORED_GAMES, max_num_frames_per_episode=_LONGEST_SCORED_GAME, **unclipped
-    )
-
-
-def _returns(agent: "PPO", envs: VectorEnv[Any, Any, Any], seed: int) -> NDArray[np.float64]:
-    observations, _ = envs.reset(seed=seed % 2**30)  # ale-py takes 31 bits
-    returns, playing = np.zeros(envs.num_envs), np.ones(envs.num_envs, bool)
-    while playing.any():
-        observations, rewards, terminated, truncated, _ = envs.step(agent.predict(observations))
-        returns += rewards * playing
-        playing &= ~(terminated | truncated)
-    envs.close()
-    return returns

@@ -1,9 +1,41 @@
-"""Agents that learn from vector envs, on PyTorch. Needs the `learn` extra."""
+"""Agents that learn from vector envs and from datasets, on PyTorch. Needs the `learn` extra."""
 
 from envbatch._extras import require_extra as _require_extra
 
 _require_extra("learn", "torch", "safetensors")
 
-from envbatch.learn._ppo import PPO, Progress, load  # noqa: E402
+from envbatch.learn._agent import Agent  # noqa: E402
+from envbatch.learn._algorithms import from_json, load  # noqa: E402
+from envbatch.learn._bc import BC  # noqa: E402
+from envbatch.learn._cql import CQL, DiscreteCQL  # noqa: E402
+from envbatch.learn._dqn import DQN  # noqa: E402
+from envbatch.learn._evaluators import EnvReturn, InitialValue, SoftOPC, TDError  # noqa: E402
+from envbatch.learn._iql import IQL  # noqa: E402
+from envbatch.learn._parts import register  # noqa: E402
+from envbatch.learn._ppo import PPO  # noqa: E402
+from envbatch.learn._progress import DivergedError, Progress  # noqa: E402
+from envbatch.learn._run import Run  # noqa: E402
+from envbatch.learn._sac import SAC  # noqa: E402
+from envbatch.learn._scalers import Scaler  # noqa: E402
 
-__all__ = ["PPO", "Progress", "load"]
+__all__ = [
+    "BC",
+    "CQL",
+    "DQN",
+    "IQL",
+    "PPO",
+    "SAC",
+    "Agent",
+    "DiscreteCQL",
+    "DivergedError",
+    "EnvReturn",
+    "InitialValue",
+    "Progress",
+    "Run",
+    "Scaler",
+    "SoftOPC",
+    "TDError",
+    "from_json",
+    "load",
+    "register",
+]

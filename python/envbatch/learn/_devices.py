@@ -1,8 +1,17 @@
-"""Where the networks run."""
+"""Where the networks run, and how work gets there."""
 
+import collections
 import re
+from collections.abc import Callable
+from typing import Any
 
 import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from envbatch._trees import map_leaves
+
+_CALLS_BEFORE_CAPTURE = 3
 
 
 def find_device(device: str | torch.device) -> torch.device:
@@ -18,3 +27,55 @@ def find_device(device: str | torch.device) -> torch.device:
             "CUDA devices. Use cpu or auto."
         )
     return found
+
+
+def upload(array: NDArray[Any], device: torch.device) -> Tensor:
+    """In its own dtype, so that pixels cross the bus as bytes. The host does not wait."""
+    tensor = torch.from_numpy(array)
+    # torch keeps pinned memory from being used again until the copy has finished.
+    return (
+        tensor.pin_memory().to(device, non_blocking=True)
+        if device.type == "cuda"
+        else tensor.to(device)
+    )
+
+
+class Graphed:
+    """Replays a function of tensors as a CUDA graph, one for each set of shapes.
+
+    The function must draw no random numbers. All that changes between calls must be on the device.
+    """
+
+    def __init__(self, function: Callable[..., Any], device: torch.device) -> None:
+        self._function, self._device = function, device
+        self._calls = collections.Counter[Any]()
+        self._graphs: dict[Any, tuple[torch.cuda.CUDAGraph, Any, Any]] = {}
+        self._stream = torch.cuda.Stream(device)
+
+    def __call__(self, *inputs: Any) -> Any:
+        form: list[Any] = []
+        map_leaves(lambda tensor: form.append((tensor.shape, tensor.dtype)), inputs)
+        with torch.cuda.device(self._device):
+            if (key := tuple(form)) not in self._graphs:
+                self._calls[key] += 1
+                if self._calls[key] <= _CALLS_BEFORE_CAPTURE:
+                    return self._warm_up(inputs)
+                graph, held = torch.cuda.CUDAGraph(), map_leaves(Tensor.clone, inputs)
+                with torch.cuda.graph(
+                    graph, stream=self._stream, capture_error_mode="thread_local"
+                ):
+                    self._graphs[key] = graph, held, self._function(*held)
+            graph, held, outputs = self._graphs[key]
+            map_leaves(Tensor.copy_, held, inputs)
+            graph.replay()
+            return map_leaves(Tensor.clone, outputs)
+
+    def _warm_up(self, inputs: Any) -> Any:
+        """A real call, in which libraries make their workspaces for the capturing stream."""
+        torch.cuda.synchronize()
+        with torch.cuda.stream(self._stream):
+            outputs = self._function(*inputs)
+        torch.cuda.synchronize()
+        outputs = map_leaves(Tensor.clone, outputs)
+        torch.cuda.synchronize()
+        return outputs

@@ -1,258 +1,213 @@
 """Proximal policy optimisation (Schulman and others, 2017)."""
 
-import dataclasses
 import math
-import os
-import statistics
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import torch
-from gymnasium.vector import VectorEnv
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
-from envbatch._inputs import one_of, whole_number
-from envbatch.learn import _checkpoint
-from envbatch.learn._devices import find_device
-from envbatch.learn._networks import ActorCritic
-from envbatch.learn._rollout import Collector, Rollout, estimate_advantages
-from envbatch.learn._spaces import ActionCoding, ObservationCoding
-
-# The paper's settings for Atari, with the four epochs of OpenAI's Baselines.
-_FOR_IMAGES: dict[str, Any] = {
-    "hidden_sizes": (512,),
-    "learning_rate": 2.5e-4,
-    "rollout_length": 128,
-    "clip_range": 0.1,
-    "value_weight": 0.25,
-    "reward_scale": 1.0,
-}
+from envbatch.learn._agent import Agent
+from envbatch.learn._networks import Distribution, Encoder, Head
+from envbatch.learn._presets import PPO_FOR_IMAGES
+from envbatch.learn._rollout import Rollout, estimate_advantages
+from envbatch.learn._run import RunLike
+from envbatch.learn._spaces import Features, learns
+from envbatch.learn._training import OnUpdate, Training
+from envbatch.wrappers._base import Envs
 
 
-@dataclass(frozen=True)
-class Progress:
-    """How far one call of `fit_online` has come."""
-
-    steps: int
-    seconds: float
-    mean_return: float
-    """Over the last 100 training episodes; NaN until one has ended."""
-
-
-@dataclass(frozen=True)
-class _Model:
-    observations: ObservationCoding
-    actions: ActionCoding
-    network: ActorCritic
+class _Samples(NamedTuple):
+    observations: list[Tensor]
+    actions: Tensor
+    log_probs: Tensor
+    advantages: Tensor
+    returns: Tensor
+    # 0 where a next-step env ignored the action and reset. Leaving those out would make the host
+    # wait for the device to count them.
+    is_real: Tensor
 
 
 @dataclass(kw_only=True, eq=False)
-class PPO:
-    """An agent. Its networks are built from the spaces of the first envs that it meets."""
+class PPO(Agent):
+    """On-policy, for discrete or continuous actions."""
 
-    seed: int = 0
-    device: str | torch.device = "auto"
+    NAME = "ppo"
+    _LOSSES = ("policy_loss", "value_loss", "entropy")
+    _ACTIVATION, _ADAM_EPSILON = "tanh", 1e-5
+
     hidden_sizes: Sequence[int] = (64, 64)
-    conv_channels: Sequence[int] = (32, 64, 64)
     learning_rate: float = 2e-3
+    max_gradient_norm: float | None = 0.5
     rollout_length: int = 32
     epochs: int = 4
     minibatches: int = 4
-    gamma: float = 0.99
     gae_lambda: float = 0.95
     clip_range: float = 0.2
     entropy_weight: float = 0.01
     value_weight: float = 0.5
-    max_gradient_norm: float = 0.5
     reward_scale: float = 0.05
-
-    def __post_init__(self) -> None:
-        self.device = self._device = find_device(self.device)
-        self.seed = whole_number("seed", self.seed, 0)
-        self.hidden_sizes = [whole_number("A hidden size", size, 1) for size in self.hidden_sizes]
-        self.conv_channels = [whole_number("conv_channels", each, 1) for each in self.conv_channels]
-        if len(self.conv_channels) != 3:
-            raise ValueError(f"conv_channels must be three numbers, not {self.conv_channels}.")
-        for name in ("rollout_length", "epochs", "minibatches"):
-            setattr(self, name, whole_number(name, getattr(self, name), 1))
-        for name in (field.name for field in dataclasses.fields(self) if field.type is float):
-            try:
-                setattr(self, name, float(getattr(self, name)))
-            except (TypeError, ValueError):
-                raise ValueError(f"{name} must be a number, not {getattr(self, name)!r}.") from None
-            highest = 1 if name in ("gamma", "gae_lambda") else 1e9
-            if not 0 <= getattr(self, name) <= highest:
-                raise ValueError(
-                    f"{name} must be from 0 to {highest:g}, not {getattr(self, name)}."
-                )
-        self.steps = 0
-        self._model: _Model | None = None
 
     @classmethod
     def for_images(cls, **settings: Any) -> "PPO":
         """An agent with the usual settings for Atari, other than those given."""
-        return cls(**_FOR_IMAGES | settings)
+        return cls(**PPO_FOR_IMAGES | settings)
 
     def fit_online(
         self,
-        envs: VectorEnv[Any, Any, Any],
+        envs: Envs | list[Envs] | tuple[Envs, ...],
         steps: int,
         *,
-        on_update: Callable[[Progress], None] | None = None,
+        on_update: OnUpdate = None,
+        run: RunLike = None,
     ) -> "PPO":
-        """Reset the envs and train for `steps` env steps, rounded up to whole rollouts."""
-        rollout_steps = self.rollout_length * envs.num_envs
-        updates = math.ceil(whole_number("steps", steps, 1) / rollout_steps)
-        # Env i is seeded with the first env's seed plus i, so runs 0 and 1 would share all but
-        # one stream if they used their own seeds. Hashing sets them far apart.
-        env_seed, weights_seed, sampling_seed = (
-            np.random.SeedSequence(self.seed, spawn_key=[self.steps])
-            .generate_state(3, np.uint64)
-            .tolist()
-        )
-        model = self._model_for(envs, weights_seed)
-        generator = torch.Generator(self._device).manual_seed(sampling_seed)
-        optimiser = torch.optim.Adam(model.network.parameters(), eps=1e-5, foreach=True)
-        collector = Collector(envs, model.observations, model.actions, env_seed)
+        """Reset the envs and train for `steps` env steps, rounded up to whole rollouts.
 
-        start = time.perf_counter()
-        for update in range(updates):
-            with torch.no_grad():
-                rollout = collector.collect(
-                    lambda features: model.network.sample(features, generator),
-                    self.rollout_length,
-                    self._device,
-                )
-            optimiser.param_groups[0]["lr"] = self.learning_rate * (1 - update / updates)
-            self._update(model.network, rollout, optimiser, generator)
-            self.steps += rollout_steps
-            if on_update is not None:
-                mean_return = statistics.fmean(collector.recent_returns or [math.nan])
-                seconds = time.perf_counter() - start
-                on_update(Progress((update + 1) * rollout_steps, seconds, mean_return))
+        Given two vector envs, each steps while a GPU chooses the other's actions.
+        """
+        _OnPolicy(self, list(envs) if isinstance(envs, list | tuple) else [envs], steps).go(
+            on_update, run
+        )
         return self
 
-    def predict(self, observations: Any) -> NDArray[Any]:
-        """The greedy action for one raw observation, or for each of a batch."""
-        model = self._trained_model()
-        stacked = model.observations.stacked(observations)
-        with torch.no_grad():
-            features = torch.from_numpy(model.observations.encode(stacked)).to(self._device)
-            actions = model.actions.decode(model.network.greedy(features).cpu().numpy())
-        batch_shape = stacked.shape[: stacked.ndim - len(model.observations.shape)]
-        # Indexing with () makes a lone discrete action a scalar, which toy text needs to hash.
-        return actions.reshape((*batch_shape, *model.actions.shape))[()]
+    def _make_networks(self) -> dict[str, nn.Module]:
+        encoders = [self._new_encoder()]
+        # Images cost too much to be read twice, so then the actor and the critic share an encoder.
+        if len(self._observations.shapes) == 1:
+            encoders.append(self._new_encoder())
+        self._network = _ActorCritic(encoders, self._actions.size, self._actions.is_discrete)
+        return {"network": self._network}
 
-    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write what `load` needs. An agent already in the folder is an error by default."""
-        model = self._trained_model()
-        names = [field.name for field in dataclasses.fields(self) if field.name != "device"]
-        description = {
-            "algorithm": "ppo",
-            "steps": self.steps,
-            "settings": {name: getattr(self, name) for name in names},
-            "observations": dataclasses.asdict(model.observations),
-            "actions": dataclasses.asdict(model.actions),
-        }
-        _checkpoint.write(Path(folder), description, model.network.state_dict(), overwrite)
+    def _greedy(self, features: Features) -> Tensor:
+        return self._network.distribution.mode(self._network.actor.forward(features))
 
-    def _update(
-        self,
-        network: ActorCritic,
-        rollout: Rollout,
-        optimiser: torch.optim.Optimizer,
-        generator: torch.Generator,
-    ) -> None:
-        with torch.no_grad():
-            log_probs, values, next_values = self._assess(network, rollout)
-            advantages = estimate_advantages(
-                rollout.rewards * self.reward_scale,
-                values,
-                next_values,
-                rollout.terminated,
-                rollout.ended,
-                self.gamma,
-                self.gae_lambda,
-            )
-        columns = (rollout.features, rollout.actions, log_probs, advantages, advantages + values)
-        samples = [column[rollout.is_real] for column in columns]
+    def _value(self, features: Features, actions: Tensor | None) -> Tensor:
+        if actions is not None:
+            raise TypeError("PPO learns the values of states, so predict_value takes no actions.")
+        return self._network.forward(features)[1] / (self.reward_scale or 1)
 
-        count = len(samples[0])
-        for _ in range(self.epochs if count else 0):
-            order = torch.randperm(count, generator=generator, device=self._device)
-            for chosen in order.tensor_split(min(self.minibatches, count)):
-                optimiser.zero_grad()
-                self._loss(network, *(column[chosen] for column in samples)).backward()
-                torch.nn.utils.clip_grad_norm_(network.parameters(), self.max_gradient_norm)
-                optimiser.step()
+    def _act(self, observations: list[Tensor], noise: Tensor) -> tuple[Tensor, Tensor]:
+        outputs = self._network.actor.forward(self._observations.forward(observations))
+        actions = self._network.distribution.sample(outputs, noise)
+        return actions, self._actions.decode(actions)
 
-    def _assess(self, network: ActorCritic, rollout: Rollout) -> list[Tensor]:
-        """The actions' log probabilities, the values and the next values."""
-        pieces = []
-        # A minibatch at a time, since that is what the user has made fit in memory.
-        count = min(self.minibatches, self.rollout_length)
-        for times in torch.arange(self.rollout_length).tensor_split(count):
-            policy, values = network.policy_and_value(rollout.features[times])
-            next_values = network.value(rollout.next_features[times])
-            pieces.append((policy.log_prob(rollout.actions[times]), values, next_values))
-        return [torch.cat(column) for column in zip(*pieces, strict=True)]
+    @torch.no_grad()
+    def _samples_of(self, rollout: Rollout) -> _Samples:
+        every = [leaf.flatten(0, 1) for leaf in rollout.observations]
+        count = rollout.length * rollout.num_envs
+        observations, actions = [leaf[:count] for leaf in every], rollout.actions.flatten(0, 1)
+        self._observations.observe(observations)
+        if learns(self._rewards) and len(rollout.real_rewards):
+            self._rewards.observe(rollout.real_rewards)
 
-    def _loss(
-        self,
-        network: ActorCritic,
-        features: Tensor,
-        actions: Tensor,
-        old_log_probs: Tensor,
-        advantages: Tensor,
-        returns: Tensor,
-    ) -> Tensor:
-        policy, values = network.policy_and_value(features)
-        advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
-        ratios = (policy.log_prob(actions) - old_log_probs).exp()
+        outputs, values = self._assess(every, count)
+        log_probs, _ = self._network.distribution.log_prob_and_entropy(outputs[:count], actions)
+        values, next_values = values[:count], values[rollout.num_envs :].clone()
+        if rollout.final_places is not None:
+            next_values.index_copy_(0, rollout.final_places, self._assess(rollout.finals, count)[1])
+        advantages = estimate_advantages(
+            self._rewards(rollout.rewards) * self.reward_scale,
+            values.view_as(rollout.rewards),
+            next_values.view_as(rollout.rewards),
+            rollout.terminated,
+            rollout.ended,
+            self.gamma,
+            self.gae_lambda,
+        ).flatten()
+        is_real = rollout.is_real.flatten().float()
+        return _Samples(observations, actions, log_probs, advantages, advantages + values, is_real)
+
+    def _assess(self, observations: list[Tensor], count: int) -> list[Tensor]:
+        # About a minibatch at a time, since that is what the user has made fit in memory.
+        size = max(math.ceil(count / self.minibatches), 256)
+        pieces = zip(*(leaf.split(size) for leaf in observations), strict=True)
+        assessed = [self._network.forward(self._observations.forward(each)) for each in pieces]
+        return [torch.cat(column) for column in zip(*assessed, strict=True)]
+
+    def _update(self, batch: _Samples) -> Tensor:
+        loss, parts = self._compiled(self._loss)(batch)
+        self._optimisers["network"].minimise(loss)
+        return parts
+
+    def _loss(self, batch: _Samples) -> tuple[Tensor, Tensor]:
+        shares = batch.is_real / batch.is_real.sum().clamp_min(1)
+        advantages = batch.advantages - batch.advantages.dot(shares)
+        advantages = advantages / (advantages.square().dot(shares).sqrt() + 1e-8)
+
+        outputs, values = self._network.forward(self._observations.forward(batch.observations))
+        log_probs, entropy = self._network.distribution.log_prob_and_entropy(outputs, batch.actions)
+        ratios = (log_probs - batch.log_probs).exp()
         clipped = ratios.clamp(1 - self.clip_range, 1 + self.clip_range)
-        gain = torch.minimum(ratios * advantages, clipped * advantages).mean()
-        value_error = (values - returns).square().mean()
-        return (
-            self.value_weight * value_error - gain - self.entropy_weight * policy.entropy().mean()
+        policy_loss = -torch.minimum(ratios * advantages, clipped * advantages).dot(shares)
+        value_loss = (values - batch.returns).square().dot(shares)
+        entropy = (entropy * shares).sum()
+        loss = policy_loss.add(value_loss, alpha=self.value_weight).sub(
+            entropy, alpha=self.entropy_weight
         )
-
-    def _model_for(self, envs: VectorEnv[Any, Any, Any], weights_seed: int) -> _Model:
-        observations = ObservationCoding.of(envs.single_observation_space)
-        actions = ActionCoding.of(envs.single_action_space)
-        if self._model is None:
-            network = ActorCritic(observations, actions, self.hidden_sizes, self.conv_channels)
-            network.initialise(torch.Generator().manual_seed(weights_seed))
-            self._model = _Model(observations, actions, network.to(self._device))
-        known = self._model.observations
-        fits = (observations.shape, observations.sizes) == (known.shape, known.sizes)
-        if not fits or actions != self._model.actions:
-            raise ValueError(f"This agent was built for other spaces than those of {envs}.")
-        return self._model
-
-    def _trained_model(self) -> _Model:
-        if self._model is None:
-            raise RuntimeError("This agent has no networks yet. Call fit_online() first.")
-        return self._model
+        return loss, torch.stack([policy_loss.detach(), value_loss.detach(), entropy.detach()])
 
 
-def load(folder: str | os.PathLike[str], *, device: str | torch.device = "cpu") -> PPO:
-    """The agent that `save` or `envbatch train` wrote in a folder."""
-    found_device = find_device(device)
-    description, weights = _checkpoint.read(Path(folder))
-    try:
-        algorithm = one_of("algorithm", description["algorithm"], {"ppo": PPO})
-        agent = algorithm(**description["settings"], device=found_device)
-        agent.steps = whole_number("steps", description["steps"], 0)
-        observations = ObservationCoding(**description["observations"])
-        actions = ActionCoding(**description["actions"])
-        network = ActorCritic(observations, actions, agent.hidden_sizes, agent.conv_channels)
-        network.load_state_dict(weights, assign=True)
-    except (KeyError, TypeError, ValueError, RuntimeError) as error:
-        raise ValueError(f"The agent in {folder} is damaged: {error!r}") from None
-    agent._model = _Model(observations, actions, network.to(found_device))
-    return agent
+class _ActorCritic(nn.Module):
+    def __init__(self, encoders: list[Encoder], outputs: int, is_discrete: bool) -> None:
+        super().__init__()
+        self.actor = Head(encoders[0], outputs)
+        self.critic_encoder = encoders[1] if len(encoders) > 1 else None
+        self.critic = nn.Linear(encoders[-1].outputs, 1)
+        self.distribution = Distribution(outputs, is_discrete)
+        # A small last layer starts the policy off close to uniform.
+        last_gains: dict[nn.Module, float] = {self.actor.last: 0.01, self.critic: 1.0}
+        for layer in self.modules():
+            if isinstance(layer, nn.Linear | nn.Conv2d) and layer.bias is not None:
+                nn.init.orthogonal_(layer.weight, last_gains.get(layer, math.sqrt(2)))
+                nn.init.zeros_(layer.bias)
+
+    def forward(self, features: Features) -> tuple[Tensor, Tensor]:
+        encoded = self.actor.encoder.forward(features)
+        judged = encoded if self.critic_encoder is None else self.critic_encoder.forward(features)
+        return self.actor.last(encoded), self.critic(judged).squeeze(-1)
+
+
+class _OnPolicy(Training[PPO]):
+    def __init__(self, agent: PPO, groups: list[Envs], steps: int) -> None:
+        if not groups:
+            raise ValueError("fit_online needs at least one vector env.")
+        super().__init__(agent, steps, groups)
+        self._rollout = Rollout(
+            groups, agent._observations.tree, agent.rollout_length, agent._device
+        )
+        self.returns = self._rollout.returns
+        self._act, self._update = agent._graphed(agent._act), agent._graphed(agent._update)
+
+    def reset_envs(self, seed: int) -> None:
+        self._rollout.reset(seed)
+
+    def advance(self) -> Tensor:
+        agent, rollout = self.agent, self._rollout
+        noise = self.noise(rollout.length, rollout.num_envs, agent._actions.size)
+        rollout.collect(self._act, noise, self.stopwatch)
+        agent._set_learning_rate(self.done / self.total)
+        losses = self.learn(agent._samples_of(rollout))
+        self.done += rollout.length * rollout.num_envs
+        agent.steps += rollout.length * rollout.num_envs
+        return losses
+
+    def learn(self, samples: _Samples) -> Tensor:
+        agent, count, losses = self.agent, len(samples.actions), []
+        for _ in range(agent.epochs):
+            order = torch.randperm(count, generator=self.generator, device=agent._device)
+            for chosen in order.tensor_split(min(agent.minibatches, count)):
+                observations = [leaf.index_select(0, chosen) for leaf in samples.observations]
+                others = [column.index_select(0, chosen) for column in samples[1:]]
+                losses.append(self._update(_Samples(observations, *others)))
+                agent.updates += 1
+        return torch.stack(losses).mean(0)
+
+    def state(self, folder: Path) -> dict[str, NDArray[Any]]:
+        return self._rollout.state()
+
+    def restore(self, folder: Path, state: dict[str, NDArray[Any]] | None) -> None:
+        if state is not None:
+            self._rollout.restore(state)

@@ -1,83 +1,185 @@
-"""On-policy experience from a vector env in any autoreset mode, and its advantages."""
+"""Collects on-policy experience, and estimates its advantages."""
 
-import collections
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 from torch import Tensor
 
-from envbatch.learn._spaces import ActionCoding, ObservationCoding
+from envbatch._backends.buffers import Buffers
+from envbatch._backends.space_tree import SpaceTree
+from envbatch.learn._devices import upload
+from envbatch.learn._progress import RecentReturns, Stopwatch
+from envbatch.wrappers._base import Envs, autoreset_mode_of
+from envbatch.wrappers._finals import read_finals
 
-_RECENT_EPISODES = 100
-
-
-class Rollout(NamedTuple):
-    """Tensors of shape [time, env, ...]."""
-
-    features: Tensor
-    actions: Tensor
-    rewards: Tensor
-    # What the action led to. At the end of an episode that is its last observation.
-    next_features: Tensor
-    terminated: Tensor
-    ended: Tensor
-    # False where a next-step env ignored the action and reset.
-    is_real: Tensor
+# From observations and noise to the actions as the network has them, and as the envs take them.
+Act = Callable[[list[Tensor], Tensor], tuple[Tensor, Tensor]]
 
 
-class Collector:
+class Rollout:
+    """Tensors of shape [time, env, ...] on the device. There is one more observation than steps.
+
+    The envs write straight into host memory, which for CUDA is pinned. With several vector envs,
+    the device chooses the actions of each while the next one steps.
+    """
+
     def __init__(
-        self,
-        envs: VectorEnv[Any, Any, Any],
-        observations: ObservationCoding,
-        actions: ActionCoding,
-        seed: int,
+        self, groups: Sequence[Envs], tree: SpaceTree, length: int, device: torch.device
     ) -> None:
-        self._envs, self._observations, self._actions = envs, observations, actions
-        self._mode = AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
-        self._features = self._encode(envs.reset(seed=seed)[0])
-        self._is_real = np.ones(envs.num_envs, bool)
-        self._returns = np.zeros(envs.num_envs)
-        self.recent_returns = collections.deque[float](maxlen=_RECENT_EPISODES)
-
-    def collect(
-        self, policy: Callable[[Tensor], Tensor], length: int, device: torch.device
-    ) -> Rollout:
-        steps = [
-            self._step(policy(torch.from_numpy(self._features).to(device)).cpu().numpy())
-            for _ in range(length)
+        self.length, self.num_envs = length, sum(envs.num_envs for envs in groups)
+        self._tree, self._device = tree, device
+        shape = (length, self.num_envs)
+        self._host = [
+            self._in_host_memory((length + 1, self.num_envs, *(leaf.shape or ())), leaf.dtype)
+            for leaf in tree.leaves
         ]
-        columns = zip(*steps, strict=True)
-        return Rollout(*(torch.from_numpy(np.stack(column)).to(device) for column in columns))
+        self.observations = [leaf.to(device) for leaf in self._host]
+        self._arrays = [leaf.numpy() for leaf in self._host]
+        self._rewards = np.zeros(shape)
+        self._terminated, self._truncated = np.zeros(shape, bool), np.zeros(shape, bool)
+        # Whose next step only resets it.
+        self._is_filler = np.zeros(self.num_envs, bool)
+        self._resets_late = np.zeros(self.num_envs, bool)
+        self.returns = RecentReturns(self.num_envs)
+        self._groups, start = [], 0
+        for envs in groups:
+            group = _Group(envs, slice(start, start := start + envs.num_envs), device)
+            self._groups.append(group)
+            self._resets_late[group.rows] = group.mode is AutoresetMode.NEXT_STEP
+        self._actions: Tensor | None = None
 
-    def _step(self, actions: NDArray[Any]) -> tuple[NDArray[Any], ...]:
-        features, is_real = self._features, self._is_real
-        observations, rewards, terminated, truncated, info = self._envs.step(
-            self._actions.decode(actions)
+    def reset(self, seed: int) -> None:
+        for group in self._groups:
+            self._put(self.length, group.rows, group.envs.reset(seed=seed + group.rows.start)[0])
+        self._is_filler[:] = False
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        leaves = {f"observation{number}": leaf[-1] for number, leaf in enumerate(self._arrays)}
+        return {"is_filler": self._is_filler, **leaves}
+
+    def restore(self, state: dict[str, NDArray[Any]]) -> None:
+        for name, array in self.state().items():
+            array[...] = state[name]
+
+    @torch.no_grad()
+    def collect(self, act: Act, noise: Tensor, stopwatch: Stopwatch) -> None:
+        self._finals: list[tuple[NDArray[np.intp], list[NDArray[Any]]]] = []
+        for leaf in self._arrays:
+            leaf[0] = leaf[-1]
+        for group in self._groups:
+            self._begin_choosing(group, 0, act, noise, stopwatch)
+        for time in range(self.length):
+            for group in self._groups:
+                actions = group.chosen_actions()
+                stopwatch.lap("policy")
+                self._step(group, time, actions)
+                stopwatch.lap("env")
+                self._begin_choosing(group, time + 1, act, noise, stopwatch)
+        self._finish()
+        stopwatch.lap("copy")
+
+    def _begin_choosing(
+        self, group: "_Group", time: int, act: Act, noise: Tensor, stopwatch: Stopwatch
+    ) -> None:
+        leaves = [leaf[time, group.rows] for leaf in self.observations]
+        if self._device.type != "cpu":
+            for leaf, host in zip(leaves, self._host, strict=True):
+                leaf.copy_(host[time, group.rows], non_blocking=True)
+            stopwatch.lap("copy")
+        if time < self.length:
+            actions, decoded = act(leaves, noise[time, group.rows])
+            if self._actions is None:
+                self._actions = actions.new_empty(self.length, self.num_envs, *actions.shape[1:])
+            self._actions[time, group.rows] = actions
+            group.download(decoded)
+        stopwatch.lap("policy")
+
+    def _step(self, group: "_Group", time: int, actions: NDArray[Any]) -> None:
+        rows = group.rows
+        flags = self._terminated[time, rows], self._truncated[time, rows]
+        if group.rewards is None:
+            result = group.envs.step(actions)
+            self._put(time + 1, rows, result[0])
+            flags[0][:], flags[1][:] = result[2:4]
+        else:
+            observations = self._tree.nest(leaf[time + 1, rows] for leaf in self._arrays)
+            result = group.envs.step(actions, out=Buffers(observations, group.rewards, *flags))
+        self._rewards[time, rows] = result[1]
+        if group.mode is AutoresetMode.NEXT_STEP or not (ended := flags[0] | flags[1]).any():
+            return
+
+        # Only a truncated episode's final observation is worth anything.
+        (cut,) = (flags[1] > flags[0]).nonzero()
+        if len(cut):
+            leaves = [leaf[time + 1, rows].copy() for leaf in self._arrays]
+            which, finals = read_finals(group.envs.single_observation_space, result)
+            for leaf, values in zip(
+                leaves, self._tree.flatten(finals, "") if len(which) else (), strict=False
+            ):
+                leaf[which] = values
+            self._finals.append(
+                (time * self.num_envs + rows.start + cut, [leaf[cut] for leaf in leaves])
+            )
+        if group.mode is AutoresetMode.DISABLED:
+            firsts, _ = group.envs.reset(options={"reset_mask": ended.copy()})
+            for leaf, values in zip(self._arrays, self._tree.flatten(firsts, ""), strict=True):
+                leaf[time + 1, rows][ended] = values[ended]
+
+    def _finish(self) -> None:
+        ended = self._terminated | self._truncated
+        is_real = ~np.concatenate([self._is_filler[None], ended[:-1] & self._resets_late])
+        self._is_filler = ended[-1] & self._resets_late
+        for rewards, ends in zip(self._rewards * is_real, ended, strict=True):
+            self.returns.add(slice(None), rewards, ends)
+        assert self._actions is not None
+        self.actions = self._actions
+        self.real_rewards = upload(self._rewards[is_real].astype(np.float32), self._device)
+        self.rewards, self.terminated, self.ended, self.is_real = (
+            upload(array, self._device)
+            for array in (self._rewards.astype(np.float32), self._terminated.copy(), ended, is_real)
         )
-        ended = terminated | truncated
-        self._features = next_features = self._encode(observations)
-        self._returns += rewards * is_real
-        self.recent_returns.extend(self._returns[ended].tolist())
-        self._returns[ended] = 0
-        # Copies, as envs made with copy=False overwrite their arrays, in a reset too.
-        rewards, terminated = rewards.astype(np.float32), terminated.copy()
+        # The final observations that the next row does not hold, and their places in [time * env].
+        self.final_places: Tensor | None = None
+        if self._finals:
+            places, leaves = zip(*self._finals, strict=True)
+            self.final_places = upload(np.concatenate(places), self._device)
+            self.finals = [
+                upload(np.concatenate(each), self._device) for each in zip(*leaves, strict=True)
+            ]
 
-        if self._mode is AutoresetMode.NEXT_STEP:
-            self._is_real = ~ended
-        elif self._mode is AutoresetMode.SAME_STEP and ended.any():
-            next_features = next_features.copy()
-            next_features[ended] = self._encode(list(info["final_obs"][ended]))
-        elif ended.any():
-            self._features = self._encode(self._envs.reset(options={"reset_mask": ended})[0])
-        return features, actions, rewards, next_features, terminated, ended, is_real
+    def _put(self, time: int, rows: slice, observations: Any) -> None:
+        for leaf, values in zip(self._arrays, self._tree.flatten(observations, ""), strict=True):
+            leaf[time, rows] = values
 
-    def _encode(self, observations: Any) -> NDArray[Any]:
-        return self._observations.encode(self._observations.stacked(observations))
+    def _in_host_memory(self, shape: tuple[int, ...], dtype: Any) -> Tensor:
+        dtype = torch.from_numpy(np.empty(0, dtype)).dtype
+        return torch.zeros(shape, dtype=dtype, pin_memory=self._device.type == "cuda")
+
+
+class _Group:
+    """One vector env, and its actions on their way back from the device."""
+
+    def __init__(self, envs: Any, rows: slice, device: torch.device) -> None:
+        self.envs, self.rows, self.mode = envs, rows, autoreset_mode_of(envs)
+        # In the envs' own dtype, if they can write into buffers.
+        self.rewards = envs.allocate().rewards if hasattr(envs, "allocate") else None
+        self._device = device
+        self._arrival = torch.cuda.Event() if device.type == "cuda" else None
+
+    def download(self, actions: Tensor) -> None:
+        # Without blocking, torch copies into pinned memory.
+        self._actions = actions.to("cpu", non_blocking=True)
+        if self._arrival is not None:
+            self._arrival.record(torch.cuda.current_stream(self._device))
+
+    def chosen_actions(self) -> NDArray[Any]:
+        if self._arrival is not None:
+            self._arrival.synchronize()
+        return self._actions.numpy()
 
 
 def estimate_advantages(
@@ -96,6 +198,10 @@ def estimate_advantages(
     """
     advantages = rewards + gamma * next_values * ~terminated - values
     carried = gamma * gae_lambda * ~ended
-    for time in reversed(range(len(rewards) - 1)):
-        advantages[time] += carried[time] * advantages[time + 1]
+    # Each pass doubles how far the sums reach, so a long rollout takes few operations.
+    reach = 1
+    while reach < len(rewards):
+        advantages[:-reach] += carried[:-reach] * advantages[reach:]
+        carried[:-reach] = carried[:-reach] * carried[reach:]
+        reach *= 2
     return advantages

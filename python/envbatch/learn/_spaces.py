@@ -1,139 +1,222 @@
-"""What an agent needs to know of an env's spaces, in a form that can be saved as JSON."""
+"""Between an env's spaces and the networks: values as users have them, and scaled tensors."""
 
 import itertools
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+import torch
+from gymnasium import Space, spaces
 from numpy.typing import NDArray
+from torch import Tensor, nn
 
+from envbatch._backends.space_tree import SpaceTree, bounds_of, holds_arrays
 from envbatch._inputs import as_array
+from envbatch.learn._parts import Part, make_part, name_of
+from envbatch.learn._scalers import Scaler
 
 # The convolutions leave nothing of a smaller image.
 _LEAST_IMAGE_SIDE = 36
 
+# Any images, as [batch, channels, rows, columns], and then one vector of everything else.
+Features = list[Tensor]
 
-@dataclass(frozen=True)
-class ObservationCoding:
-    """A Box is an image or is flattened. A Discrete, or each of a Tuple of them, is one-hot."""
 
-    # The shape of one observation: () for a Discrete and (parts,) for a Tuple.
-    shape: list[int]
-    # The size of each Discrete; empty for a Box.
-    sizes: list[int]
-    # The axis of an image's rows. Its columns come next, and all its other axes are channels.
-    row_axis: int | None = None
-    # Such an image stays in bytes, a quarter of the size, until it is on the device.
-    is_bytes: bool = False
+class _Numbers(nn.Module):
+    """A Box or a MultiBinary. It is an image if it has two long neighbouring axes."""
 
-    @classmethod
-    def of(cls, space: spaces.Space[Any]) -> "ObservationCoding":
-        if isinstance(space, spaces.Box):
-            axis = _row_axis(space.shape)
-            return cls(list(space.shape), [], axis, axis is not None and space.dtype == np.uint8)
-        if isinstance(space, spaces.Tuple):
-            return cls([len(space)], [_size_of(part, "observations") for part in space])
-        return cls([], [_size_of(space, "observations")])
-
-    @property
-    def features(self) -> int:
-        return sum(self.sizes) or math.prod(self.shape)
-
-    @property
-    def image_shape(self) -> tuple[int, int, int] | None:
-        """Channels, rows and columns."""
-        if self.row_axis is None:
-            return None
-        rows, columns = self.shape[self.row_axis : self.row_axis + 2]
-        return self.features // (rows * columns), rows, columns
-
-    def stacked(self, observations: Any) -> NDArray[Any]:
-        """One array, whose last dimensions are those of one observation."""
-        array = as_array(observations)
-        if self.sizes and self.shape and isinstance(observations, tuple):
-            array = np.moveaxis(array, 0, -1)  # a batch of tuples comes as a tuple of arrays
-        if list(array.shape[array.ndim - len(self.shape) :]) != self.shape:
-            raise ValueError(
-                f"The agent takes an observation of shape {tuple(self.shape)} or a batch of them, "
-                f"not an array of shape {array.shape}."
-            )
-        return array
-
-    def encode(self, stacked: NDArray[Any]) -> NDArray[Any]:
-        """A new array with an image or a row of features for each observation."""
+    def __init__(self, leaf: Space[Any], scaler: Part) -> None:
+        super().__init__()
+        self.leaf_shape = leaf.shape or ()
+        areas = {
+            axis: math.prod(sides)
+            for axis, sides in enumerate(itertools.pairwise(self.leaf_shape))
+            if min(sides) >= _LEAST_IMAGE_SIDE
+        }
+        self.row_axis = max(areas, key=areas.__getitem__, default=None)
+        self.shape: tuple[int, ...] = (math.prod(self.leaf_shape),)
         if self.row_axis is not None:
-            axis = self.row_axis + 1
-            images = np.moveaxis(stacked.reshape(-1, *self.shape), (axis, axis + 1), (-2, -1))
-            convert = _as_bytes if self.is_bytes else _as_floats
-            return convert(images).reshape(-1, *self.image_shape or ())
-        rows = stacked.reshape(-1, math.prod(self.shape))
-        if not self.sizes:
-            return _as_floats(rows)
-        if not ((rows >= 0) & (rows < self.sizes) & (rows % 1 == 0)).all():
-            raise ValueError(f"Observations must be whole numbers from 0 and below {self.sizes}.")
-        encoded = np.zeros((len(rows), self.features), np.float32)
-        np.put_along_axis(encoded, rows.astype(int) + np.cumsum([0, *self.sizes[:-1]]), 1, axis=1)
-        return encoded
+            sides = self.leaf_shape[self.row_axis : self.row_axis + 2]
+            self.shape = (self.shape[0] // math.prod(sides), *sides)
+        self.is_bytes = self.row_axis is not None and leaf.dtype == np.uint8
+        if name_of(scaler) == "auto":
+            scaler = "pixel" if self.is_bytes else "none"
+        self.scaler: Scaler = make_part("observation_scaler", scaler, self.shape)
 
-
-@dataclass(frozen=True)
-class ActionCoding:
-    """A Discrete is chosen by index. A Box is flattened, with its bounds at -1 and 1."""
-
-    # 0 for a Box.
-    choices: int
-    shape: list[int]
-    low: list[float]
-    high: list[float]
-
-    @classmethod
-    def of(cls, space: spaces.Space[Any]) -> "ActionCoding":
-        if isinstance(space, spaces.Box) and space.is_bounded():
-            return cls(
-                0, list(space.shape), space.low.ravel().tolist(), space.high.ravel().tolist()
+    def checked(self, array: NDArray[Any]) -> NDArray[Any]:
+        if not self.is_bytes:
+            if not np.isfinite(floats := array.astype(np.float32)).all():
+                raise ValueError("An observation is NaN or infinite.")
+            return floats
+        if array.dtype != np.uint8 and not _are_whole(array, 0, 255):
+            raise ValueError(
+                "Pixels must be whole numbers from 0 to 255; the agent scales them itself."
             )
-        return cls(_size_of(space, "actions"), [], [], [])
+        return array.astype(np.uint8)
 
-    @property
-    def outputs(self) -> int:
-        return self.choices or len(self.low)
+    def unscaled(self, batch: Tensor) -> Tensor:
+        if self.row_axis is None:
+            return batch.reshape(-1, *self.shape).float()
+        images = batch.movedim((self.row_axis + 1, self.row_axis + 2), (-2, -1))
+        # Rearranged while they are still bytes. Convolutions are fastest with channels last.
+        return images.reshape(-1, *self.shape).contiguous(memory_format=torch.channels_last).float()
 
-    def decode(self, actions: NDArray[Any]) -> NDArray[Any]:
-        """The env's actions for a batch of the network's."""
-        if self.choices:
-            return actions
-        low, high = np.array(self.low), np.array(self.high)
-        scaled = low + (actions.clip(-1, 1) + 1) / 2 * (high - low)
-        return np.asarray(scaled, np.float32).reshape(len(actions), *self.shape)
+    def forward(self, batch: Tensor) -> Tensor:
+        return self.scaler.forward(self.unscaled(batch))
 
 
-def _row_axis(shape: tuple[int, ...]) -> int | None:
-    areas = {
-        axis: math.prod(sides)
-        for axis, sides in enumerate(itertools.pairwise(shape))
-        if min(sides) >= _LEAST_IMAGE_SIDE
-    }
-    return max(areas, key=areas.__getitem__, default=None)
+class _Choices(nn.Module):
+    """A Discrete or a MultiDiscrete, which become one-hot."""
+
+    def __init__(self, leaf: Space[Any]) -> None:
+        super().__init__()
+        self.leaf_shape = leaf.shape or ()
+        self.low, self.high = bounds_of(leaf)
+        sizes = np.ravel(self.high - self.low + 1).astype(int)
+        self.shape = (int(sizes.sum()),)
+        self.offsets: Tensor
+        offsets = torch.tensor((sizes.cumsum() - sizes - np.ravel(self.low)).tolist())
+        self.register_buffer("offsets", offsets, persistent=False)
+
+    def checked(self, array: NDArray[Any]) -> NDArray[Any]:
+        if not _are_whole(array, self.low, self.high):
+            raise ValueError(f"Observations must be whole numbers from {self.low} to {self.high}.")
+        return array.astype(np.int64)
+
+    def forward(self, batch: Tensor) -> Tensor:
+        places = batch.reshape(-1, len(self.offsets)).long() + self.offsets
+        return torch.zeros(len(places), *self.shape, device=places.device).scatter_(1, places, 1.0)
 
 
-def _as_floats(values: NDArray[Any]) -> NDArray[np.float32]:
-    floats = values.astype(np.float32, order="C")
-    if not np.isfinite(floats).all():
-        raise ValueError("An observation is NaN or infinite.")
-    return floats
+class Observations(nn.Module):
+    def __init__(self, space: Space[Any], scaler: Part) -> None:
+        super().__init__()
+        self.space, self.tree = space, SpaceTree(space)
+        for leaf in self.tree.leaves:
+            if not holds_arrays(leaf):
+                raise ValueError(f"The learner does not support observations in the space {leaf}.")
+        self._parts = [
+            _Choices(leaf)
+            if isinstance(leaf, spaces.Discrete | spaces.MultiDiscrete)
+            else _Numbers(leaf, scaler)
+            for leaf in self.tree.leaves
+        ]
+        self.parts = nn.ModuleList(self._parts)
+        images = [part.shape for part in self._parts if len(part.shape) > 1]
+        vector = sum(part.shape[0] for part in self._parts if len(part.shape) == 1)
+        self.shapes = [*images, (vector,)]
 
+    def fits(self, space: Space[Any]) -> bool:
+        def form(tree: SpaceTree) -> dict[str, Any]:
+            return {
+                path: leaf.shape if isinstance(leaf, spaces.Box) else leaf
+                for path, leaf in zip(tree.paths, tree.leaves, strict=True)
+            }
 
-def _as_bytes(pixels: NDArray[Any]) -> NDArray[np.uint8]:
-    if pixels.dtype != np.uint8 and not ((pixels >= 0) & (pixels < 256) & (pixels % 1 == 0)).all():
-        raise ValueError(
-            "Pixels must be whole numbers from 0 to 255; the agent scales them itself."
+        return form(SpaceTree(space)) == form(self.tree)
+
+    def checked(self, observations: Any) -> tuple[list[NDArray[Any]], tuple[int, ...]]:
+        """One observation or any batch as new arrays with one batch axis, and the batch's shape."""
+        is_tuple_of_numbers = isinstance(self.space, spaces.Tuple) and not any(
+            part.shape != () for part in self.space
         )
-    return pixels.astype(np.uint8, order="C")
+        if is_tuple_of_numbers and not isinstance(observations, tuple):
+            observations = np.moveaxis(np.atleast_1d(as_array(observations)), -1, 0)
+        arrays, batch_shapes = [], set()
+        for part, values in zip(
+            self._parts, self.tree.flatten(observations, "An observation"), strict=True
+        ):
+            array, shape = as_array(values), part.leaf_shape
+            if array.shape[max(array.ndim - len(shape), 0) :] != shape:
+                raise ValueError(
+                    f"The agent takes an observation of shape {shape} or a batch of them, not an "
+                    f"array of shape {array.shape}."
+                )
+            batch_shapes.add(array.shape[: array.ndim - len(shape)])
+            arrays.append(part.checked(array.reshape(-1, *shape)))
+        if len(batch_shapes) > 1:
+            raise ValueError(f"The observations' parts are batches of the shapes {batch_shapes}.")
+        return arrays, batch_shapes.pop()
+
+    def observe(self, leaves: Sequence[Tensor]) -> None:
+        for part, batch in zip(self._parts, leaves, strict=True):
+            if isinstance(part, _Numbers) and learns(part.scaler):
+                part.scaler.observe(part.unscaled(batch))
+
+    def forward(self, leaves: Sequence[Tensor]) -> Features:
+        coded = [part.forward(batch) for part, batch in zip(self._parts, leaves, strict=True)]
+        images, vectors = (
+            [each for each in coded if each.ndim > 2],
+            [each for each in coded if each.ndim == 2],
+        )
+        if not vectors:
+            return [*images, images[0].new_zeros(len(images[0]), 0)]
+        return [*images, vectors[0] if len(vectors) == 1 else torch.cat(vectors, 1)]
 
 
-def _size_of(space: spaces.Space[Any], role: str) -> int:
-    if not isinstance(space, spaces.Discrete) or space.start != 0:
-        raise ValueError(f"The learner does not support {role} in the space {space}.")
-    return int(space.n)
+class Actions(nn.Module):
+    """To the networks, a Discrete is an index and a Box is a scaled vector."""
+
+    def __init__(self, space: Space[Any], scaler: Part) -> None:
+        super().__init__()
+        self.space, self.is_discrete = space, isinstance(space, spaces.Discrete)
+        if isinstance(space, spaces.Discrete):
+            self.size, self.start = int(space.n), int(space.start)
+            return
+        if not (
+            isinstance(space, spaces.Box)
+            and space.is_bounded()
+            and np.dtype(space.dtype).kind == "f"
+        ):
+            raise ValueError(f"The learner takes Discrete or bounded Box actions, not {space}.")
+        self.size = space.low.size
+        self.bounds: Tensor
+        bounds = torch.tensor([space.low.ravel().tolist(), space.high.ravel().tolist()])
+        self.register_buffer("bounds", bounds, persistent=False)
+        self.scaler: Scaler = make_part("action_scaler", scaler, (self.size,))
+        self.scaler.observe(self.bounds)
+
+    def fits(self, space: Space[Any]) -> bool:
+        if not isinstance(space, spaces.Box) or not isinstance(self.space, spaces.Box):
+            return space == self.space
+        same = space.shape == self.space.shape
+        return same and np.allclose([space.low, space.high], [self.space.low, self.space.high])
+
+    def checked(self, actions: Any, batch_shape: tuple[int, ...]) -> NDArray[Any]:
+        array, shape = as_array(actions), self.space.shape or ()
+        if array.shape != (*batch_shape, *shape):
+            raise ValueError(
+                f"The actions must have the shape {(*batch_shape, *shape)}, not {array.shape}."
+            )
+        if self.is_discrete and not _are_whole(array, *bounds_of(self.space)):
+            raise ValueError(f"An action is not in {self.space}.")
+        return array.reshape(-1, *shape).copy()
+
+    def observe(self, actions: Tensor) -> None:
+        if not self.is_discrete:
+            self.scaler.observe(actions.reshape(-1, self.size).float())
+
+    def encode(self, actions: Tensor) -> Tensor:
+        if self.is_discrete:
+            return actions.long() - self.start
+        return self.scaler.forward(actions.reshape(-1, self.size).float())
+
+    def decode(self, actions: Tensor) -> Tensor:
+        if self.is_discrete:
+            return actions + self.start if self.start else actions
+        within = self.scaler.reverse(actions).clamp(self.bounds[0], self.bounds[1])
+        return within.reshape(-1, *self.space.shape or ())
+
+    def from_unit(self, units: Tensor) -> Tensor:
+        """The scaled actions that lie as far between the bounds as these do from -1 to 1."""
+        low, high = self.scaler.forward(self.bounds)
+        return torch.lerp(low, high, (units + 1) / 2)
+
+
+def learns(scaler: Scaler) -> bool:
+    return type(scaler).observe is not Scaler.observe
+
+
+def _are_whole(array: NDArray[Any], low: Any, high: Any) -> bool:
+    return bool(((array >= low) & (array <= high) & (array % 1 == 0)).all())

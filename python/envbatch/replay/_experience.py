@@ -202,6 +202,11 @@ class Experience:
                 raise
             self._sampled += steps
 
+    def _step_rewards(self, index: Rows, n_step: int) -> NDArray[np.float32]:
+        """The rewards that transitions sum, with NaN after the end of an episode."""
+        with self._lock:
+            return self._store.step_rewards(index, n_step)
+
     def _bytes_per_row(self) -> int:
         stored = row_bytes(self._layout.formats) + row_bytes(self._extras)
         return stored + INDEX_BYTES + self._selector._bytes_per_row()

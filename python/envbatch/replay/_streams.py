@@ -123,8 +123,8 @@ class Mix(Stream):
 class Consecutive(Stream):
     """Cuts sequences into chunks of `length` steps, and gives `(number, chunk)` for each.
 
-    A model's state can be carried into every chunk but number 0. Each chunk starts with the `prefix`
-    steps before it.
+    A model's state can be carried into every chunk but number 0. Each chunk starts with the
+    `prefix` steps before it.
     """
 
     def __init__(self, stream: Stream, length: int, prefix: int = 0) -> None:

@@ -7,29 +7,19 @@ import numpy as np
 import pytest
 import torch
 from envbatch import make_vec
+from envbatch._backends.space_tree import SpaceTree
 from envbatch._cli import main
 from envbatch.learn import PPO, load
-from envbatch.learn._rollout import Collector, estimate_advantages
-from envbatch.learn._spaces import ActionCoding, ObservationCoding
+from envbatch.learn._progress import Stopwatch
+from envbatch.learn._rollout import Rollout, estimate_advantages
 from gymnasium.vector import AutoresetMode
+from learning_support import DEVICES, score_in_gymnasium, weights_of
 from support import IDS, Corners, assert_same, run_python
-
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
 
 def briefly_trained(env_id="CartPole-v1", device="cpu", seed=0, **arguments):
     agent = PPO(seed=seed, device=device, hidden_sizes=[8], rollout_length=8)
     return agent.fit_online(make_vec(env_id, 4, **arguments), 64)
-
-
-def mean_return(agent, episodes=20):
-    env, total = gymnasium.make("CartPole-v1"), 0
-    for episode in range(episodes):
-        observation, ended = env.reset(seed=1000 + episode)[0], False
-        while not ended:
-            observation, reward, terminated, truncated, _ = env.step(agent.predict(observation))
-            total, ended = total + reward, terminated or truncated
-    return total / episodes
 
 
 @pytest.fixture(scope="module")
@@ -40,13 +30,10 @@ def saved(tmp_path_factory):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 10))]
-)
-def test_the_command_solves_cartpole(seed, device, tmp_path, capsys):
-    main([*f"train ppo CartPole-v1 --seed {seed} --device {device} --out".split(), str(tmp_path)])
+def test_the_command_solves_cartpole(device, tmp_path, capsys):
+    main([*f"train ppo CartPole-v1 --device {device} --out".split(), str(tmp_path)])
     assert capsys.readouterr().out.count("mean return") >= 9
-    assert mean_return(load(tmp_path)) >= 475
+    assert score_in_gymnasium(load(tmp_path), "CartPole-v1") >= 475
 
 
 def trained_on_corners(device="cpu", **layout):
@@ -70,7 +57,7 @@ def test_the_convolutional_encoder_learns_from_pixels(layout, device, tmp_path):
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_command_runs_on_pong(device, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(sys.modules["envbatch._cli.train"], "_LONGEST_SCORED_GAME", 600)
+    monkeypatch.setattr(sys.modules["envbatch._cli.evaluate"], "_LONGEST_GAME", 600)
     command = f"train ppo ALE/Pong-v5 --steps 256 --num-envs 2 --device {device} --out"
     main([*command.split(), str(tmp_path)])
     assert float(capsys.readouterr().out.split()[-1]) < 0
@@ -104,16 +91,29 @@ def test_only_a_truncation_bootstraps_and_nothing_flows_across_an_end():
 @pytest.mark.parametrize("copy", [True, False])
 def test_every_mode_gives_the_same_real_transitions(counter, mode, copy):
     envs = make_vec(counter, 1, autoreset_mode=mode, max_episode_steps=3, copy=copy)
-    collector = Collector(envs, ObservationCoding([], []), ActionCoding(10, [], [], []), seed=0)
     length = 7 if mode is AutoresetMode.NEXT_STEP else 6
-    rollout = collector.collect(lambda _: torch.tensor([2]), length, torch.device("cpu"))
-    real = rollout.is_real
-    assert rollout.features[real].flatten().tolist() == [0, 1, 2] * 2
-    assert rollout.next_features[real].flatten().tolist() == [1, 2, 3] * 2
+    rollout = Rollout([envs], SpaceTree(envs.single_observation_space), length, torch.device("cpu"))
+    rollout.reset(0)
+    rollout.collect(lambda *_: (torch.tensor([2]),) * 2, torch.zeros(length, 1), Stopwatch())
+    real, [observations] = rollout.is_real, rollout.observations
+    following = observations[1:].clone()
+    if rollout.final_places is not None:
+        following.view(-1)[rollout.final_places] = rollout.finals[0]
+    assert observations[:-1][real].tolist() == [0, 1, 2] * 2
+    assert following[real].tolist() == [1, 2, 3] * 2
     assert rollout.ended[real].tolist() == [False, False, True] * 2
     assert rollout.rewards[real].tolist() == [2] * 6
     assert not rollout.terminated.any()
-    assert list(collector.recent_returns) == [6, 6]
+    assert list(rollout.returns.finished) == [6, 6]
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_two_halves_train_as_the_whole_batch_does(mode, device):
+    def trained(*sizes):
+        halves = [make_vec("Taxi-v4", n, autoreset_mode=mode, max_episode_steps=5) for n in sizes]
+        return weights_of(PPO(device=device, rollout_length=8).fit_online(halves, 200))
+
+    np.testing.assert_allclose(trained(2, 3), trained(5), atol=1e-5)
 
 
 def test_neighbouring_runs_share_no_env_seed():
@@ -159,9 +159,7 @@ def test_a_loaded_agent_acts_in_every_env(env_id, device, tmp_path):
 def test_it_trains_on_gymnasiums_envs_to_the_same_weights(mode):
     def predictions(envs):
         agent = PPO(device="cpu", rollout_length=8).fit_online(envs, 200)
-        return agent.predict(np.arange(500)), agent._model.network.state_dict()[
-            "critic.0.bias"
-        ].numpy()
+        return agent.predict(np.arange(500)), weights_of(agent)
 
     ours = make_vec("Taxi-v4", 4, autoreset_mode=mode, max_episode_steps=5)
     assert_same(predictions(ours), predictions(gymnasium.make_vec(ours.spec)))

@@ -2,13 +2,16 @@
 
 import json
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import safetensors.torch
 from torch import Tensor
 
-_VERSION = 2
+from envbatch import _files
+
+VERSION = 3
 _DESCRIPTION = "agent.json"
 _WEIGHTS = "weights.safetensors"
 
@@ -26,15 +29,29 @@ def write(
 ) -> None:
     prepare(folder, overwrite)
     contents = {
-        _WEIGHTS: safetensors.torch.save({name: each.cpu() for name, each in weights.items()}),
-        _DESCRIPTION: (json.dumps({"version": _VERSION, **description}, indent=1) + "\n").encode(),
+        _WEIGHTS: as_bytes(weights),
+        _DESCRIPTION: (json.dumps({"version": VERSION, **description}, indent=1) + "\n").encode(),
     }
     # Both are whole before either takes its place, so a full disk leaves the old agent as it was.
     with tempfile.TemporaryDirectory(dir=folder) as staging:
         for name, content in contents.items():
-            Path(staging, name).write_bytes(content)
+            _files.write_new(Path(staging, name), content)
         for name in contents:
             Path(staging, name).replace(folder / name)
+
+
+def as_bytes(tensors: Mapping[str, Tensor]) -> bytes:
+    # Copies, since safetensors refuses views of one tensor.
+    return safetensors.torch.save(
+        {name: each.detach().to("cpu", copy=True).contiguous() for name, each in tensors.items()}
+    )
+
+
+def read_tensors(path: Path) -> dict[str, Tensor]:
+    try:
+        return safetensors.torch.load(path.read_bytes())
+    except safetensors.SafetensorError as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
 
 
 def read(folder: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
@@ -45,10 +62,6 @@ def read(folder: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
         version = int(description["version"])
     except (ValueError, TypeError, KeyError, OverflowError) as error:
         raise ValueError(f"{folder / _DESCRIPTION} is damaged: {error!r}") from None
-    # Version 1 only lacks the keys for images, which have defaults.
-    if not 1 <= version <= _VERSION:
+    if not 1 <= version <= VERSION:
         raise ValueError(f"{folder} has format version {version!r}, which needs a newer envbatch.")
-    try:
-        return description, safetensors.torch.load((folder / _WEIGHTS).read_bytes())
-    except safetensors.SafetensorError as error:
-        raise ValueError(f"{folder / _WEIGHTS} is damaged: {error}") from None
+    return description, read_tensors(folder / _WEIGHTS)

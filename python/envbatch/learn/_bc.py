@@ -1,0 +1,39 @@
+"""Behaviour cloning: predict the data's actions."""
+
+from dataclasses import dataclass
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from envbatch.learn._networks import Head
+from envbatch.learn._offline import Offline, Transitions
+from envbatch.learn._spaces import Features
+
+
+@dataclass(kw_only=True, eq=False)
+class BC(Offline):
+    """Offline, for discrete or continuous actions."""
+
+    NAME = "bc"
+    _LOSSES = ("actor_loss",)
+
+    def _make_networks(self) -> dict[str, nn.Module]:
+        self._actor = Head(self._new_encoder(), self._actions.size)
+        return {"actor": self._actor}
+
+    def _greedy(self, features: Features) -> Tensor:
+        outputs = self._actor.forward(features)
+        return outputs.argmax(-1) if self._actions.is_discrete else outputs
+
+    def _learn(self, batch: Transitions) -> tuple[Tensor, Tensor]:
+        loss, errors = self._compiled(self._loss)(batch)
+        self._optimisers["actor"].minimise(loss)
+        return loss.detach()[None], errors
+
+    def _loss(self, batch: Transitions) -> tuple[Tensor, Tensor]:
+        outputs = self._actor.forward(batch.features)
+        if self._actions.is_discrete:
+            errors = functional.cross_entropy(outputs, batch.actions, reduction="none")
+        else:
+            errors = (outputs - batch.actions).square().mean(-1)
+        return (errors * batch.weights).mean(), errors.detach()

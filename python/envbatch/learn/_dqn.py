@@ -1,0 +1,78 @@
+"""Deep Q-learning (Mnih and others, 2015), by default double (van Hasselt and others, 2016)."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from envbatch.learn._agent import target_of
+from envbatch.learn._networks import DiscreteQ, atoms_of
+from envbatch.learn._off_policy import OffPolicy
+from envbatch.learn._offline import Transitions
+from envbatch.learn._spaces import Features
+
+
+@dataclass(kw_only=True, eq=False)
+class DQN(OffPolicy):
+    """Off-policy, for discrete actions."""
+
+    NAME = "dqn"
+    _LOSSES = ("q_loss", "q_value")
+
+    max_gradient_norm: float | None = 10.0
+    batch_size: int = 128
+    n_step: int = 3
+    updates_per_step: float = 0.0625
+    double: bool = True
+    duelling: bool = True
+    target_period: int = 100
+    first_epsilon: float = 1.0
+    last_epsilon: float = 0.05
+    exploring_share: float = 0.2
+
+    def _make_networks(self) -> dict[str, nn.Module]:
+        self._require_actions(discrete=True, otherwise="SAC, or offline CQL")
+        self._q_function = self._new_q_function()
+        self._q = DiscreteQ(
+            self._new_encoder(), self._actions.size, self._q_function.atoms, self.duelling
+        )
+        self._target_q: DiscreteQ = target_of(self._q)
+        return {"q": self._q, "target_q": self._target_q}
+
+    def _greedy(self, features: Features) -> Tensor:
+        return self._q.forward(features).mean(-1).argmax(-1)
+
+    def _value(self, features: Features, actions: Tensor | None) -> Tensor:
+        atoms = self._q.forward(features)
+        return atoms.mean(-1).amax(-1) if actions is None else atoms_of(atoms, actions).mean(-1)
+
+    def _epsilon(self, share_done: float, is_new: bool) -> float:
+        # An agent that has already learnt does not go back to acting at random.
+        left = (
+            max(0, 1 - share_done / self.exploring_share) if is_new and self.exploring_share else 0
+        )
+        return self.last_epsilon + left * (self.first_epsilon - self.last_epsilon)
+
+    def _learn(self, batch: Transitions) -> tuple[Tensor, Tensor]:
+        loss, values, errors = self._compiled(self._loss)(batch)
+        self._optimisers["q"].minimise(loss)
+        return torch.stack([loss.detach(), values.mean()]), errors
+
+    def _loss(self, batch: Transitions) -> tuple[Tensor, Tensor, Tensor]:
+        with torch.no_grad():
+            following = self._target_q.forward(batch.next_features)
+            chooser = self._q.forward(batch.next_features) if self.double else following
+            best = atoms_of(following, chooser.mean(-1).argmax(-1))
+            targets = batch.rewards[:, None] + batch.discounts[:, None] * best
+        every_action = self._q.forward(batch.features)
+        atoms = atoms_of(every_action, batch.actions)
+        losses = self._with_penalty(self._q_function.loss(atoms, targets), every_action, atoms)
+        values = atoms.detach().mean(-1)
+        return (losses * batch.weights).mean(), values, targets.mean(-1) - values
+
+    def _with_penalty(self, losses: Tensor, every_action: Tensor, taken: Tensor) -> Tensor:
+        return losses
+
+    def _after_update(self) -> None:
+        if self.updates % self.target_period == 0:
+            self._follow("q", 1.0)

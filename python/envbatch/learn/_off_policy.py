@@ -1,0 +1,180 @@
+"""Agents that can also learn online, and their loop over a driver and a replay."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from envbatch._backends.space_tree import bounds_of
+from envbatch._driver import Driver
+from envbatch._step import Step
+from envbatch._trees import map_leaves
+from envbatch.learn._networks import Critics, DiscreteQ, Head
+from envbatch.learn._offline import Offline, Updating, as_experience
+from envbatch.learn._parts import Part, make_part
+from envbatch.learn._q_functions import QFunction
+from envbatch.learn._run import RunLike
+from envbatch.learn._scalers import Scaler
+from envbatch.learn._spaces import Features, learns
+from envbatch.learn._training import OnUpdate
+from envbatch.replay import Prioritized, Replay, TooFewStepsError
+from envbatch.replay._experience import Experience
+from envbatch.replay._layout import stated_stack
+from envbatch.wrappers._base import Envs
+
+_Self = TypeVar("_Self", bound="OffPolicy")
+
+
+@dataclass(kw_only=True, eq=False)
+class OffPolicy(Offline):
+    q_function: Part = "mean"
+    n_step: int = 1
+    capacity: int = 1_000_000
+    prioritized: bool = False
+    warmup_steps: int = 1000
+    updates_per_step: float = 0.5
+
+    def fit_online(
+        self: _Self,
+        envs: Envs,
+        steps: int,
+        *,
+        on_update: OnUpdate = None,
+        run: RunLike = None,
+        dataset: Any = None,
+    ) -> _Self:
+        """Reset the envs and train for `steps` env steps, with a new replay, `agent.replay`.
+
+        With a `dataset`, as for fine-tuning, half of each batch comes from that.
+        """
+        offline = None if dataset is None else as_experience(dataset)
+        _OverReplay(self, steps, envs, offline).go(on_update, run)
+        return self
+
+    def _explore(self, features: Features, noise: Tensor) -> Tensor:
+        return self._greedy(features)
+
+    def _epsilon(self, share_done: float, is_new: bool) -> float:
+        """How often an action is random."""
+        return 0.0
+
+    def _window(self) -> int:
+        return self.n_step
+
+    def _new_q_function(self) -> QFunction:
+        return make_part("q_function", self.q_function)  # type: ignore[no-any-return]
+
+    def _new_critics(self, count: int, atoms: int) -> Critics:
+        size = self._actions.size
+        if self._actions.is_discrete:
+            return Critics([DiscreteQ(self._new_encoder(), size, atoms) for _ in range(count)])
+        return Critics([Head(self._new_encoder(size), atoms) for _ in range(count)])
+
+    def _require_actions(self, discrete: bool, otherwise: str) -> None:
+        if self._actions.is_discrete != discrete:
+            raise ValueError(
+                f"{type(self).__name__} cannot act in {self._actions.space}. Use {otherwise}."
+            )
+
+
+class _OverReplay(Updating[OffPolicy]):
+    def __init__(
+        self, agent: OffPolicy, steps: int, envs: Envs, dataset: Experience | None
+    ) -> None:
+        super().__init__(agent, steps, [envs])
+        if dataset is not None:
+            agent._meet(dataset.observation_space, dataset.action_space)
+        self._dataset, self._driver = dataset, Driver(envs)
+        self._driver.on_step(self._record)
+        self.counts = {"updates": 0, "is_new": int(not agent.updates)}
+        frames, _ = stated_stack(envs) or (1, 0)
+        capacity = max(agent.capacity, (frames + agent.n_step + 1) * envs.num_envs)
+        self._use(Replay(envs, capacity, frames, "prioritized" if agent.prioritized else "uniform"))
+        scalers: list[nn.Module] = [*agent._observations.modules(), agent._rewards]
+        self._scalers_learn = any(isinstance(each, Scaler) and learns(each) for each in scalers)
+
+    def reset_envs(self, seed: int) -> None:
+        self._driver.reset(seed)
+
+    def advance(self) -> Tensor | None:
+        agent, before = self.agent, self._driver.steps
+        self._driver.run(self._policy, steps=1)
+        self.done += self._driver.steps - before
+        agent.steps += self._driver.steps - before
+        self.stopwatch.lap("env")
+
+        due = (
+            int((self.done - agent.warmup_steps) * agent.updates_per_step) - self.counts["updates"]
+        )
+        if due <= 0:
+            return None
+        agent._set_learning_rate(min(self.done / self.total, 1))
+        if isinstance(selector := self._replay.selector, Prioritized):
+            selector.beta = min(0.4 + 0.6 * self.done / self.total, 1)
+        try:
+            losses = [self._update_once() for _ in range(due)]
+        except TooFewStepsError:
+            return None  # no window is complete yet
+        self.counts["updates"] += due
+        return torch.stack(losses).mean(0)
+
+    def state(self, folder: Path) -> dict[str, NDArray[Any]]:
+        self._replay.save(folder / "replay")
+        return self._driver._state()
+
+    def restore(self, folder: Path, state: dict[str, NDArray[Any]] | None) -> None:
+        self._use(Replay.load(folder / "replay"))
+        if state is not None:
+            self._driver._restore(state)
+
+    def _use(self, replay: Replay) -> None:
+        self._replay = vars(self.agent)["replay"] = replay
+
+    def _update_once(self) -> Tensor:
+        offline = 0 if self._dataset is None else self.agent.batch_size // 2
+        batch, raw = self.draw(self._replay, self.agent.batch_size - offline)
+        if self._dataset is not None and offline:
+            raw = map_leaves(
+                lambda *parts: np.concatenate(parts), raw, self.draw(self._dataset, offline)[1]
+            )
+        losses, errors = self.update(raw)
+        if self.agent.prioritized:
+            # What is not finite is reported after the iteration.
+            priorities = errors[: len(batch.index)].nan_to_num(0).clamp(-1e20, 1e20)
+            self._replay.update_priorities(batch.index, priorities)
+        return losses
+
+    def _policy(self, observations: Any) -> NDArray[Any]:
+        self.stopwatch.lap("env")
+        agent, space, is_new = self.agent, self.agent._actions.space, bool(self.counts["is_new"])
+        leaves = agent._upload(agent._observations.tree.flatten(observations, ""))
+        count = len(leaves[0])
+        with torch.no_grad():
+            features = agent._observations.forward(leaves)
+            chosen = agent._explore(features, self.noise(count, agent._actions.size))
+            actions: NDArray[Any] = agent._actions.decode(chosen).cpu().numpy()
+        is_warming_up = is_new and self.done < agent.warmup_steps
+        if epsilon := 1.0 if is_warming_up else agent._epsilon(self.done / self.total, is_new):
+            (rows,) = (self.random.random(count) < epsilon).nonzero()
+            low, high = bounds_of(space)
+            if agent._actions.is_discrete:
+                actions[rows] = self.random.integers(low, high + 1, len(rows))
+            else:
+                actions[rows] = self.random.uniform(low, high, actions[rows].shape)
+        self.stopwatch.lap("policy")
+        return actions
+
+    def _record(self, step: Step) -> None:
+        self._replay.add(step)
+        self.returns.add(step.env_id, step.reward, step.is_last)
+        # Once trained, an agent keeps its statistics, which its networks depend on.
+        if self._scalers_learn and self.counts["is_new"]:
+            agent = self.agent
+            agent._observations.observe(
+                agent._upload(agent._observations.tree.flatten(step.observation, ""))
+            )
+            agent._rewards.observe(*agent._upload([step.reward.astype(np.float32)]))

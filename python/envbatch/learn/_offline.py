@@ -1,0 +1,172 @@
+"""Agents that learn from stored transitions, and their loop over a dataset."""
+
+import os
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from envbatch._trees import map_leaves
+from envbatch.learn._agent import Agent
+from envbatch.learn._devices import upload
+from envbatch.learn._run import RunLike
+from envbatch.learn._scalers import Scaler
+from envbatch.learn._spaces import Features, learns
+from envbatch.learn._training import OnUpdate, Training
+from envbatch.replay import Batch, Dataset
+from envbatch.replay._experience import Experience
+
+_Self = TypeVar("_Self", bound="Offline")
+_Agent = TypeVar("_Agent", bound="Offline")
+_UPDATES_AN_ITERATION = 20
+
+
+class Raw(NamedTuple):
+    """A batch as it was stored. Its rewards are one for each step, if they are yet to be scaled."""
+
+    observations: list[Any]
+    actions: Any
+    rewards: Any
+    next_observations: list[Any]
+    discounts: Any
+    weights: Any
+
+
+class Transitions(NamedTuple):
+    """A batch as the networks take it."""
+
+    features: Features
+    actions: Tensor
+    rewards: Tensor
+    next_features: Features
+    discounts: Tensor
+    weights: Tensor
+    # Normal draws of shape [draws, batch, action size].
+    noise: Tensor
+
+
+@dataclass(kw_only=True, eq=False)
+class Offline(Agent):
+    batch_size: int = 256
+
+    def fit(
+        self: _Self,
+        dataset: Any,
+        steps: int = 10_000,
+        *,
+        on_update: OnUpdate = None,
+        run: RunLike = None,
+    ) -> _Self:
+        """Make `steps` updates from a `Replay`, `Dataset`, folder, or Minari dataset or id."""
+        _OverDataset(self, steps, as_experience(dataset)).go(on_update, run)
+        return self
+
+    def _learn(self, batch: Transitions) -> tuple[Tensor, Tensor]:
+        """Steps the optimisers. Gives the losses, and each transition's error."""
+        raise NotImplementedError
+
+    def _after_update(self) -> None:
+        """For what differs between updates, and so cannot be in a CUDA graph."""
+
+    def _noise_draws(self) -> int:
+        return 0
+
+    def _window(self) -> int:
+        return 1
+
+    def _update(self, raw: Raw, noise: Tensor) -> tuple[Tensor, Tensor]:
+        rewards = raw.rewards
+        if rewards.ndim > 1:
+            powers = self.gamma ** torch.arange(rewards.shape[1], device=rewards.device)
+            rewards = (torch.where(rewards.isnan(), 0, self._rewards(rewards)) * powers).sum(1)
+        features, next_features = map(
+            self._observations.forward, (raw.observations, raw.next_observations)
+        )
+        actions = self._actions.encode(raw.actions)
+        return self._learn(
+            Transitions(
+                features, actions, rewards, next_features, raw.discounts, raw.weights, noise
+            )
+        )
+
+
+def as_experience(dataset: Any) -> Experience:
+    if isinstance(dataset, Experience):
+        return dataset
+    is_text = isinstance(dataset, str | os.PathLike)
+    # A Minari id ends in its version.
+    if is_text and (os.path.exists(dataset) or not str(dataset).rpartition("-v")[2].isdigit()):
+        return Dataset(dataset)
+    if not is_text and not hasattr(dataset, "iterate_episodes"):
+        raise TypeError(
+            f"The dataset cannot be this {type(dataset).__name__}. See Dataset.from_arrays."
+        )
+    return Dataset.from_minari(dataset)
+
+
+class Updating(Training[_Agent]):
+    """Draws batches and makes updates from them."""
+
+    def __init__(self, agent: _Agent, steps: int, groups: Any = ()) -> None:
+        super().__init__(agent, steps, groups)
+        self._update = agent._graphed(agent._update)
+
+    def draw(self, store: Experience, size: int) -> tuple[Batch, Raw]:
+        agent, flatten = self.agent, self.agent._observations.tree.flatten
+        batch = store.sample(size, agent._window(), agent.gamma, seed=self.random)
+        # A sum of several rewards cannot be clipped or shifted afterwards.
+        is_scaled = type(agent._rewards) is not Scaler
+        rewards = store._step_rewards(batch.index, agent._window()) if is_scaled else batch.reward
+        if is_scaled:
+            rewards[np.isnan(batch.reward)] = np.inf  # as NaN would pass for the episode's end
+        observations, following = (
+            flatten(batch.observation, ""),
+            flatten(batch.next_observation, ""),
+        )
+        return batch, Raw(
+            observations, batch.action, rewards, following, batch.discount, batch.weight
+        )
+
+    def update(self, raw: Raw) -> tuple[Tensor, Tensor]:
+        agent = self.agent
+        on_device = map_leaves(lambda array: upload(array, agent._device), raw)
+        self.stopwatch.lap("copy")
+        noise = self.noise(agent._noise_draws(), len(raw.actions), agent._actions.size)
+        result: tuple[Tensor, Tensor] = self._update(on_device, noise)
+        agent.updates += 1
+        agent._after_update()
+        self.stopwatch.lap("update")
+        return result
+
+
+class _OverDataset(Updating[Offline]):
+    def __init__(self, agent: Offline, steps: int, dataset: Experience) -> None:
+        if not len(dataset):
+            raise ValueError("The dataset is empty.")
+        agent._meet(dataset.observation_space, dataset.action_space)
+        super().__init__(agent, steps)
+        self._dataset = dataset
+
+    def begin(self) -> None:
+        agent = self.agent
+        scalers = [each for each in agent._model.modules() if isinstance(each, Scaler)]
+        # New statistics would change what trained networks see.
+        if agent.updates or not any(map(learns, scalers)):
+            return
+        for episode in self._dataset.episodes():
+            leaves = agent._observations.tree.flatten(episode.observations, "")
+            agent._observations.observe(agent._upload(leaf[:-1] for leaf in leaves))
+            actions, rewards = agent._upload([episode.actions, episode.rewards.astype(np.float32)])
+            agent._actions.observe(actions)
+            agent._rewards.observe(rewards)
+
+    def advance(self) -> Tensor:
+        self.agent._set_learning_rate(self.done / self.total)
+        count = min(_UPDATES_AN_ITERATION, self.total - self.done)
+        losses = [
+            self.update(self.draw(self._dataset, self.agent.batch_size)[1])[0] for _ in range(count)
+        ]
+        self.done += count
+        return torch.stack(losses).mean(0)

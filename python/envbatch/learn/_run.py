@@ -1,0 +1,45 @@
+"""What a call of `fit` or `fit_online` keeps and measures."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+from envbatch._inputs import real_number, true_or_false
+from envbatch.learn._settings import as_count
+
+
+@dataclass
+class Run:
+    """`folder` gets the config, the agent, logs, a curve and checkpoints. It must hold no run yet.
+
+    With `resume`, training goes on from its checkpoint, until `steps` in all. The snapshots of
+    Python envs are pickles, so without `allow_pickle` those start new episodes. Each of
+    `evaluators` scores the agent every `evaluate_every` steps, or ten times.
+    """
+
+    folder: str | os.PathLike[str] | None = None
+    _: KW_ONLY
+    resume: bool = False
+    allow_pickle: bool = False
+    checkpoint_seconds: float = 60
+    evaluators: Mapping[str, Callable[[Any], float]] = field(default_factory=dict)
+    evaluate_every: int | None = None
+    # What `envbatch train` adds to the config.
+    _config: Mapping[str, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        self.resume = true_or_false("resume", self.resume)
+        self.allow_pickle = true_or_false("allow_pickle", self.allow_pickle)
+        self.checkpoint_seconds = real_number("checkpoint_seconds", self.checkpoint_seconds, 0)
+        if self.evaluate_every is not None:
+            self.evaluate_every = as_count("evaluate_every", self.evaluate_every, 1)
+        if self.resume and self.folder is None:
+            raise ValueError("resume needs the run's folder.")
+        if not isinstance(self.evaluators, Mapping) or not all(
+            map(callable, self.evaluators.values())
+        ):
+            raise TypeError("evaluators must be a dictionary of functions of an agent.")
+
+
+RunLike = Run | str | os.PathLike[str] | None
