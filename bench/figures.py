@@ -25,6 +25,7 @@ from envbatch._bench.case import Case
 from envbatch._bench.measure import Measurement, measure
 from envbatch._bench.peers import OURS, PEERS, Library
 from envbatch._bench.replay import replay_tasks
+from envbatch._bench.training import cpu_tasks, gpu_tasks
 from envbatch._envs.atari import atari_ids
 from envbatch._envs.mujoco import mujoco_ids
 from gymnasium.wrappers import vector as stock
@@ -118,6 +119,7 @@ def peers() -> str:
 
 
 def threads() -> str:
+    atari_ids()  # registers them
     counts = [2**power for power in range(_hardware.usable_cpus().bit_length())]
     return table(
         ["Env", "Envs", *(f"{count} thread{'s' * (count > 1)}" for count in counts)],
@@ -128,6 +130,26 @@ def threads() -> str:
             for size in sizes
         ),
     )
+
+
+def training_table(tasks: Iterable[Callable[[], Measurement]]) -> str:
+    rows = []
+    for each in (task() for task in tasks):
+        ours = rate(each) if each.case.unit == "steps" else report.as_rate(each, OURS.name)
+        others = [f"{name} {ratio(each, name)}" for name in list(each.rates)[1:]]
+        rows.append([each.case.label, f"{each.case.num_envs:,}", ours, "; ".join(others)])
+    return table(["Task", "Envs", "Steps/s (spread)", "envbatch's rate over that of"], rows)
+
+
+def training() -> str:
+    return training_table(cpu_tasks(rounds=9, seconds=1))
+
+
+def gpu_training() -> str:
+    import torch
+
+    figures = training_table(gpu_tasks(rounds=3, seconds=0.3))
+    return f"{figures}\n\n{torch.cuda.get_device_name()}, torch {torch.__version__}."
 
 
 def memory() -> str:
@@ -330,15 +352,20 @@ FIGURES: dict[str, Callable[[], str]] = {
         wrappers,
         sb3,
         replay,
+        training,
+        gpu_training,
     )
 }
 
 
-def main(names: tuple[str, ...] = tuple(name for name in FIGURES if name != "threads"), /) -> None:
+EVERYDAY = tuple(name for name in FIGURES if name not in ("threads", "gpu_training"))
+
+
+def main(names: tuple[str, ...] = EVERYDAY, /) -> None:
     """Measure figures on this machine, which should be doing nothing else.
 
     Args:
-        names: The figures to replace. `threads` is worth measuring only on many cores.
+        names: The figures to replace. `threads` needs many cores, and `gpu_training` a GPU.
     """
     for name in names:
         place = re.compile(rf"(?<=<!-- figure: {name} -->\n).*?(?=<!-- end of figure -->)", re.S)

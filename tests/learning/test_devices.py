@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -35,18 +36,20 @@ class Reads(torch.overrides.TorchFunctionMode):
         name = function.__name__
         if name == "to" and arguments[1] == torch.device("meta"):
             self.uploads.add((arguments[0].dtype, arguments[0].shape[-2:]))
-        is_read = name in ("cpu", "tolist") or (name == "to" and arguments[1] == "cpu")
-        if is_read and arguments[0].is_meta:
+        if name in ("cpu", "tolist") and arguments[0].is_meta:
             self.counts["losses" if name == "tolist" else "actions"] += 1
-            arguments = (torch.zeros_like(arguments[0], device="cpu"), *arguments[1:])
+            arguments = (torch.zeros_like(arguments[0], device="cpu"),)
+        if name == "copy_" and arguments[0].is_cpu and arguments[1].is_meta:
+            self.counts["actions"] += 1
+            return arguments[0]
         return function(*arguments, **keywords or {})
 
 
 @pytest.fixture
 def on_meta(monkeypatch):
-    generator = torch.Generator
+    stand_in = mock.Mock(wraps=torch, Generator=lambda _: torch.Generator())
     monkeypatch.setattr("envbatch.learn._agent.find_device", lambda _: torch.device("meta"))
-    monkeypatch.setattr("envbatch.learn._training.torch.Generator", lambda _: generator())
+    monkeypatch.setattr("envbatch.learn._training.torch", stand_in)
     with Reads() as reads:
         yield reads
 

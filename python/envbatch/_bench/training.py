@@ -40,16 +40,18 @@ def training_tasks(rounds: int, seconds: float) -> list[Callable[[], Measurement
     require_extra("learn", "torch", "safetensors")
     import torch
 
-    tasks: list[Callable[[], Measurement]] = [
-        functools.partial(_equal_settings, "PPO, our settings", 128, {}, rounds, seconds),
-        functools.partial(
-            _equal_settings, "PPO, SB3's settings", 1, _SB3_DEFAULTS, rounds, seconds
-        ),
-        _time_to_the_goal,
-    ]
-    if torch.cuda.is_available() and importlib.util.find_spec("ale_py"):
-        tasks += [functools.partial(_atari, size, rounds, seconds) for size in (8, 16, 128)]
-    return tasks
+    has_gpu = torch.cuda.is_available() and importlib.util.find_spec("ale_py")
+    return cpu_tasks(rounds, seconds) + (gpu_tasks(rounds, seconds) if has_gpu else [])
+
+
+def cpu_tasks(rounds: int, seconds: float) -> list[Callable[[], Measurement]]:
+    cases = [("PPO, our settings", 128, {}), ("PPO, SB3's settings", 1, _SB3_DEFAULTS)]
+    equal = [functools.partial(_equal_settings, *case, rounds, seconds) for case in cases]
+    return [*equal, _time_to_the_goal]
+
+
+def gpu_tasks(rounds: int, seconds: float) -> list[Callable[[], Measurement]]:
+    return [functools.partial(_atari, size, rounds, seconds) for size in (8, 16, 64)]
 
 
 def _equal_settings(
@@ -137,10 +139,10 @@ def _atari(num_envs: int, rounds: int, seconds: float) -> Measurement:
     case = Case("ALE/Breakout-v5", num_envs, _hardware.usable_cpus(), task="PPO on CUDA")
     with contextlib.ExitStack() as stack, _one_thread():
         timers = {
-            OURS.name: timer(2, cuda_graphs=True),
-            "ours in one piece": timer(1, cuda_graphs=True),
-            "ours with bf16": timer(2, cuda_graphs=True, bf16=True),
-            "ours without graphs": timer(2),
+            OURS.name: timer(1, cuda_graphs=True),
+            "ours in two halves": timer(2, cuda_graphs=True),
+            "ours with bf16": timer(1, cuda_graphs=True, bf16=True),
+            "ours without graphs": timer(1),
         }
         return Measurement(case, take_turns(timers, rounds, seconds), {})
 

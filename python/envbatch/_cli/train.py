@@ -9,10 +9,13 @@ from typing import Any
 
 from gymnasium.spaces import Discrete
 
+from envbatch import _hardware
 from envbatch._cli.display import Display
 from envbatch._cli.evaluate import print_score, stored_env_id
 from envbatch._ids import find_spec
 from envbatch._make import make_vec
+
+_ENVS_A_CORE_TO_HALVE = 16
 
 
 def train(
@@ -95,8 +98,10 @@ def train(
         else:
             assert spec is not None
             count = as_count("--num-envs", chosen.get("num_envs", preset.num_envs), 1)
-            # One half steps while the GPU chooses the other's actions.
-            is_halved = learner is PPO and agent.device.type == "cuda" and count > 1
+            # One half steps while the GPU chooses the other's actions. That doubles the calls, and
+            # pays only if each half keeps every core busy for a while.
+            is_large = count >= _ENVS_A_CORE_TO_HALVE * _hardware.usable_cpus()
+            is_halved = learner is PPO and agent.device.type == "cuda" and is_large
             sizes = [count // 2, count - count // 2] if is_halved else [count]
             groups = [stack.enter_context(make_vec(spec.id, size)) for size in sizes]
             source = groups if is_halved else groups[0]

@@ -175,11 +175,11 @@ class _OnPolicy(Training[PPO]):
         if not groups:
             raise ValueError("fit_online needs at least one vector env.")
         super().__init__(agent, steps, groups)
+        tree, length = agent._observations.tree, agent.rollout_length
         self._rollout = Rollout(
-            groups, agent._observations.tree, agent.rollout_length, agent._device
+            groups, tree, length, agent._act, agent._device, agent._uses_graphs()
         )
-        self.returns = self._rollout.returns
-        self._act, self._update = agent._graphed(agent._act), agent._graphed(agent._update)
+        self.returns, self._update = self._rollout.returns, agent._graphed(agent._update)
 
     def reset_envs(self, seed: int) -> None:
         self._rollout.reset(seed)
@@ -187,7 +187,7 @@ class _OnPolicy(Training[PPO]):
     def advance(self) -> Tensor:
         agent, rollout = self.agent, self._rollout
         noise = self.noise(rollout.length, rollout.num_envs, agent._actions.size)
-        rollout.collect(self._act, noise, self.stopwatch)
+        rollout.collect(noise, self.stopwatch)
         agent._set_learning_rate(self.done / self.total)
         losses = self.learn(agent._samples_of(rollout))
         self.done += rollout.length * rollout.num_envs

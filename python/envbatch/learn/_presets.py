@@ -1,5 +1,6 @@
 """What `envbatch train` uses for each family of envs, where that is not the algorithm's default."""
 
+import dataclasses
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -84,13 +85,8 @@ _PRESETS = {
 
 def preset_for(algorithm: str, spec: EnvSpec | None) -> Preset:
     presets = _PRESETS.get(algorithm, _OFFLINE)
-    family = (
-        "other"
-        if spec is None
-        else "atari"
-        if is_atari(spec)
-        else "mujoco"
-        if is_mujoco(spec)
-        else "other"
-    )
-    return presets.get(family, presets["other"])
+    family = "other"
+    if spec is not None:
+        family = "atari" if is_atari(spec) else "mujoco" if is_mujoco(spec) else family
+    preset = presets.get(family, presets["other"])
+    return dataclasses.replace(preset, settings={"cuda_graphs": True} | preset.settings)
