@@ -9,6 +9,7 @@ EXAMPLES = [
     pytest.param(code, id=f"{page.stem}-{index}")
     for page in PAGES
     for index, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text(), re.S))
+    if 'backend="ray"' not in code  # those run with the other tests of Ray
 ]
 
 

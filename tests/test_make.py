@@ -105,7 +105,6 @@ def test_gymnasiums_positional_arguments(vectorization):
         ),
         ({"exact": "false"}, TypeError, "exact must be True or False"),
         ({"backend": "gpu"}, ValueError, "backend must be one of"),
-        ({"backend": "ray"}, NotImplementedError, "no 'ray' backend"),
         ({"preset": "deepmind"}, ValueError, "Atari"),
         ({"num_workers": 2}, ValueError, "num_workers"),
         ({"wrappers": [gymnasium.wrappers.TimeAwareObservation]}, ValueError, "wrappers"),

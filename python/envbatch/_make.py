@@ -16,8 +16,9 @@ from envbatch._envs import atari
 from envbatch._envs.family import NotNative
 from envbatch._ids import NAMESPACE, EnvId, find_specs
 from envbatch._inputs import one_of, true_or_false, whole_number
-from envbatch._make_native import make_native_envs, require_native
+from envbatch._make_native import can_be_native, make_native_envs, require_native
 from envbatch._make_process import make_process_envs
+from envbatch._make_ray import for_pools, make_ray_envs
 
 _log = logging.getLogger("envbatch")
 
@@ -55,15 +56,16 @@ def make_vec(
         vectorization_mode: None, "sync" or "async", which all give the same envs, except that
             the last two make "raw" the default preset of `ALE/*-v5`.
         vector_kwargs: The arguments of `ProcessVectorEnv`. Native envs take only `copy`,
-            `autoreset_mode` and `observation_mode`.
+            `autoreset_mode` and `observation_mode`. Ray also takes `actor_options` and
+            `start_timeout`.
         wrappers: Wrappers of single envs, which need worker processes.
         autoreset_mode: An `AutoresetMode` or its name. The default is next-step.
         copy: If false, each call may overwrite the arrays that the last one returned.
-        backend: "native", "process", or "auto", which runs native code if it can and otherwise
-            logs why it uses workers.
+        backend: "native", "process", "ray", or "auto", which runs native code if it can and
+            otherwise logs why it uses workers.
         num_threads: The most threads to step on, or workers if "auto" chooses those. The default
-            is the CPUs this process may use.
-        num_workers: A number of worker processes, which "auto" then uses.
+            is the CPUs this process may use. On Ray it is for each actor.
+        num_workers: A number of worker processes, which "auto" then uses, or of Ray's actors.
         batch_size: How many envs `recv` returns. The default is all of them.
         exact: Use the C library's maths, and so stay with Gymnasium for whole episodes.
         preset: Whose Atari preprocessing to follow: "ale", "raw", "gymnasium", "deepmind", "rllib",
@@ -106,14 +108,27 @@ def make_vec(
         exact=true_or_false("exact", exact),
     )
 
-    if (backend := one_of("backend", backend, _BACKENDS)) == "ray":
-        raise NotImplementedError("This version of envbatch has no 'ray' backend.")
+    backend = one_of("backend", backend, _BACKENDS)
     if preset is not None and not is_atari:
         raise ValueError(f"preset={preset!r} is for Atari games, and {spec.id} is not one.")
     if backend == "process" and num_threads is not None:
         raise ValueError("backend='process' takes num_workers, not num_threads.")
     vector_spec = _vector_spec(spec, settings, vectorization, vector_kwargs, wrappers)
     asked = vectorization if vectorization_mode else None
+    each = [spec, *(_with_arguments(other, env_kwargs) for other in specs[1:])]
+    is_uniform = all(other == specs[0] for other in specs)
+
+    if backend == "ray":
+        if vectorization is VectorizeMode.VECTOR_ENTRY_POINT and not is_atari:
+            raise ValueError("backend='ray' cannot split an env's own vector entry point.")
+        is_native = can_be_native(spec, specs, wrappers, asked, for_pools(vector_kwargs))
+        shared = {"vectorization_mode": asked, "wrappers": wrappers, "preset": preset, **env_kwargs}
+        on_ray = make_ray_envs(
+            make_vec, each, settings, num_workers, vector_kwargs, is_native, shared
+        )
+        # An Atari batch's spec would have to name its preset, which only the actors have settled.
+        on_ray.spec = vector_spec if is_uniform and not is_atari else None
+        return on_ray
 
     reason = "backend='process' was asked for."
     if backend != "process":
@@ -148,10 +163,9 @@ def make_vec(
         )
     if backend == "auto":
         _log.warning("%s Using worker processes; pass backend='process' to ask for them.", reason)
-    each = [spec, *(_with_arguments(other, env_kwargs) for other in specs[1:])]
     workers = num_threads if num_workers is None else num_workers
     envs = make_process_envs(each, settings, wrappers or (), workers, vector_kwargs)
-    envs.spec = vector_spec if all(other == specs[0] for other in specs) else None
+    envs.spec = vector_spec if is_uniform else None
     return envs
 
 

@@ -1,4 +1,4 @@
-"""`make_vec` on the thread pool. Both functions raise NotNative for what needs workers."""
+"""`make_vec` on the thread pool. What needs workers raises NotNative."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -39,6 +39,20 @@ def require_native(
     if any(unsupported.values()):
         reasons = "; ".join(reason for reason, applies in unsupported.items() if applies)
         raise NotNative(f"The native {spec.id} does not support {reasons}.")
+
+
+def can_be_native(
+    spec: EnvSpec,
+    specs: Sequence[EnvSpec],
+    wrappers: Any,
+    vectorization: VectorizeMode | None,
+    vector_kwargs: dict[str, Any],
+) -> bool:
+    try:
+        require_native(spec, specs, wrappers, None, vectorization, vector_kwargs)
+    except NotNative:
+        return False
+    return True
 
 
 def make_native_envs(

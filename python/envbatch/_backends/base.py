@@ -21,6 +21,8 @@ class PoolVectorEnv(VectorEnv[Any, Any, Any], abc.ABC):
     backend: str
     _batch_size: int
     _buffers: BufferFormat
+    # Whether its snapshots need `allow_pickle`.
+    _has_pickles = False
 
     @property
     def batch_size(self) -> int:
@@ -91,6 +93,10 @@ class PoolVectorEnv(VectorEnv[Any, Any, Any], abc.ABC):
     def _call(
         self, envs: Sequence[int], name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> tuple[Any, ...]: ...
+
+    @abc.abstractmethod
+    def _phase_names(self) -> list[bytes]:
+        """Whether each env is running, ended or unstarted."""
 
     @property  # type: ignore[misc]
     def np_random(self) -> tuple[np.random.Generator, ...]:  # type: ignore[override]

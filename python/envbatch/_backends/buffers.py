@@ -1,6 +1,7 @@
 """The caller's own arrays, for `step(actions, out=...)`."""
 
 import itertools
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ class BufferFormat:
     def __init__(
         self, observations: SpaceTree, num_envs: int, reward_type: type[np.number[Any]] = np.float64
     ) -> None:
-        self._tree = observations
+        self._tree, self.reward_type = observations, reward_type
         self._layouts = [
             ("rewards", np.dtype(reward_type), (num_envs,)),
             ("terminated", np.dtype(bool), (num_envs,)),
@@ -37,6 +38,10 @@ class BufferFormat:
             ),
         ]
         self._not_arrays = [leaf for leaf in observations.leaves if not holds_arrays(leaf)]
+
+    @property
+    def bytes_an_env(self) -> int:
+        return sum(dtype.itemsize * math.prod(shape[1:]) for _, dtype, shape in self._layouts)
 
     def allocate(self) -> Buffers:
         self._require_arrays()

@@ -15,6 +15,7 @@ from envbatch._backends.actions import ActionFormat
 from envbatch._backends.attributes import Attributes
 from envbatch._backends.base import PoolVectorEnv
 from envbatch._backends.buffers import BufferFormat, Buffers
+from envbatch._backends.phases import PHASES
 from envbatch._backends.results import Info, ResultLayout, StepResult
 from envbatch._backends.seeds import UNKNOWN_SEED, SeedRecord, as_words, random_seeds, seeds_of
 from envbatch._backends.selection import checked_env_ids, reset_mask, to_restore
@@ -187,6 +188,9 @@ class NativeVectorEnv(PoolVectorEnv):
     def set_attr(self, name: str, values: Any) -> None:
         """Set an attribute, from one value for all the envs or a list with one for each."""
         self._attributes.set(name, values)
+
+    def _phase_names(self) -> list[bytes]:
+        return [PHASES[phase] for phase in self._pool.read(["phase"], None)["phase"]]
 
     def close_extras(self, **kwargs: Any) -> None:
         self._pool.close()

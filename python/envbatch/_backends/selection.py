@@ -10,6 +10,8 @@ from envbatch._inputs import as_array
 
 # None is every env, in order.
 EnvIds = NDArray[np.integer[Any]] | None
+# The reset_mask for a pool that is part of a larger batch, and has none of the envs to reset.
+NO_ENV = object()
 
 
 def checked_env_ids(env_ids: Any, num_envs: int) -> EnvIds:
@@ -28,6 +30,15 @@ def checked_env_ids(env_ids: Any, num_envs: int) -> EnvIds:
         wrong = ids[(ids < 0) | (ids >= num_envs)][0]
         raise ValueError(f"env_ids has {wrong}, but the envs are numbered 0 to {num_envs - 1}.")
     return ids.astype(np.uint32)
+
+
+def distinct_env_ids(env_ids: Any, num_envs: int) -> NDArray[np.integer[Any]]:
+    if (ids := checked_env_ids(env_ids, num_envs)) is None:
+        return np.arange(num_envs)
+    if len(set(envs := ids.tolist())) < len(envs):
+        repeated = np.flatnonzero(np.bincount(ids) > 1)[0]
+        raise ValueError(f"env_ids names env {repeated} more than once.")
+    return ids
 
 
 def for_each_env(values: Any, num_envs: int) -> Sequence[Any]:
@@ -76,6 +87,8 @@ def reset_mask(options: Mapping[str, Any] | None, num_envs: int) -> NDArray[np.b
         raise TypeError(f"options must be a dictionary, not {options!r}.")
     if options is None or "reset_mask" not in options:
         return None
+    if options["reset_mask"] is NO_ENV:
+        return np.zeros(num_envs, bool)
     mask = as_array(options["reset_mask"])
     if mask.shape != (num_envs,):
         raise ValueError(f"reset_mask must have shape ({num_envs},), not {mask.shape}.")

@@ -87,9 +87,17 @@ def _sb3(case: Case) -> Any:
 
 
 def _ours(case: Case) -> Any:
+    if case.backend == "ray":
+        return make_vec(
+            case.env_id, case.num_envs, backend="ray", num_workers=case.threads, num_threads=1
+        )
     if case.backend == "process":
         return make_vec(case.env_id, case.num_envs, backend="process", num_workers=case.threads)
     return make_vec(case.env_id, case.num_envs, backend="native", num_threads=case.threads)
+
+
+def _local(case: Case) -> Any:
+    return make_vec(case.env_id, case.num_envs, num_threads=case.threads)
 
 
 OURS = Library("envbatch", _ours)
@@ -104,6 +112,7 @@ PEERS = {
         Library("gymnasium-numpy", _gymnasium_numpy),
         Library("ale-py", _ale_py),
         Library("envpool", _envpool, np.int32),
+        Library("local-pool", _local, rival_to=("ray",)),
         Library("mj-step", BareSteps),
         Library("mujoco-batch", BatchedSteps),
     )

@@ -53,12 +53,15 @@ def bench(
         seconds: The length of a turn.
         json: Write every round's rate to this file.
         plot: Draw the results in this image file.
-        backend: auto, native or process. Workers are timed in several numbers, to suggest one.
+        backend: auto, native, process or ray. Workers are timed in several numbers, to suggest
+            one, and so are actors, of a thread each.
         suite: envs; or replay or training, which have fixed cases and take only the flags for
             rounds and files.
     """
     specs = [find_spec(env_id) for env_id in ids]
-    backend = one_of("--backend", backend, {name: name for name in ("auto", "native", "process")})
+    backend = one_of(
+        "--backend", backend, {name: name for name in ("auto", "native", "process", "ray")}
+    )
     chosen = {one_of("--peers", name, PEERS) for name in peers}
     libraries = [library for library in PEERS.values() if library in chosen]
     whole_number("--rounds", rounds, 1)

@@ -1,15 +1,19 @@
 """`envbatch train`."""
 
 import contextlib
+import functools
+import io
 import json
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from gymnasium.spaces import Discrete
 
 from envbatch import _hardware
+from envbatch._backends.base import PoolVectorEnv
 from envbatch._cli.display import Display
 from envbatch._cli.evaluate import print_score, stored_env_id
 from envbatch._ids import find_spec
@@ -42,7 +46,7 @@ def train(
         out: The folder for the run. It must not hold one already.
         seed: Seeds the envs, the networks and the exploration. 0 by default.
         steps: How many env steps to train for, or updates with --dataset. It depends on the env.
-        num_envs: How many envs to step at once. It depends on the env and the algorithm.
+        num_envs: How many envs to step at once, on each rank. It depends on the env.
         device: auto, cpu, cuda or cuda:N.
         dataset: Train offline, on this folder or Minari id.
         config: A run's config.json, which the other arguments override.
@@ -52,6 +56,7 @@ def train(
     """
     from envbatch.learn import CQL, PPO, DiscreteCQL, Run  # first, as it names a missing extra
     from envbatch.learn._algorithms import find_algorithm
+    from envbatch.learn._devices import find_device
     from envbatch.learn._offline import Offline, as_experience
     from envbatch.learn._presets import preset_for
     from envbatch.learn._settings import as_count, read_config
@@ -80,6 +85,12 @@ def train(
     spec = None if env_id is None else find_spec(env_id)
 
     preset = preset_for(learner.NAME, spec)
+    ranks, rank = int(os.environ.get("WORLD_SIZE", 1)), int(os.environ.get("RANK", 0))
+    is_parallel = ranks > 1 and "TORCHELASTIC_RUN_ID" in os.environ
+    if is_parallel and learner is not PPO:
+        raise ValueError(f"Only ppo trains under torchrun, not {learner.NAME}.")
+    if is_parallel and str(find_device(device)) == "cuda":
+        device = f"cuda:{os.environ['LOCAL_RANK']}"
     own = {"device": device} | ({} if seed is None else {"seed": seed})
     agent = learner._with(preset.settings, stored.get("settings", {}), _parsed(set), own)
     total = as_count("--steps", chosen.get("steps", preset.steps), 1)
@@ -87,48 +98,55 @@ def train(
     run._config = {"env_id": spec and spec.id}
 
     with contextlib.ExitStack() as stack:
-        source: Any = data
+        if is_parallel and rank > 0:
+            stack.enter_context(contextlib.redirect_stdout(io.StringIO()))
         if data is not None:
             name = str(chosen["dataset"])
-            run._config = {
-                **run._config,
-                "dataset": os.path.abspath(name) if os.path.exists(name) else name,
-            }
-            observation_space, what = data.observation_space, f"{len(data):,} stored steps"
+            where = os.path.abspath(name) if os.path.exists(name) else name
+            run._config = {**run._config, "dataset": where}
+            agent._meet(data.observation_space, data.action_space)
+            fit, what = functools.partial(agent.fit, data), f"{len(data):,} stored steps"
         else:
             assert spec is not None
             count = as_count("--num-envs", chosen.get("num_envs", preset.num_envs), 1)
-            # One half steps while the GPU chooses the other's actions. That doubles the calls, and
-            # pays only if each half keeps every core busy for a while.
-            is_large = count >= _ENVS_A_CORE_TO_HALVE * _hardware.usable_cpus()
-            is_halved = learner is PPO and agent.device.type == "cuda" and is_large
-            sizes = [count // 2, count - count // 2] if is_halved else [count]
-            groups = [stack.enter_context(make_vec(spec.id, size)) for size in sizes]
-            source = groups if is_halved else groups[0]
-            observation_space, what = (
-                groups[0].single_observation_space,
-                f"{count:,} envs of {spec.id}",
+            sharers = int(os.environ["LOCAL_WORLD_SIZE"]) if is_parallel else 1
+            groups = [
+                stack.enter_context(each) for each in _envs_for(agent, spec.id, count, sharers)
+            ]
+            agent._meet(groups[0].single_observation_space, groups[0].single_action_space)
+            fit = functools.partial(agent.fit_online, groups if len(groups) > 1 else groups[0])
+            what = f"{count:,} envs of {spec.id}"
+        if is_parallel:
+            fit, what = (
+                functools.partial(fit, data_parallel=True),
+                f"{ranks} ranks, each with {what}",
             )
-        agent._meet(
-            observation_space,
-            data.action_space if data is not None else groups[0].single_action_space,
-        )
         _choose_threads(agent)
         print(f"Training {learner.__name__} on {what}, on {agent.device}.", flush=True)
-        fit, unit = (agent.fit_online, "steps") if data is None else (agent.fit, "updates")
+        unit = "steps" if data is None else "updates"
         try:
             with Display(total, unit) as display:
-                fit(source, total, on_update=display.show, run=run)
+                fit(total, on_update=display.show, run=run)
         except KeyboardInterrupt:
             print(
                 f"Stopped. Go on from the last checkpoint in {out} with --resume.", file=sys.stderr
             )
             raise
-    print(
-        f"Saved the agent in {out} after {agent.steps if data is None else agent.updates:,} {unit}."
-    )
+    if is_parallel and rank > 0:
+        return
+    print(f"Saved the agent in {out} after {getattr(agent, unit):,} {unit}.")
     if spec is not None:
         print_score(agent, spec, agent.seed)
+
+
+def _envs_for(agent: Any, env_id: str, count: int, sharers: int) -> Iterator[PoolVectorEnv]:
+    threads = max(_hardware.usable_cpus() // sharers, 1)
+    # One half steps while the GPU chooses the other's actions. That doubles the calls, and pays
+    # only if each half keeps every core busy for a while.
+    is_large = count >= _ENVS_A_CORE_TO_HALVE * threads
+    is_halved = agent.NAME == "ppo" and agent.device.type == "cuda" and is_large
+    for size in [count // 2, count - count // 2] if is_halved else [count]:
+        yield make_vec(env_id, size, num_threads=threads)
 
 
 def _parsed(assignments: tuple[str, ...]) -> dict[str, Any]:

@@ -39,43 +39,68 @@ def open_run(training: "Training[Any]", run: Run, folder: Path) -> int | None:
         "steps": training.total,
         **run._config,
     }
-    log_bytes = None
-    if run.resume:
+    ranks = training.ranks
+
+    def find_checkpoint() -> Path | None:
+        if not run.resume:
+            return None
         if not (folder / _CONFIG).is_file():
             raise FileNotFoundError(f"{folder} holds no run to resume: it has no {_CONFIG}.")
         _require_same(read_config(folder), config, folder)
-        if checkpoints := _whole_checkpoints(folder):
-            log_bytes = _restore(training, checkpoints[-1], run.allow_pickle)
-        else:
-            _agent_files.prepare(folder, overwrite=False)
-    else:
+        return next(reversed(_whole_checkpoints(folder)), None)
+
+    def claim() -> None:
         is_used = (folder / "progress.csv").exists() or _whole_checkpoints(folder)
-        if is_used or (folder / _CONFIG).exists():
+        if not run.resume and (is_used or (folder / _CONFIG).exists()):
             raise FileExistsError(
                 f"{folder} already holds a run. Resume it, or choose another folder."
             )
-        _agent_files.prepare(folder, overwrite=False)
-    _files.replace(folder / _CONFIG, (json.dumps(config, indent=1) + "\n").encode())
+        if checkpoint is None:
+            _agent_files.prepare(folder, overwrite=False)
+        else:
+            # A kill may have come between the checkpoint and the agent's own files.
+            training.agent.save(folder, overwrite=True)
+        _files.replace(folder / _CONFIG, (json.dumps(config, indent=1) + "\n").encode())
+
+    checkpoint = ranks.together(find_checkpoint)
+    log_bytes = ranks.together(
+        lambda: _restore(training, checkpoint, run.allow_pickle) if checkpoint else None
+    )
+    ranks.together(lambda: claim() if ranks.leads else None)
     return log_bytes
 
 
 def save(training: "Training[Any]", run_folder: Path, log_bytes: int) -> None:
+    arrays = _prefixed("returns", training.returns.state()) | _snapshots(training)
+    arrays |= _prefixed("loop", training.state()) | {
+        "generator": training.generator.get_state().numpy()
+    }
+    everyones = training.ranks.everyones(arrays)
+    training.ranks.together(
+        lambda: _write(training, run_folder, log_bytes, everyones) if training.ranks.leads else None
+    )
+
+
+def _write(
+    training: "Training[Any]", run_folder: Path, log_bytes: int, by_rank: list[dict[str, Any]]
+) -> None:
     agent, folder = training.agent, run_folder / f"checkpoint-{training.done}"
     if (folder / _MARK).exists():
         return
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     try:
-        arrays = {
-            **_prefixed("loop", training.state(folder)),
-            **_prefixed("returns", training.returns.state()),
-            **_snapshots(training, folder),
-        }
-        tensors = {name: torch.from_numpy(np.array(array)) for name, array in arrays.items()}
-        tensors |= _agent_tensors(training) | {"generator": training.generator.get_state()}
+        training.save_large(folder)
+        for name, wrapper in statistics_of(training):
+            wrapper.save(folder / name)
+        tensors = agent_tensors(training)
+        for rank, arrays in enumerate(by_rank):
+            own = {name: torch.from_numpy(np.array(array)) for name, array in arrays.items()}
+            tensors |= _prefixed(f"rank{rank}", own)
         _files.write_new(folder / _TENSORS, _agent_files.as_bytes(tensors))
         description = {
             "version": _VERSION,
+            "ranks": len(by_rank),
             "done": training.done,
             "seconds": training.seconds,
             "split": training.stopwatch.seconds,
@@ -105,8 +130,11 @@ def _restore(training: "Training[Any]", folder: Path, allow_pickle: bool) -> int
         version = int(description["version"])
     if version > _VERSION:
         raise ValueError(f"{folder} has format version {version}, which needs a newer envbatch.")
+    if (count := description.get("ranks")) != training.ranks.count:
+        raise ValueError(f"{folder} is of {count} ranks, not {training.ranks.count}.")
+    own = f"rank{training.ranks.rank}"
     with _naming_damage(folder), torch.no_grad():
-        for name, tensor in _agent_tensors(training).items():
+        for name, tensor in agent_tensors(training).items():
             tensor.copy_(tensors[name].view(tensor.shape))
         agent.steps, agent.updates = int(description["steps"]), int(description["updates"])
         training.done, training.seconds = int(description["done"]), float(description["seconds"])
@@ -114,32 +142,28 @@ def _restore(training: "Training[Any]", folder: Path, allow_pickle: bool) -> int
         training.counts.update(description["counts"])
         training.random.bit_generator.state = description["random"]
         if description["device"] == agent._device.type:
-            training.generator.set_state(tensors["generator"])
+            training.generator.set_state(tensors[f"{own}.generator"])
         else:
-            training.generator.manual_seed(agent._seeds()[2])
+            training.generator.manual_seed(agent._seeds()[2] + training.ranks.rank)
         log_bytes = int(description["log_bytes"])
 
-    episodes_go_on = _restore_envs(training, folder, _within("envs", tensors), allow_pickle)
+    episodes_go_on = _restore_envs(training, folder, _within(f"{own}.envs", tensors), allow_pickle)
     if not episodes_go_on:
         training.reset_envs(agent._seeds()[0])
     with _naming_damage(folder):
-        training.returns.restore(_within("returns", tensors), episodes_go_on)
-        training.restore(folder, _within("loop", tensors) if episodes_go_on else None)
-    # A kill may have come between the checkpoint and the agent's own files.
-    agent.save(folder.parent, overwrite=True)
+        training.returns.restore(_within(f"{own}.returns", tensors), episodes_go_on)
+        training.restore(folder, _within(f"{own}.loop", tensors) if episodes_go_on else None)
     return log_bytes
 
 
-def _agent_tensors(training: "Training[Any]") -> dict[str, Tensor]:
+def agent_tensors(training: "Training[Any]") -> dict[str, Tensor]:
     tensors = _prefixed("model", training.agent._model.state_dict())
     for name, optimiser in training.agent._optimisers.items():
         tensors |= _prefixed(f"optimiser.{name}", optimiser.state)
     return tensors
 
 
-def _snapshots(training: "Training[Any]", folder: Path) -> dict[str, NDArray[Any]]:
-    for path, wrapper in _statistics(training, folder):
-        wrapper.save(path)
+def _snapshots(training: "Training[Any]") -> dict[str, NDArray[Any]]:
     snapshots: list[bytes] = []
     for envs in training.groups:
         try:
@@ -158,14 +182,12 @@ def _snapshots(training: "Training[Any]", folder: Path) -> dict[str, NDArray[Any
 def _restore_envs(
     training: "Training[Any]", folder: Path, saved: Mapping[str, NDArray[Any]], allow_pickle: bool
 ) -> bool:
-    for path, wrapper in _statistics(training, folder):
-        wrapper.load(path)
+    for name, wrapper in statistics_of(training):
+        wrapper.load(folder / name)
     snapshots = (
         [each.tobytes() for each in np.split(saved["bytes"], saved["ends"])] if saved else []
     )
-    are_pickles = any(
-        getattr(envs.unwrapped, "backend", "") == "process" for envs in training.groups
-    )
+    are_pickles = any(getattr(envs.unwrapped, "_has_pickles", False) for envs in training.groups)
     can_restore = bool(saved) and all(map(has_whole_contract, training.groups))
     if not can_restore or (are_pickles and not allow_pickle):
         reason = "are pickles, which need allow_pickle" if can_restore else "could not be taken"
@@ -177,14 +199,14 @@ def _restore_envs(
     return True
 
 
-def _statistics(training: "Training[Any]", folder: Path) -> Iterator[tuple[Path, Any]]:
-    """The wrappers whose running statistics no snapshot holds."""
+def statistics_of(training: "Training[Any]") -> Iterator[tuple[str, Any]]:
+    """The wrappers whose running statistics no snapshot holds, and a file's name for each."""
     layer: Any
     for group, layer in enumerate(training.groups):
         depth = 0
         while layer is not layer.unwrapped:
             if isinstance(layer, NormalizeObservation | NormalizeReward):
-                yield folder / f"statistics-{group}-{depth}.npz", layer
+                yield f"statistics-{group}-{depth}.npz", layer
             layer, depth = layer.env, depth + 1
 
 

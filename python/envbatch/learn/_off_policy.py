@@ -122,8 +122,10 @@ class _OverReplay(Updating[OffPolicy]):
         self.counts["updates"] += due
         return torch.stack(losses).mean(0)
 
-    def state(self, folder: Path) -> dict[str, NDArray[Any]]:
+    def save_large(self, folder: Path) -> None:
         self._replay.save(folder / "replay")
+
+    def state(self) -> dict[str, NDArray[Any]]:
         return self._driver._state()
 
     def restore(self, folder: Path, state: dict[str, NDArray[Any]] | None) -> None:

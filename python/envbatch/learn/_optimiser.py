@@ -7,6 +7,8 @@ layers there are. Its state is all on the device, so a CUDA graph can hold it.
 import torch
 from torch import Tensor, nn
 
+from envbatch.learn._ranks import Ranks
+
 _MEAN_DECAY, _SQUARE_DECAY = 0.9, 0.999
 # Keeps the averages of a dead unit from decaying into subnormal numbers, which are very slow.
 _FLOOR = 1e-18
@@ -36,7 +38,7 @@ class Adam:
             "square": torch.zeros_like(weights),
         }
 
-    def minimise(self, loss: Tensor) -> None:
+    def minimise(self, loss: Tensor, ranks: Ranks | None = None) -> None:
         wanted = [each for each in self._parameters if each.requires_grad]
         found = iter(torch.autograd.grad(loss, wanted, allow_unused=True, materialize_grads=True))
         gradient = torch.cat(
@@ -45,6 +47,8 @@ class Adam:
                 for each in self._parameters
             ]
         )
+        if ranks is not None:
+            ranks.average(gradient)
         if self._max_norm is not None:
             gradient *= (self._max_norm / (torch.linalg.vector_norm(gradient) + 1e-6)).clamp_max(1)
         gradient += _FLOOR

@@ -1,18 +1,22 @@
 """Proximal policy optimisation (Schulman and others, 2017)."""
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from envbatch._inputs import true_or_false
 from envbatch.learn._agent import Agent
 from envbatch.learn._networks import Distribution, Encoder, Head
 from envbatch.learn._presets import PPO_FOR_IMAGES
+from envbatch.learn._ranks import Ranks
 from envbatch.learn._rollout import Rollout, estimate_advantages
 from envbatch.learn._run import RunLike
 from envbatch.learn._spaces import Features, learns
@@ -63,14 +67,16 @@ class PPO(Agent):
         *,
         on_update: OnUpdate = None,
         run: RunLike = None,
+        data_parallel: bool = False,
     ) -> "PPO":
         """Reset the envs and train for `steps` env steps, rounded up to whole rollouts.
 
-        Given two vector envs, each steps while a GPU chooses the other's actions.
+        Given two vector envs, each steps while a GPU chooses the other's actions. With
+        `data_parallel`, every rank that torchrun started makes this call, with envs of its own.
         """
-        _OnPolicy(self, list(envs) if isinstance(envs, list | tuple) else [envs], steps).go(
-            on_update, run
-        )
+        groups = list(envs) if isinstance(envs, list | tuple) else [envs]
+        ranks = Ranks(self._device if true_or_false("data_parallel", data_parallel) else None)
+        _OnPolicy(self, groups, steps, ranks).go(on_update, run)
         return self
 
     def _make_networks(self) -> dict[str, nn.Module]:
@@ -95,13 +101,15 @@ class PPO(Agent):
         return actions, self._actions.decode(actions)
 
     @torch.no_grad()
-    def _samples_of(self, rollout: Rollout) -> _Samples:
+    def _samples_of(self, rollout: Rollout, ranks: Ranks) -> _Samples:
         every = [leaf.flatten(0, 1) for leaf in rollout.observations]
         count = rollout.length * rollout.num_envs
         observations, actions = [leaf[:count] for leaf in every], rollout.actions.flatten(0, 1)
-        self._observations.observe(observations)
-        if learns(self._rewards) and len(rollout.real_rewards):
-            self._rewards.observe(rollout.real_rewards)
+        self._observations.observe(observations, ranks)
+        if learns(self._rewards):
+            rewards = np.concatenate(ranks.everyones(rollout.real_rewards))
+            if len(rewards):
+                self._rewards.observe(*self._upload([rewards]))
 
         outputs, values = self._assess(every, count)
         log_probs, _ = self._network.distribution.log_prob_and_entropy(outputs[:count], actions)
@@ -127,9 +135,9 @@ class PPO(Agent):
         assessed = [self._network.forward(self._observations.forward(each)) for each in pieces]
         return [torch.cat(column) for column in zip(*assessed, strict=True)]
 
-    def _update(self, batch: _Samples) -> Tensor:
+    def _update(self, batch: _Samples, ranks: Ranks | None = None) -> Tensor:
         loss, parts = self._compiled(self._loss)(batch)
-        self._optimisers["network"].minimise(loss)
+        self._optimisers["network"].minimise(loss, ranks)
         return parts
 
     def _loss(self, batch: _Samples) -> tuple[Tensor, Tensor]:
@@ -171,28 +179,31 @@ class _ActorCritic(nn.Module):
 
 
 class _OnPolicy(Training[PPO]):
-    def __init__(self, agent: PPO, groups: list[Envs], steps: int) -> None:
+    def __init__(self, agent: PPO, groups: list[Envs], steps: int, ranks: Ranks) -> None:
         if not groups:
             raise ValueError("fit_online needs at least one vector env.")
-        super().__init__(agent, steps, groups)
+        super().__init__(agent, steps, groups, ranks)
         tree, length = agent._observations.tree, agent.rollout_length
         self._rollout = Rollout(
             groups, tree, length, agent._act, agent._device, agent._uses_graphs()
         )
         self.returns, self._update = self._rollout.returns, agent._graphed(agent._update)
+        if ranks.count > 1:
+            self._update = functools.partial(agent._update, ranks=ranks)
 
     def reset_envs(self, seed: int) -> None:
-        self._rollout.reset(seed)
+        self._rollout.reset(seed + self.ranks.rank * self._rollout.num_envs)
 
     def advance(self) -> Tensor:
         agent, rollout = self.agent, self._rollout
         noise = self.noise(rollout.length, rollout.num_envs, agent._actions.size)
         rollout.collect(noise, self.stopwatch)
         agent._set_learning_rate(self.done / self.total)
-        losses = self.learn(agent._samples_of(rollout))
-        self.done += rollout.length * rollout.num_envs
-        agent.steps += rollout.length * rollout.num_envs
-        return losses
+        losses = self.learn(agent._samples_of(rollout, self.ranks))
+        steps = rollout.length * rollout.num_envs * self.ranks.count
+        self.done += steps
+        agent.steps += steps
+        return self.ranks.average(losses)
 
     def learn(self, samples: _Samples) -> Tensor:
         agent, count, losses = self.agent, len(samples.actions), []
@@ -205,7 +216,7 @@ class _OnPolicy(Training[PPO]):
                 agent.updates += 1
         return torch.stack(losses).mean(0)
 
-    def state(self, folder: Path) -> dict[str, NDArray[Any]]:
+    def state(self) -> dict[str, NDArray[Any]]:
         return self._rollout.state()
 
     def restore(self, folder: Path, state: dict[str, NDArray[Any]] | None) -> None:

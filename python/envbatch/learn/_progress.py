@@ -1,8 +1,6 @@
 """What is measured while an agent trains."""
 
 import collections
-import math
-import statistics
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -60,9 +58,6 @@ class RecentReturns:
         if ended.any():
             self.finished.extend(totals[ended].tolist())
             self._totals[env_ids] = totals * ~ended
-
-    def mean(self) -> float:
-        return statistics.fmean(self.finished) if self.finished else math.nan
 
     def state(self) -> dict[str, NDArray[Any]]:
         return {"totals": self._totals, "finished": np.array(self.finished)}

@@ -149,7 +149,7 @@ class Rollout:
             self.returns.add(slice(None), rewards, ends)
         assert self._actions is not None
         self.actions = self._actions
-        self.real_rewards = upload(self._rewards[is_real].astype(np.float32), self._device)
+        self.real_rewards = self._rewards[is_real].astype(np.float32)
         self.rewards, self.terminated, self.ended, self.is_real = (
             upload(array, self._device)
             for array in (self._rewards.astype(np.float32), self._terminated.copy(), ended, is_real)

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from envbatch._backends.space_tree import SpaceTree, bounds_of, holds_arrays
 from envbatch._inputs import as_array
 from envbatch.learn._parts import Part, make_part, name_of
+from envbatch.learn._ranks import Ranks
 from envbatch.learn._scalers import Scaler
 
 # The convolutions leave nothing of a smaller image.
@@ -139,10 +140,10 @@ class Observations(nn.Module):
             raise ValueError(f"The observations' parts are batches of the shapes {batch_shapes}.")
         return arrays, batch_shapes.pop()
 
-    def observe(self, leaves: Sequence[Tensor]) -> None:
+    def observe(self, leaves: Sequence[Tensor], ranks: Ranks | None = None) -> None:
         for part, batch in zip(self._parts, leaves, strict=True):
             if isinstance(part, _Numbers) and learns(part.scaler):
-                part.scaler.observe(part.unscaled(batch))
+                part.scaler.observe(part.unscaled(ranks.joined(batch) if ranks else batch))
 
     def forward(self, leaves: Sequence[Tensor]) -> Features:
         coded = [part.forward(batch) for part, batch in zip(self._parts, leaves, strict=True)]

@@ -1,8 +1,11 @@
 """The loop around every algorithm: it checks, reports, evaluates and saves between iterations."""
 
 import contextlib
+import functools
+import itertools
 import math
 import signal
+import statistics
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +22,7 @@ from envbatch.learn import _checkpoints
 from envbatch.learn._agent import Agent
 from envbatch.learn._logs import Logs
 from envbatch.learn._progress import DivergedError, Progress, RecentReturns, Stopwatch
+from envbatch.learn._ranks import Ranks
 from envbatch.learn._run import Run, RunLike
 from envbatch.learn._settings import as_count
 from envbatch.replay import Clock
@@ -32,22 +36,26 @@ _LOG_ROWS = 200
 class Training(Generic[_Agent]):
     """One call of `fit` or `fit_online`."""
 
-    def __init__(self, agent: _Agent, steps: int, groups: Sequence[Envs] = ()) -> None:
+    def __init__(
+        self, agent: _Agent, steps: int, groups: Sequence[Envs] = (), ranks: Ranks | None = None
+    ) -> None:
         for envs in groups:
             if not isinstance(envs, VectorEnv):
                 raise TypeError(f"fit_online takes a vector env, as from make_vec, not {envs!r}.")
             if getattr(envs, "_is_outermost", False):
                 raise TypeError("The learner takes envs that give NumPy arrays and dictionaries.")
             agent._meet(envs.single_observation_space, envs.single_action_space)
-        self.agent, self.groups = agent, groups
+        self.agent, self.groups, self.ranks = agent, groups, ranks or Ranks()
         self.total, self.done, self.seconds = as_count("steps", steps, 1), 0, 0.0
         self.env_seed, _, noise_seed, draw_seed = agent._seeds()
-        self.generator = torch.Generator(agent._device).manual_seed(noise_seed)
+        self.generator = torch.Generator(agent._device).manual_seed(noise_seed + self.ranks.rank)
         self.random = np.random.default_rng(draw_seed)
         self.returns = RecentReturns(sum(envs.num_envs for envs in groups))
         self.stopwatch = Stopwatch()
         # Whole numbers of its own that a checkpoint must keep.
         self.counts: dict[str, int] = {}
+        if self.ranks.count > 1:
+            self._agree()
 
     def begin(self) -> None:
         """Called unless the run is resumed."""
@@ -59,8 +67,11 @@ class Training(Generic[_Agent]):
         """One iteration. Gives the losses, if there was an update."""
         raise NotImplementedError
 
-    def state(self, folder: Path) -> dict[str, NDArray[Any]]:
-        """Saves what is large in the folder, and gives what goes with the envs' snapshots."""
+    def save_large(self, folder: Path) -> None:
+        """For what has a format of its own."""
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        """What goes with the envs' snapshots."""
         return {}
 
     def restore(self, folder: Path, state: dict[str, NDArray[Any]] | None) -> None:
@@ -83,30 +94,50 @@ class Training(Generic[_Agent]):
         if folder is None:
             for progress, _ in self._iterations(run):
                 if on_update is not None:
-                    on_update(progress)
+                    self.ranks.together(functools.partial(on_update, progress))
             return
 
+        def report(progress: Progress, is_logged: bool) -> None:
+            if logs is not None and is_logged:
+                logs.write(progress)
+            if on_update is not None:
+                on_update(progress)
+            if pressed:
+                raise KeyboardInterrupt
+
         columns = [*self.agent._LOSSES, *(f"eval/{name}" for name in run.evaluators)]
-        is_time_to_save = Clock(seconds=run.checkpoint_seconds)
-        with (
-            Logs(folder, columns, log_bytes, self.done, bool(self.groups)) as logs,
-            _deferred_ctrl_c() as pressed,
-        ):
+        with contextlib.ExitStack() as stack:
+            logs, is_time_to_save = None, Clock(seconds=run.checkpoint_seconds)
+            if self.ranks.leads:
+                logs = Logs(folder, columns, log_bytes, self.done, bool(self.groups))
+                stack.enter_context(logs)
+            pressed = stack.enter_context(_deferred_ctrl_c())
             for progress, is_logged in self._iterations(run):
-                if is_logged:
-                    logs.write(progress)
                 try:
-                    if on_update is not None:
-                        on_update(progress)
-                    if pressed:
-                        raise KeyboardInterrupt
+                    self.ranks.together(functools.partial(report, progress, is_logged))
                 except BaseException:
-                    _checkpoints.save(self, folder, logs.flush())
+                    _checkpoints.save(self, folder, logs.flush() if logs else 0)
                     raise
-                if self.done >= self.total or is_time_to_save():
-                    _checkpoints.save(self, folder, logs.flush())
-                    logs.plot()
+                if self.done >= self.total or self.ranks.everyones(is_time_to_save())[0]:
+                    _checkpoints.save(self, folder, logs.flush() if logs else 0)
+                    if logs is not None:
+                        logs.plot()
                     is_time_to_save = Clock(seconds=run.checkpoint_seconds)
+
+    def _agree(self) -> None:
+        """The ranks start as one agent, and stay so."""
+        has_statistics = any(_checkpoints.statistics_of(self))
+        mine = self.agent._config(), self.total, sum(envs.num_envs for envs in self.groups)
+        everyones = self.ranks.everyones((mine, has_statistics))
+        if any(has_statistics for _, has_statistics in everyones):
+            raise ValueError(
+                "Each rank's normalising wrapper would learn statistics of its own. Use "
+                "observation_scaler or reward_scaler, which the ranks share."
+            )
+        if any(theirs != mine for theirs, _ in everyones):
+            raise ValueError("The ranks must have the same settings, steps and number of envs.")
+        for tensor in _checkpoints.agent_tensors(self).values():
+            self.ranks.follow(tensor)
 
     def _iterations(self, run: Run) -> Iterator[tuple[Progress, bool]]:
         """Each one's progress, and whether it belongs in the log."""
@@ -120,10 +151,12 @@ class Training(Generic[_Agent]):
             self.seconds += time.perf_counter() - start
             is_last = self.done >= self.total
             is_scored = (is_time_to_score(self.done) or is_last) and bool(run.evaluators)
-            for name, evaluator in run.evaluators.items() if is_scored else ():
+            for name, evaluator in run.evaluators.items() if is_scored and self.ranks.leads else ():
                 metrics[f"eval/{name}"] = float(evaluator(self.agent))
             split = dict(self.stopwatch.seconds)
-            progress = Progress(self.done, self.seconds, self.returns.mean(), metrics, split)
+            returns = [*itertools.chain(*self.ranks.everyones(self.returns.finished))]
+            mean_return = statistics.fmean(returns) if returns else math.nan
+            progress = Progress(self.done, self.seconds, mean_return, metrics, split)
             yield progress, is_time_to_log(self.done) or is_scored or is_last
 
     def _checked(self, losses: Tensor | None) -> dict[str, float]:

@@ -1,6 +1,6 @@
 """The spaces of a batch of envs, which must agree as `SyncVectorEnv` requires."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gymnasium import Space
@@ -22,7 +22,11 @@ def observation_spaces(spaces: Sequence[Space[Any]], mode: Any) -> tuple[Space[A
     """The batched space and the single one."""
     single = mode[1] if isinstance(mode, tuple) else spaces[0]
     if mode == "same":
-        require_equal("observation", spaces, "If that is meant, pass observation_mode='different'.")
+        require_equal(
+            "observation",
+            dict(enumerate(spaces)),
+            "If that is meant, pass observation_mode='different'.",
+        )
         return batch_space(single, len(spaces)), single
     for env, space in enumerate(spaces):
         if not is_space_dtype_shape_equiv(space, single):
@@ -33,9 +37,9 @@ def observation_spaces(spaces: Sequence[Space[Any]], mode: Any) -> tuple[Space[A
     return mode if isinstance(mode, tuple) else (batch_differing_spaces(list(spaces)), single)
 
 
-def require_equal(role: str, spaces: Sequence[Space[Any]], advice: str = "") -> None:
+def require_equal(role: str, spaces: Mapping[int, Space[Any]], advice: str = "") -> None:
     # A custom space without __eq__ equals only itself, and no longer that once it has been pickled.
-    for env, space in enumerate(spaces):
+    for env, space in spaces.items():
         if space != spaces[0] and type(space).__eq__ is not object.__eq__:
             raise RuntimeError(
                 f"The {role} space of env {env} is {space}, but env 0 has {spaces[0]}. {advice}"

@@ -6,9 +6,11 @@ import pickle
 import signal
 import time
 
-from envbatch._backends.process.worker import Failure
+from envbatch._backends.process.failure import Failure
 
 _log = logging.getLogger("envbatch")
+
+HOW_TO_REBUILD = "reset() builds its envs again, and restart=True does so unasked."
 
 
 class WorkerError(RuntimeError):
@@ -23,13 +25,18 @@ class WorkerTraceback(Exception):
     pass
 
 
-def raised_by(env: int | None, envs: range, failure: Failure) -> Exception:
-    """The env's own exception, with its index and the worker's traceback."""
-    who = _named(envs) if env is None else f"env {env}"
+def exception_of(failure: Failure) -> Exception:
     try:
         error: Exception = pickle.loads(failure.error)
     except Exception:
         error = WorkerError(failure.traceback.splitlines()[-1])
+    return error
+
+
+def raised_by(env: int | None, envs: range, failure: Failure) -> Exception:
+    """The env's own exception, with its index and the worker's traceback."""
+    who = named(envs) if env is None else f"env {env}"
+    error = exception_of(failure)
     # Other exceptions, such as KeyError, give their arguments a meaning.
     is_message = type(error).__str__ is Exception.__str__ and [*map(type, error.args)] in (
         [str],
@@ -46,15 +53,14 @@ def raised_by(env: int | None, envs: range, failure: Failure) -> Exception:
 def death_of(envs: range, code: int) -> WorkerError:
     cause = f" ({signal.strsignal(-code)})" if code < 0 else ""
     return WorkerError(
-        f"The worker of {_named(envs)} died with exit code {code}{cause}. reset() builds its envs "
-        "again, and restart=True does so unasked."
+        f"The worker of {named(envs)} died with exit code {code}{cause}. {HOW_TO_REBUILD}"
     )
 
 
 def lateness_of(envs: range, seconds: float, code: int) -> WorkerTimeout:
     return WorkerTimeout(
-        f"The worker of {_named(envs)} passed the timeout of {seconds:g} s, and was killed with "
-        f"exit code {code}. reset() builds its envs again, and restart=True does so unasked."
+        f"The worker of {named(envs)} passed the timeout of {seconds:g} s, and was killed with "
+        f"exit code {code}. {HOW_TO_REBUILD}"
     )
 
 
@@ -79,7 +85,7 @@ class RestartLimit:
         )
 
 
-def _named(envs: range) -> str:
+def named(envs: range) -> str:
     if len(envs) > 8:
         return f"envs {envs[0]} to {envs[-1]}"
     return f"env{'s' * (len(envs) > 1)} {', '.join(map(str, envs))}"

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from envbatch._backends.phases import PHASES
 from envbatch._backends.snapshots import PICKLED_MAGIC, sealed, unsealed
 
 _VERSION = b"1"
-PHASES = (b"running", b"ended", b"unstarted")
 
 
 def dump(phase: bytes, pickled: bytes) -> bytes:

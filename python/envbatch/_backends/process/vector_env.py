@@ -1,13 +1,10 @@
 """The vector env over worker processes."""
 
 import dataclasses
-import functools
-import os
 import pickle
-import threading
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -15,57 +12,33 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from envbatch import _hardware
-from envbatch._backends.base import PoolVectorEnv, Seed
+from envbatch._backends.base import Seed
 from envbatch._backends.buffers import BufferFormat, Buffers
+from envbatch._backends.exclusive import ExclusiveVectorEnv, exclusive
+from envbatch._backends.phases import Outcomes, Phases
 from envbatch._backends.process import batched_spaces, channel, pickled
 from envbatch._backends.process.crew import Crew
 from envbatch._backends.process.memory import SharedArrays
 from envbatch._backends.process.options import MOST_ENVS, Options, seconds
-from envbatch._backends.process.phases import Phases
 from envbatch._backends.process.transfer import Transfer
 from envbatch._backends.results import Info, StepResult
 from envbatch._backends.seeds import seeds_of
-from envbatch._backends.selection import checked_env_ids, for_each_env, reset_mask, to_restore
+from envbatch._backends.selection import (
+    checked_env_ids,
+    distinct_env_ids,
+    for_each_env,
+    reset_mask,
+    to_restore,
+)
 from envbatch._backends.settings import AUTORESET_MODES
 from envbatch._inputs import one_of, true_or_false, whole_number
-
-_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 _MOST_WORKERS = 1024
 _PICKLE_VERSION = 1
 _FORKS = {"None": False, "spawn": False, "forkserver": False, "fork": True}
 
 
-def _exclusive(method: _Method) -> _Method:
-    """Refuses misuse, and after a failure that leaves the envs in doubt, asks for a reset."""
-
-    @functools.wraps(method)
-    def guarded(self: "ProcessVectorEnv", /, *args: Any, **kwargs: Any) -> Any:
-        if self.closed:
-            raise RuntimeError("These envs are closed. Make new ones with make_vec().")
-        if os.getpid() != self._owner:
-            raise RuntimeError(
-                "These envs were made before a fork, and their workers belong to the parent "
-                "process. Make envs in the process that uses them, or send it a pickle."
-            )
-        if self._lock.locked():
-            raise RuntimeError(
-                "Another thread is using these envs. Give each thread its own, or share them under "
-                "a lock."
-            )
-        with self._lock:
-            try:
-                return method(self, *args, **kwargs)
-            except BaseException as error:
-                if self._crew.is_spoilt or not isinstance(error, Exception):
-                    self._phases.forget()
-                    self._crew.abandon()
-                raise
-
-    return cast(_Method, guarded)
-
-
-class ProcessVectorEnv(PoolVectorEnv):
+class ProcessVectorEnv(ExclusiveVectorEnv):
     """Any Python envs, several to a worker process, with the results of `SyncVectorEnv`.
 
     It takes the place and the arguments of `gymnasium.vector.AsyncVectorEnv`.
@@ -89,6 +62,7 @@ class ProcessVectorEnv(PoolVectorEnv):
     """
 
     backend = "process"
+    _has_pickles = True
 
     def __init__(
         self,
@@ -142,7 +116,7 @@ class ProcessVectorEnv(PoolVectorEnv):
 
     def _start(self, env_fns: list[Any], options: Options) -> None:
         self._env_fns, self._options, self._batch_size = env_fns, options, options.batch_size
-        self._owner, self._lock = os.getpid(), threading.Lock()
+        self._take_ownership()
         self.num_envs, self.autoreset_mode = len(env_fns), options.autoreset_mode
         self._crew = Crew(env_fns, options)
         weakref.finalize(self, self._crew.close)
@@ -155,7 +129,9 @@ class ProcessVectorEnv(PoolVectorEnv):
     def _adopt(self, envs: list[dict[str, Any]]) -> None:
         self.metadata = {**envs[0]["metadata"], "autoreset_mode": self.autoreset_mode}
         self.render_mode = envs[0]["render_mode"]
-        batched_spaces.require_equal("action", [each["action_space"] for each in envs])
+        batched_spaces.require_equal(
+            "action", dict(enumerate(each["action_space"] for each in envs))
+        )
         self.single_action_space = envs[0]["action_space"]
         singles = [each["observation_space"] for each in envs]
         layout = (
@@ -176,7 +152,9 @@ class ProcessVectorEnv(PoolVectorEnv):
         shared.attach(self._crew.memory_file)
         self._crew.attach((layout, self.autoreset_mode), shared.doorbells)
         self._transfer = Transfer(shared, self._crew.loose)
-        self._phases = Phases(shared, self.autoreset_mode)
+        self._phases = Phases(
+            Outcomes(shared.terminated, shared.truncated, shared.has_ended), self.autoreset_mode
+        )
         self._buffers = BufferFormat(shared.observation_tree, self.num_envs)
 
     @property
@@ -184,7 +162,7 @@ class ProcessVectorEnv(PoolVectorEnv):
         """How many processes run the envs."""
         return self._options.num_workers
 
-    @_exclusive
+    @exclusive
     def reset(
         self, *, seed: Seed = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Any, Info]:
@@ -204,7 +182,7 @@ class ProcessVectorEnv(PoolVectorEnv):
         info = self._transfer.info(reports, range(self.num_envs))
         return self._observations(None), info
 
-    @_exclusive
+    @exclusive
     def step(self, actions: Any, out: Buffers | None = None) -> StepResult:
         """Step every env. With `out`, write into its four buffers and return them."""
         shared, everyone = self._shared, range(self.num_envs)
@@ -228,7 +206,7 @@ class ProcessVectorEnv(PoolVectorEnv):
             array[...] = result
         return out[0], out[1], out[2], out[3], info
 
-    @_exclusive
+    @exclusive
     def async_reset(self, *, seed: Seed = None, options: Mapping[str, Any] | None = None) -> None:
         """Start to reset every env, for `recv` to return. Discards work in flight."""
         self._require_no_mask(options)
@@ -238,10 +216,10 @@ class ProcessVectorEnv(PoolVectorEnv):
         self._phases.note_reset(None)
         self._phases.note_sent(None)
 
-    @_exclusive
+    @exclusive
     def send(self, actions: Any, env_ids: Any = None) -> None:
         """Start to step the given envs, or all of them, for `recv` to return."""
-        ids = self._distinct(env_ids)
+        ids = distinct_env_ids(env_ids, self.num_envs)
         self._phases.require_ready(ids)
         loose = self._transfer.put_actions(actions, ids)
         envs = ids.tolist()
@@ -250,16 +228,13 @@ class ProcessVectorEnv(PoolVectorEnv):
         )
         self._phases.note_sent(ids)
 
-    @_exclusive
+    @exclusive
     def recv(self) -> StepResult:
         """Wait for the first `batch_size` envs to finish, or for all if fewer are in flight.
 
         Returns what `step` does, with a row for each env in `info["env_id"]`.
         """
-        if not self._phases.in_flight:
-            raise RuntimeError(
-                "recv() has nothing to wait for. Call async_reset() or send() first."
-            )
+        self._phases.require_in_flight()
         ids, info = self._receive(min(self._batch_size, self._phases.in_flight))
         info.update(env_id=ids, _env_id=np.ones(len(ids), bool))
         shared = self._shared
@@ -271,7 +246,7 @@ class ProcessVectorEnv(PoolVectorEnv):
             info,
         )
 
-    @_exclusive
+    @exclusive
     def snapshot(self, env_ids: Any = None) -> list[bytes]:
         """A pickle of each of the given envs, or of all, with its place in its episode."""
         ids = checked_env_ids(env_ids, self.num_envs)
@@ -281,7 +256,7 @@ class ProcessVectorEnv(PoolVectorEnv):
         pickles = self._crew.run("snapshot", {env: phases[env] != b"unstarted" for env in envs})
         return [pickled.dump(phases[env], pickles[env]) for env in envs]
 
-    @_exclusive
+    @exclusive
     def restore(
         self, snapshots: Iterable[bytes], env_ids: Any = None, *, allow_pickle: bool = False
     ) -> None:
@@ -290,7 +265,7 @@ class ProcessVectorEnv(PoolVectorEnv):
         These snapshots are pickles, which can run code, and so need `allow_pickle`.
         """
         snapshots, _ = to_restore(snapshots, env_ids, self.num_envs)
-        ids = self._distinct(env_ids)
+        ids = distinct_env_ids(env_ids, self.num_envs)
         self._phases.require_received(ids)
         loaded = {
             env: pickled.load(snapshots[index], index) for index, env in enumerate(ids.tolist())
@@ -307,7 +282,7 @@ class ProcessVectorEnv(PoolVectorEnv):
         for env, (phase, _) in loaded.items():
             self._phases.set(env, phase)
 
-    @_exclusive
+    @exclusive
     def _call(
         self, envs: Sequence[int], name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> tuple[Any, ...]:
@@ -317,7 +292,7 @@ class ProcessVectorEnv(PoolVectorEnv):
         values = self._crew.run("call", dict.fromkeys(envs, (name, args, kwargs)))
         return tuple(values.get(env) for env in envs)
 
-    @_exclusive
+    @exclusive
     def set_attr(self, name: str, values: Any) -> None:
         """Set an attribute, from one value for all the envs or a list with one for each."""
         self._phases.require_received(None)
@@ -328,8 +303,7 @@ class ProcessVectorEnv(PoolVectorEnv):
 
     def close_extras(self, timeout: float | None = None, terminate: bool = False, **_: Any) -> None:
         """Workers get `timeout` seconds to close their envs, or none with `terminate`."""
-        if self._lock.locked() and os.getpid() == self._owner:
-            raise RuntimeError("Another thread is using these envs.")
+        self._require_free()
         self._crew.close(0 if terminate else timeout)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -349,6 +323,14 @@ class ProcessVectorEnv(PoolVectorEnv):
         self._start(env_fns, Options(**options))
         self.restore(state["snapshots"], allow_pickle=True)
         vars(self).update(public)
+
+    def _phase_names(self) -> list[bytes]:
+        return self._phases.names()
+
+    def _after_failure(self, error: BaseException) -> None:
+        if self._crew.is_spoilt or not isinstance(error, Exception):
+            self._phases.forget()
+            self._crew.abandon()
 
     def _starts(self, seed: Seed, options: Mapping[str, Any] | None, mask: Any) -> dict[int, Any]:
         seeds: Sequence[int | None] = seeds_of(seed, self.num_envs) or [None] * self.num_envs
@@ -372,14 +354,6 @@ class ProcessVectorEnv(PoolVectorEnv):
         ids = np.array(envs, np.int32)
         self._phases.note_received(ids)
         return ids, self._transfer.info(reports, envs)
-
-    def _distinct(self, env_ids: Any) -> Any:
-        if (ids := checked_env_ids(env_ids, self.num_envs)) is None:
-            return np.arange(self.num_envs)
-        if len(set(envs := ids.tolist())) < len(envs):
-            repeated = np.flatnonzero(np.bincount(ids) > 1)[0]
-            raise ValueError(f"env_ids names env {repeated} more than once.")
-        return ids
 
     def _observations(self, env_ids: Any) -> Any:
         tree, copies = self._shared.observation_tree, self._options.copy

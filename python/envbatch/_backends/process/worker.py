@@ -6,12 +6,12 @@ import signal
 import socket
 import sys
 import time
-import traceback
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from envbatch import _core
 from envbatch._backends.process import channel
+from envbatch._backends.process.failure import Failure
 from envbatch._backends.process.host import Host
 
 # An answer costs some microseconds, so quick envs share one.
@@ -22,11 +22,6 @@ class Request(NamedTuple):
     verb: str
     arguments: Mapping[int, Any]
     answers_early: bool = False
-
-
-class Failure(NamedTuple):
-    error: bytes
-    traceback: str
 
 
 class Answer(NamedTuple):
@@ -73,7 +68,7 @@ class _Worker:
             try:
                 request = pickle.loads(body)
             except Exception as error:
-                self._answer(ticket, Answer(None, {}, {None: _failure(error)}))
+                self._answer(ticket, Answer(None, {}, {None: Failure.of(error)}))
                 continue
             answer = self._run(ticket, request)
             if request.verb == "attach" and answer is None:
@@ -99,7 +94,7 @@ class _Worker:
                 if (value := verb(env, argument)) is not None:
                     values[env] = value
             except Exception as error:
-                failures[env] = _failure(error)
+                failures[env] = Failure.of(error)
                 if request.verb == "build":
                     break  # the pool ends this worker
         return Answer(None, values, failures) if values or failures else None
@@ -116,33 +111,6 @@ class _Worker:
                 except Exception as error:
                     del answer.values[env]
                     reason = f"its result cannot be pickled, to leave its worker: {error}"
-                    answer.failures[env] = _failure(TypeError(reason))
+                    answer.failures[env] = Failure.of(TypeError(reason))
             body = channel.for_pool(answer)
         channel.send(self._connection, ticket, body)
-
-
-def _failure(error: Exception) -> Failure:
-    text = "".join(traceback.format_exception(error))
-    try:
-        pickled = channel.for_pool(error)
-        pickle.loads(pickled)
-    except Exception:
-        # Pickle calls the class with `args`, which many exceptions do not take.
-        pickled = channel.for_pool(_Plain(type(error), str(error)))
-    return Failure(pickled, text)
-
-
-class _Plain:
-    """Unpickles as an exception of this class with only a message."""
-
-    def __init__(self, kind: type[Exception], message: str) -> None:
-        self._kind, self._message = kind, message
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _with_message, (self._kind, self._message)
-
-
-def _with_message(kind: type[Exception], message: str) -> Exception:
-    error = kind.__new__(kind)
-    error.args = (message,)
-    return error

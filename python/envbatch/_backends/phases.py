@@ -1,21 +1,33 @@
-"""Where each env of a pool of workers is in its episode, and which calls that allows."""
+"""Where each env in another process is in its episode, and which calls that allows."""
+
+from typing import NamedTuple
 
 import numpy as np
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
-from envbatch._backends.process.memory import SharedArrays
 from envbatch._backends.selection import EnvIds
 from envbatch._core import ResetNeeded
+
+# In the engine's order.
+PHASES = (b"running", b"ended", b"unstarted")
+
+
+class Outcomes(NamedTuple):
+    """The flags of each env's last step, which the owner keeps, and who waits for a reset."""
+
+    terminated: NDArray[np.bool_]
+    truncated: NDArray[np.bool_]
+    has_ended: NDArray[np.bool_]
 
 
 class Phases:
     """Only the pool changes them, so they say what the caller has seen."""
 
-    def __init__(self, shared: SharedArrays, mode: AutoresetMode) -> None:
-        self._shared, self._mode = shared, mode
-        self._has_started = np.zeros(len(shared.has_ended), bool)
-        self._is_sent = np.zeros(len(shared.has_ended), bool)
+    def __init__(self, outcomes: Outcomes, mode: AutoresetMode) -> None:
+        self._outcomes, self._mode = outcomes, mode
+        self._has_started = np.zeros(len(outcomes.has_ended), bool)
+        self._is_sent = np.zeros(len(outcomes.has_ended), bool)
         self._all_have_started = False
         self.in_flight = 0
 
@@ -25,17 +37,17 @@ class Phases:
 
     def note_reset(self, mask: NDArray[np.bool_] | None) -> None:
         chosen = ... if mask is None else mask
-        self._has_started[chosen], self._shared.has_ended[chosen] = True, False
+        self._has_started[chosen], self._outcomes.has_ended[chosen] = True, False
         self._all_have_started = bool(self._has_started.all())
 
     def note_step(self, env_ids: EnvIds) -> None:
-        shared = self._shared
+        outcomes = self._outcomes
         if self._mode is AutoresetMode.SAME_STEP:
             return
         if env_ids is None:
-            np.logical_or(shared.terminated, shared.truncated, shared.has_ended)
+            np.logical_or(outcomes.terminated, outcomes.truncated, outcomes.has_ended)
         else:
-            shared.has_ended[env_ids] = shared.terminated[env_ids] | shared.truncated[env_ids]
+            outcomes.has_ended[env_ids] = outcomes.terminated[env_ids] | outcomes.truncated[env_ids]
 
     def note_sent(self, env_ids: EnvIds) -> None:
         self._is_sent[... if env_ids is None else env_ids] = True
@@ -49,15 +61,27 @@ class Phases:
     def name_of(self, env: int) -> bytes:
         if not self._has_started[env]:
             return b"unstarted"
-        return b"ended" if self._shared.has_ended[env] else b"running"
+        return b"ended" if self._outcomes.has_ended[env] else b"running"
+
+    def names(self) -> list[bytes]:
+        return [self.name_of(env) for env in range(len(self._has_started))]
 
     def set(self, env: int, name: bytes) -> None:
-        self._has_started[env], self._shared.has_ended[env] = name != b"unstarted", name == b"ended"
+        self._has_started[env], self._outcomes.has_ended[env] = (
+            name != b"unstarted",
+            name == b"ended",
+        )
         self._all_have_started = False
 
     def require_started(self, mask: NDArray[np.bool_]) -> None:
         if (env := _first(mask & ~self._has_started, None)) is not None:
             raise _never_reset(env)
+
+    def require_in_flight(self) -> None:
+        if not self.in_flight:
+            raise RuntimeError(
+                "recv() has nothing to wait for. Call async_reset() or send() first."
+            )
 
     def require_received(self, env_ids: EnvIds) -> None:
         if self.in_flight and (env := _first(self._is_sent, env_ids)) is not None:
@@ -74,7 +98,7 @@ class Phases:
             self._all_have_started = bool(self._has_started.all())
         if self._mode is AutoresetMode.NEXT_STEP:
             return
-        if (env := _first(self._shared.has_ended, env_ids)) is not None:
+        if (env := _first(self._outcomes.has_ended, env_ids)) is not None:
             raise ResetNeeded(
                 f"env {env} has ended and will not reset itself. Call "
                 'reset(options={"reset_mask": terminated | truncated}). No env was stepped.'

@@ -1,0 +1,1 @@
+"""Pools on Ray's actors, joined into one vector env."""

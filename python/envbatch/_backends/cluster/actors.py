@@ -1,0 +1,206 @@
+"""The actors of one vector env: starting them, asking them, and replacing those that are lost."""
+
+import collections
+import contextlib
+import functools
+import itertools
+import os
+import pickle
+import re
+import time
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import ray
+from ray.exceptions import GetTimeoutError, RayError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from envbatch._backends.cluster.shard import Description, Shard
+from envbatch._backends.process import faults
+from envbatch._backends.process.failure import Failure
+
+
+@dataclass(frozen=True)
+class Options:
+    num_actors: int | None
+    num_threads: int | None
+    actor_options: Mapping[str, Any]
+    start_timeout: float
+    timeout: float | None
+    restart: bool
+    max_restarts: int
+    restart_window: float
+
+
+class ActorLost(faults.WorkerError):
+    pass
+
+
+class ActorLate(ActorLost, TimeoutError):
+    pass
+
+
+@dataclass(eq=False)
+class Request:
+    actor: int
+    handle: Any
+    reply: Any
+    sent: float
+
+
+class Actors:
+    def __init__(self, make_pool: bytes, num_envs: int, options: Options) -> None:
+        if not ray.is_initialized():
+            os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+            ray.init(include_dashboard=False)
+        count = min(options.num_actors or len(_nodes_with_cpus()) or 1, num_envs)
+        bounds = [num_envs * actor // count for actor in range(count + 1)]
+        self.shares = [range(*pair) for pair in itertools.pairwise(bounds)]
+        self._make_pool, self._options, self._owner = make_pool, options, os.getpid()
+        self._handles: list[Any] = [None] * count
+        self._nodes = [""] * count
+
+    def start_missing(self) -> list[Description]:
+        """Starts every actor at first, and later those that were lost."""
+        missing = [actor for actor, handle in enumerate(self._handles) if handle is None]
+        settings = self._options.actor_options
+        seconds = self._options.start_timeout
+        try:
+            for actor in missing:
+                placed = {**self._least_used_node(actor), **settings}
+                self._handles[actor] = _remote_shard().options(**placed).remote()
+            cpus = {}
+            for actor, place in self.run(
+                "whereabouts", dict.fromkeys(missing, ()), seconds
+            ).items():
+                self._nodes[actor], cpus[actor] = place
+            neighbours, arguments = collections.Counter(self._nodes), {}
+            for actor in missing:
+                threads = self._options.num_threads or cpus[actor] // neighbours[self._nodes[actor]]
+                share = self.shares[actor]
+                arguments[actor] = self._make_pool, share.start, len(share), threads or 1
+            return list(self.run("build", arguments, seconds).values())
+        except BaseException as error:
+            for actor in missing:
+                self._kill(actor)
+            if isinstance(error, ActorLate):
+                raise ActorLate(
+                    f"Ray did not start the actors within start_timeout={seconds:g} s. It has "
+                    f"{ray.available_resources()} free, and actor_options is {settings}."
+                ) from None
+            raise
+
+    def submit(self, actor: int, name: str, *arguments: Any) -> Request:
+        if not ray.is_initialized():
+            raise RuntimeError("Ray has been shut down, and these envs with it. Make new ones.")
+        handle = self._handles[actor]
+        reply = None if handle is None else handle.serve.remote(name, *arguments)
+        return Request(actor, handle, reply, time.monotonic())
+
+    def result(self, request: Request, seconds: float | None = None) -> Any:
+        """Raises what the pool raised, with the envs' own numbers, or ActorLost."""
+        seconds, envs = seconds or self._options.timeout, self.shares[request.actor]
+        who, advice = f"The actor of {faults.named(envs)}", faults.HOW_TO_REBUILD
+        if request.reply is None:
+            raise ActorLost(f"{who} was lost earlier. {advice}")
+        try:
+            observations, rest = ray.get(request.reply, timeout=_left(request, seconds))
+        except RayError as error:
+            if self.is_current(request):
+                self._kill(request.actor)
+            if isinstance(error, GetTimeoutError):
+                raise ActorLate(
+                    f"{who} passed the timeout of {seconds:g} s, and was killed. {advice}"
+                ) from None
+            raise ActorLost(f"{who} was lost, or its node was. {advice}") from error
+        value, failure, said = pickle.loads(rest)
+        for message, category in said:
+            warnings.warn(_renumbered(message, envs), category, stacklevel=5)
+        if failure is not None:
+            raise _raised(failure, envs)
+        return value if observations is None else (observations, *value)
+
+    def run(
+        self, name: str, arguments: Mapping[int, Iterable[Any]], seconds: float | None = None
+    ) -> dict[int, Any]:
+        requests = [self.submit(actor, name, *each) for actor, each in arguments.items()]
+        return {request.actor: self.result(request, seconds) for request in requests}
+
+    def ready(self, requests: list[Request]) -> list[Request]:
+        """Waits for one or more to be answered, lost or late. The oldest come first."""
+        replies = [request.reply for request in requests]
+        if len(replies) == 1 or None in replies:
+            return requests[:1]
+        ray.wait(replies, timeout=_left(requests[0], self._options.timeout))
+        done = set(ray.wait(replies, num_returns=len(replies), timeout=0)[0])
+        return [request for request in requests if request.reply in done] or requests[:1]
+
+    def is_current(self, request: Request) -> bool:
+        return request.handle is not None and request.handle is self._handles[request.actor]
+
+    def is_missing(self, actor: int) -> bool:
+        return self._handles[actor] is None
+
+    def close(self, seconds: float) -> None:
+        if os.getpid() != self._owner or not ray.is_initialized():
+            return
+        with contextlib.suppress(Exception):  # Ray may have been started anew since
+            alive = [handle for handle in self._handles if handle is not None]
+            if replies := [handle.serve.remote("close") for handle in alive if seconds]:
+                ray.wait(replies, num_returns=len(replies), timeout=seconds)
+        for actor in range(len(self._handles)):
+            self._kill(actor)
+
+    def _least_used_node(self, actor: int) -> dict[str, Any]:
+        """A preference. Ray's own SPREAD often puts actors that reserve nothing on one node."""
+        if not (nodes := _nodes_with_cpus()):
+            return {}
+        self._nodes[actor] = node = min(nodes, key=collections.Counter(self._nodes).__getitem__)
+        return {"scheduling_strategy": NodeAffinitySchedulingStrategy(node, soft=True)}
+
+    def _kill(self, actor: int) -> None:
+        handle, self._handles[actor], self._nodes[actor] = self._handles[actor], None, ""
+        if handle is not None:
+            with contextlib.suppress(Exception):
+                ray.kill(handle)
+
+
+def _nodes_with_cpus() -> list[str]:
+    return [node["NodeID"] for node in ray.nodes() if node["Alive"] and "CPU" in node["Resources"]]
+
+
+@functools.cache
+def _remote_shard() -> Any:
+    # Recording each call for Ray's dashboard would take longer than many steps do.
+    return ray.remote(enable_task_events=False)(Shard)  # type: ignore[call-overload]
+
+
+def _left(request: Request, seconds: float | None) -> float | None:
+    # A moment more, as a reply that has come may yet have to be fetched.
+    return (
+        None if seconds is None else max(request.sent + seconds - time.monotonic(), min(seconds, 1))
+    )
+
+
+def _raised(failure: Failure, envs: range) -> Exception:
+    error = faults.exception_of(failure)
+    if error.args and isinstance(error.args[0], str) and type(error).__str__ is Exception.__str__:
+        error.args = (_renumbered(error.args[0], envs), *error.args[1:])
+    if notes := getattr(error, "__notes__", None):
+        notes[-1] = _renumbered(notes[-1], envs)
+    error.__cause__ = faults.WorkerTraceback(
+        f"The actor of {faults.named(envs)}, which numbers them from 0, raised this:\n\n"
+        f"{failure.traceback}"
+    )
+    return error
+
+
+def _renumbered(message: str, envs: range) -> str:
+    """The first envs that a message names are those that the pool has put there."""
+
+    def shifted(names: re.Match[str]) -> str:
+        return re.sub(r"\d+", lambda number: str(int(number[0]) + envs.start), names[0])
+
+    return re.sub(r"\benv \d+|\benvs \d+((, | to )\d+)+", shifted, message, count=1)

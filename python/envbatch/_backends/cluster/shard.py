@@ -1,0 +1,177 @@
+"""What runs on an actor: a pool of some of the envs, which it numbers from 0."""
+
+import contextlib
+import pickle
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space, iterate
+from numpy.typing import NDArray
+
+from envbatch import _hardware
+from envbatch._backends.base import PoolVectorEnv
+from envbatch._backends.cluster.rows import Results, Rows, Values
+from envbatch._backends.process import channel
+from envbatch._backends.process.failure import Failure
+from envbatch._backends.process.infos import batch_infos
+from envbatch._backends.results import Info, StepResult
+from envbatch._backends.selection import NO_ENV
+
+# From the first env's index, the number of envs and the number of threads.
+MakePool = Callable[[int, int, int], PoolVectorEnv]
+
+
+class Description(NamedTuple):
+    observation_space: Any
+    action_space: Any
+    metadata: dict[str, Any]
+    render_mode: str | None
+    reward_type: Any
+    is_dense: bool
+    has_pickles: bool
+
+
+class Shard:
+    def serve(self, name: str, *arguments: Any) -> tuple[Any, bytes]:
+        """Gives any observations, and a pickle of the rest with the failure and the warnings.
+
+        What Ray carries as an array arrives read-only, and holds on to the whole message.
+        """
+        observations = value = failure = None
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", RuntimeWarning)
+            try:
+                value = getattr(self, name)(*arguments)
+                if name in ("reset", "step"):
+                    observations, *value = value
+            except Exception as error:
+                failure = Failure.of(error)
+        said = [(str(each.message), each.category) for each in caught]
+        return observations, channel.for_pool((value, failure, said))
+
+    def whereabouts(self) -> tuple[str, int]:
+        import ray
+
+        return ray.get_runtime_context().get_node_id(), _hardware.usable_cpus()
+
+    def build(self, make_pool: bytes, start: int, count: int, threads: int) -> Description:
+        self._pool: PoolVectorEnv = pickle.loads(make_pool)(start, count, threads)
+        pool = self._pool
+        self._description = Description(
+            pool.single_observation_space,
+            pool.single_action_space,
+            pool.metadata,
+            pool.render_mode,
+            pool._buffers.reward_type,
+            getattr(pool, "_preset", None) == "ale",
+            pool._has_pickles,
+        )
+        self._actions = Values(pool.single_action_space)
+        self._results = Results(pool.single_observation_space, self._description.is_dense)
+        # The envs that stand in for lost ones, and have yet to start an episode that anyone sees.
+        self._is_new = np.zeros(count, bool)
+        return self._description
+
+    def take_over(self, last_observations: Any, has_ended: NDArray[np.bool_]) -> None:
+        _, info = self._pool.reset()
+        self._is_new[:], self._has_ended = True, has_ended.copy()
+        self._last = self._as_step(last_observations, info if self._description.is_dense else {})
+
+    def reset(self, seeds: Any, options: bytes, mask: NDArray[np.bool_] | None) -> StepResult:
+        return self._reset(seeds, pickle.loads(options), mask)
+
+    def step(self, actions: Any, ids: Rows | None) -> StepResult:
+        if not self._is_new.any():
+            return self._step(actions, ids)
+        ids = np.arange(self._pool.num_envs) if ids is None else ids
+        is_new, has_ended = self._is_new[ids], self._has_ended[ids]
+        ways: list[tuple[Any, Callable[[Rows], StepResult]]] = [
+            (~is_new, lambda rows: self._step(self._actions.take(actions, rows), ids[rows])),
+            (is_new & has_ended, lambda rows: self._start(ids[rows])),
+            (is_new & ~has_ended, lambda rows: self._cut_short(ids[rows])),
+        ]
+        groups = [(chosen.nonzero()[0], way) for chosen, way in ways if chosen.any()]
+        joined = self._results.join([way(rows) for rows, way in groups])
+        return self._results.take(joined, np.concatenate([rows for rows, _ in groups]).argsort())
+
+    def phases(self, ids: list[int]) -> list[bytes]:
+        names = self._pool._phase_names()
+        return [names[env] for env in ids]
+
+    def snapshot(self, ids: list[int]) -> list[bytes]:
+        return self._pool.snapshot(ids)
+
+    def restore(self, snapshots: list[bytes], ids: Rows, allow_pickle: bool) -> None:
+        before = self._pool.snapshot(ids)
+        self._pool.restore(snapshots, ids, allow_pickle=allow_pickle)
+        self._undo = before, ids, self._is_new.copy()
+        self._is_new[ids] = False
+
+    def undo_restore(self) -> None:
+        before, ids, self._is_new = self._undo
+        self._pool.restore(before, ids, allow_pickle=True)
+
+    def observe(self) -> Any:
+        with contextlib.suppress(RuntimeError):  # some have not been reset
+            return self._pool.reset(options={"reset_mask": NO_ENV})[0]
+
+    def call(self, ids: list[int], request: bytes) -> tuple[Any, ...]:
+        return self._pool._call(ids, *pickle.loads(request))
+
+    def set_attr(self, request: bytes) -> None:
+        self._pool.set_attr(*pickle.loads(request))
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def _reset(self, seeds: Any, options: Any, mask: NDArray[np.bool_] | None) -> StepResult:
+        if mask is not None:
+            options = {**(options or {}), "reset_mask": mask if mask.any() else NO_ENV}
+        observations, info = self._pool.reset(seed=seeds, options=options)
+        if (restarted := self._is_new & (True if mask is None else mask)).any():
+            self._is_new &= ~restarted
+            info = info | _marked(restarted)
+        return self._as_step(observations, info)
+
+    def _step(self, actions: Any, ids: Rows | None) -> StepResult:
+        if ids is None:
+            return self._pool.step(actions)
+        self._pool.send(actions, ids)
+        result = self._pool.recv()
+        places = np.empty(self._pool.num_envs, int)
+        places[result[4].pop("env_id")] = np.arange(len(ids))
+        result[4].pop("_env_id", None)
+        return self._results.take(result, places[ids])
+
+    def _start(self, ids: Rows) -> StepResult:
+        mask = np.isin(np.arange(self._pool.num_envs), ids)
+        return self._results.take(self._reset(None, None, mask), ids)
+
+    def _cut_short(self, ids: Rows) -> StepResult:
+        observations, rewards, terminated, truncated, info = self._results.take(self._last, ids)
+        self._has_ended[ids] = True
+        info |= _marked(np.ones(len(ids), bool))
+        if self._pool.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP:
+            if self._description.is_dense:
+                finals = Results.with_finals(info, observations, "score" in info)
+            else:
+                space = batch_space(self._description.observation_space, len(ids))
+                each = enumerate(iterate(space, observations))
+                last = {"final_info": {"restarted": True}}
+                finals = batch_infos(
+                    [(row, {"final_obs": seen, **last}) for row, seen in each], len(ids)
+                )
+            observations, *_, info = self._start(ids)
+            info |= finals
+        return observations, rewards, terminated, ~truncated, info
+
+    def _as_step(self, observations: Any, info: Info) -> StepResult:
+        flags = np.zeros(self._pool.num_envs, bool)
+        return observations, flags.astype(self._description.reward_type), flags, flags.copy(), info
+
+
+def _marked(restarted: NDArray[np.bool_]) -> Info:
+    return {"restarted": restarted, "_restarted": restarted.copy()}

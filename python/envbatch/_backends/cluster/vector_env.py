@@ -1,0 +1,406 @@
+"""The vector env over Ray's actors."""
+
+import collections
+import pickle
+import re
+import weakref
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Tuple
+from gymnasium.vector.utils import batch_space, create_empty_array
+from numpy.typing import NDArray
+
+from envbatch import _hardware
+from envbatch._backends.actions import ActionFormat
+from envbatch._backends.atari_results import ale_seeds
+from envbatch._backends.base import Seed
+from envbatch._backends.buffers import BufferFormat, Buffers
+from envbatch._backends.cluster.actors import ActorLost, Actors, Options, Request
+from envbatch._backends.cluster.rows import Results, Rows, Values
+from envbatch._backends.cluster.shard import Description, MakePool
+from envbatch._backends.exclusive import ExclusiveVectorEnv, exclusive
+from envbatch._backends.phases import Outcomes, Phases
+from envbatch._backends.process import batched_spaces, channel
+from envbatch._backends.process.faults import RestartLimit
+from envbatch._backends.results import Info, StepResult
+from envbatch._backends.seeds import seeds_of
+from envbatch._backends.selection import (
+    checked_env_ids,
+    distinct_env_ids,
+    for_each_env,
+    reset_mask,
+    to_restore,
+)
+from envbatch._backends.settings import Settings
+from envbatch._backends.space_tree import holds_arrays
+
+_PICKLE_VERSION = 1
+# How long an actor gets to close its envs.
+_IDLE_SECONDS, _BUSY_SECONDS = 30, 1
+
+
+class RayVectorEnv(ExclusiveVectorEnv):
+    """A pool on each of several Ray actors, with the contract of `SyncVectorEnv`.
+
+    `make_vec(..., backend="ray")` makes it.
+    """
+
+    backend = "ray"
+
+    def __init__(
+        self, make_pool: MakePool, settings: Settings, options: Options, remake: Callable[[], Any]
+    ) -> None:
+        self._take_ownership()
+        self._options, self._remake, self._batch_size = options, remake, settings.batch_size
+        self.num_envs, self.autoreset_mode = settings.num_envs, settings.autoreset_mode
+        self._actors = Actors(channel.for_worker(make_pool), self.num_envs, options)
+        self._starts = np.array([share.start for share in self._actors.shares])
+        weakref.finalize(self, self._actors.close, 0)
+        try:
+            self._adopt(self._actors.start_missing())
+        except BaseException:
+            self._actors.close(0)
+            raise
+        self._outcomes = Outcomes(*np.zeros((3, self.num_envs), bool))
+        self._phases = Phases(self._outcomes, self.autoreset_mode)
+        self._restarts = RestartLimit(options.max_restarts, options.restart_window)
+        # What each request asked, for which envs; and the results that recv has yet to give.
+        self._asked: dict[Request, tuple[Rows, tuple[Any, ...]]] = {}
+        self._arrived = collections.deque[tuple[Rows, StepResult]]()
+        # With restart, each actor's last observations, and whose episodes they ended.
+        self._last: dict[int, Any] = {
+            actor: create_empty_array(self.single_observation_space, len(share), np.zeros)
+            for actor, share in enumerate(self._actors.shares if options.restart else ())
+        }
+        self._was_last = np.zeros(self.num_envs, bool)
+
+    def _adopt(self, shards: list[Description]) -> None:
+        first = shards[0]
+        for role in ("observation", "action"):
+            spaces = {
+                share.start: getattr(each, f"{role}_space")
+                for share, each in zip(self._actors.shares, shards, strict=True)
+            }
+            batched_spaces.require_equal(role, spaces)
+        self.metadata, self.render_mode = first.metadata, first.render_mode
+        self._is_dense, self._has_pickles = first.is_dense, first.has_pickles
+        self._results = Results(first.observation_space, first.is_dense)
+        self._actions = Values(first.action_space)
+        for leaf in (*self._results.observations.tree.leaves, *self._actions.tree.leaves):
+            if not holds_arrays(leaf) and not isinstance(batch_space(leaf), Tuple):
+                raise ValueError(f"backend='ray' cannot join batches of the space {leaf}.")
+        self._buffers = BufferFormat(
+            self._results.observations.tree, self.num_envs, first.reward_type
+        )
+        _hardware.require_memory("this kind", self.num_envs, 7 * self._buffers.bytes_an_env)
+        self.single_observation_space, self.single_action_space = first[:2]
+        self.observation_space = batch_space(first.observation_space, self.num_envs)
+        self.action_space = batch_space(first.action_space, self.num_envs)
+        self._formats = [
+            ActionFormat(f"the action{path or ' space'}", leaf, self.num_envs)
+            if holds_arrays(leaf)
+            else None
+            for path, leaf in zip(self._actions.tree.paths, self._actions.tree.leaves, strict=True)
+        ]
+
+    @property
+    def num_workers(self) -> int:
+        """How many actors run the envs."""
+        return len(self._starts)
+
+    @exclusive
+    def reset(
+        self, *, seed: Seed = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[Any, Info]:
+        """Reset all envs, or those in `options["reset_mask"]`. Discards work in flight.
+
+        An integer seed gives env `i` the seed `seed + i`.
+        """
+        mask = reset_mask(options, self.num_envs)
+        self._submit_reset(seed, options, mask)
+        observations, *_, info = self._results.join(self._in_order())
+        self._phases.note_reset(mask)
+        return observations, self._numbered(info, None)
+
+    @exclusive
+    def step(self, actions: Any, out: Buffers | None = None) -> StepResult:
+        """Step every env. With `out`, write into its four buffers and return them."""
+        self._phases.require_ready(None)
+        arrays = None if out is None else self._buffers.arrays_of(out)
+        self._submit_step(self._checked(actions, None), np.arange(self.num_envs))
+        observations, *outcomes, info = self._results.join(self._in_order(), arrays and arrays[3:])
+        self._outcomes.terminated[:], self._outcomes.truncated[:] = outcomes[1:]
+        self._phases.note_step(None)
+        if out is not None and arrays is not None:
+            for array, outcome in zip(arrays, outcomes, strict=False):
+                array[...] = outcome
+            observations, *outcomes = out
+        return observations, outcomes[0], outcomes[1], outcomes[2], self._numbered(info, None)
+
+    @exclusive
+    def async_reset(self, *, seed: Seed = None, options: Mapping[str, Any] | None = None) -> None:
+        """Start to reset every env, for `recv` to return. Discards work in flight."""
+        self._require_no_mask(options)
+        self._submit_reset(seed, options, None)
+        self._phases.note_reset(None)
+        self._phases.note_sent(None)
+
+    @exclusive
+    def send(self, actions: Any, env_ids: Any = None) -> None:
+        """Start to step the given envs, or all of them, for `recv` to return."""
+        ids = distinct_env_ids(env_ids, self.num_envs)
+        self._phases.require_ready(ids)
+        self._submit_step(self._checked(actions, ids), ids)
+        self._phases.note_sent(ids)
+
+    @exclusive
+    def recv(self) -> StepResult:
+        """Wait for the first `batch_size` envs to finish, or for all if fewer are in flight.
+
+        Returns what `step` does, with a row for each env in `info["env_id"]`.
+        """
+        self._phases.require_in_flight()
+        ids, result = self._receive(min(self._batch_size, self._phases.in_flight))
+        self._numbered(result[4], ids)
+        return result
+
+    @exclusive
+    def snapshot(self, env_ids: Any = None) -> list[bytes]:
+        """The whole state of each of the given envs, or of all."""
+        ids = checked_env_ids(env_ids, self.num_envs)
+        self._phases.require_received(ids)
+        return self._for_each("snapshot", np.arange(self.num_envs) if ids is None else ids)
+
+    @exclusive
+    def restore(
+        self, snapshots: Iterable[bytes], env_ids: Any = None, *, allow_pickle: bool = False
+    ) -> None:
+        """Give each of the given envs, or all, the state in a snapshot. All or none change.
+
+        The snapshots of Python envs are pickles, which can run code, and need `allow_pickle`.
+        """
+        snapshots, _ = to_restore(snapshots, env_ids, self.num_envs)
+        ids = distinct_env_ids(env_ids, self.num_envs)
+        self._phases.require_received(ids)
+        self._actors.start_missing()
+        restored: list[int] = []
+        for actor, rows, own_ids in self._deal(ids):
+            own = [snapshots[row] for row in rows]
+            try:
+                self._actors.run("restore", {actor: (own, own_ids, allow_pickle)})
+            except Exception as error:
+                self._actors.run("undo_restore", dict.fromkeys(restored, ()))
+                if error.args and (index := re.match(r"Snapshot (\d+)", str(error.args[0]))):
+                    error.args = (f"Snapshot {rows[int(index[1])]}{index.string[index.end() :]}",)
+                raise
+            restored.append(actor)
+        self._learn_phases(ids)
+        if self._options.restart:
+            seen = self._actors.run("observe", dict.fromkeys(restored, ()))
+            self._last |= {actor: each for actor, each in seen.items() if each is not None}
+
+    @exclusive
+    def _call(
+        self, envs: Sequence[int], name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> tuple[Any, ...]:
+        self._phases.require_received(None)
+        request = channel.for_worker((name, args, kwargs))
+        return tuple(self._for_each("call", np.array(envs, int), request))
+
+    @exclusive
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set an attribute, from one value for all the envs or a list with one for each."""
+        self._phases.require_received(None)
+        each = for_each_env(values, self.num_envs)
+        requests = [
+            (
+                channel.for_worker(
+                    (name, each[share.start : share.stop] if each is values else values)
+                ),
+            )
+            for share in self._actors.shares
+        ]
+        self._actors.run("set_attr", dict(enumerate(requests)))
+
+    def close_extras(self, **_: Any) -> None:
+        self._require_free()
+        self._actors.close(_BUSY_SECONDS if self._asked else _IDLE_SECONDS)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        parts = channel.for_worker((self._remake, self._public_attributes()))
+        return _unpickled, (_PICKLE_VERSION, parts, self.snapshot())
+
+    def _phase_names(self) -> list[bytes]:
+        return self._phases.names()
+
+    def _after_failure(self, error: BaseException) -> None:
+        if isinstance(error, ActorLost) or not isinstance(error, Exception):
+            self._discard_work(forget=True)
+
+    def _discard_work(self, forget: bool) -> None:
+        """An actor answers in order, so what it is still doing cannot get in the way."""
+        if forget:
+            self._phases.forget()
+        self._asked.clear()
+        self._arrived.clear()
+
+    def _checked(self, actions: Any, ids: Rows | None) -> Any:
+        tree, count = self._actions.tree, self.num_envs if ids is None else len(ids)
+        leaves = []
+        for form, path, values in zip(
+            self._formats, tree.paths, tree.flatten(actions, "actions"), strict=True
+        ):
+            if form is None and (isinstance(values, str) or len(values := tuple(values)) != count):
+                raise ValueError(f"actions{path} must be a list, with a value for each env.")
+            leaves.append(values if form is None else form.checked(values, ids))
+        return tree.nest(leaves)
+
+    def _deal(self, ids: Rows) -> Iterable[tuple[int, Rows, Rows]]:
+        """Each actor that has some of these envs, their places in `ids`, and its own numbers."""
+        owners = self._starts.searchsorted(ids, "right") - 1
+        for actor in np.unique(owners).tolist():
+            (rows,) = (owners == actor).nonzero()
+            yield actor, rows, ids[rows] - self._starts[actor]
+
+    def _for_each(self, name: str, ids: Rows, *arguments: Any) -> list[Any]:
+        dealt = list(self._deal(ids))
+        replies = self._actors.run(
+            name, {actor: (own.tolist(), *arguments) for actor, _, own in dealt}
+        )
+        values: list[Any] = [None] * len(ids)
+        for actor, rows, _ in dealt:
+            for row, value in zip(rows, replies[actor], strict=True):
+                values[row] = value
+        return values
+
+    def _submit_reset(self, seed: Seed, options: Any, mask: NDArray[np.bool_] | None) -> None:
+        if self._is_dense:
+            seed = ale_seeds(seed, self.num_envs, mask)
+        seeds = seeds_of(seed, self.num_envs)
+        own = channel.for_worker(
+            options and {key: options[key] for key in options if key != "reset_mask"}
+        )
+        if mask is not None:
+            # The envs outside the mask carry on from the work that is discarded.
+            if self._phases.in_flight:
+                self._receive(self._phases.in_flight)
+            self._phases.require_started(~mask)
+        self._discard_work(forget=bool(self._phases.in_flight))
+        self._actors.start_missing()
+        for actor, share in enumerate(self._actors.shares):
+            rows = slice(share.start, share.stop)
+            request = seeds and seeds[rows], own, None if mask is None else mask[rows]
+            self._ask(actor, np.arange(share.start, share.stop), ("reset", *request))
+
+    def _submit_step(self, actions: Any, ids: Rows) -> None:
+        for actor, rows, own_ids in self._deal(ids):
+            is_whole = np.array_equal(own_ids, np.arange(len(self._actors.shares[actor])))
+            request = self._actions.take(actions, rows), None if is_whole else own_ids
+            self._ask(actor, ids[rows], ("step", *request))
+
+    def _ask(self, actor: int, ids: Rows, question: tuple[Any, ...]) -> None:
+        self._asked[self._actors.submit(actor, *question)] = ids, question
+
+    def _in_order(self) -> list[StepResult]:
+        while self._asked:
+            self._hear(next(iter(self._asked)))
+        results = [result for _, result in sorted(self._arrived, key=lambda each: each[0][0])]
+        self._arrived.clear()
+        return results
+
+    def _receive(self, count: int) -> tuple[Rows, StepResult]:
+        pieces, left = [], count
+        while left:
+            while not self._arrived:
+                for request in self._actors.ready(list(self._asked)):
+                    if request in self._asked:
+                        self._hear(request)
+            ids, result = self._arrived.popleft()
+            if len(ids) > left:
+                now, later = np.split(np.arange(len(ids)), [left])
+                self._arrived.appendleft((ids[later], self._results.take(result, later)))
+                ids, result = ids[now], self._results.take(result, now)
+            pieces.append((ids, result))
+            left -= len(ids)
+        pieces.sort(key=lambda piece: piece[0][0])
+        ids = np.concatenate([piece[0] for piece in pieces]).astype(np.int32)
+        result = self._results.join([piece[1] for piece in pieces])
+        # A full batch comes in env order, so that it lines up with send(actions).
+        if count == self.num_envs and (np.diff(ids) < 0).any():
+            ids, result = np.sort(ids), self._results.take(result, ids.argsort())
+        self._outcomes.terminated[ids], self._outcomes.truncated[ids] = result[2:4]
+        self._phases.note_received(ids)
+        return ids, result
+
+    def _hear(self, request: Request) -> None:
+        try:
+            result = self._actors.result(request)
+        except ActorLost as loss:
+            if not self._options.restart:
+                raise
+            self._replace(request.actor, loss)
+            return
+        except Exception:
+            is_refusal = self._asked[request][1][0] == "reset" and not self._phases.in_flight
+            self._discard_work(forget=True)
+            if is_refusal:  # as of bad options, perhaps before any env moved
+                self._learn_phases(np.arange(self.num_envs))
+            raise
+        ids, question = self._asked.pop(request)
+        self._arrived.append((ids, result))
+        if self._options.restart:
+            self._remember(request.actor, ids, result, question)
+
+    def _learn_phases(self, ids: Rows) -> None:
+        for env, name in zip(ids.tolist(), self._for_each("phases", ids), strict=True):
+            self._phases.set(env, name)
+        self._was_last[ids] = self._outcomes.has_ended[ids]
+
+    def _remember(self, actor: int, ids: Rows, result: StepResult, question: Any) -> None:
+        share, values, seen = self._actors.shares[actor], self._results.observations, result[0]
+        if question[0] == "step" and question[2] is not None:
+            rows = np.arange(len(share))
+            rows[ids - share.start] = len(share) + np.arange(len(ids))
+            seen = values.take(values.join([self._last[actor], seen]), rows)
+        self._last[actor] = seen
+        if question[0] == "reset":
+            self._was_last[ids if question[3] is None else ids[question[3]]] = False
+        elif self.autoreset_mode.value != "SameStep":
+            self._was_last[ids] = result[2] | result[3]
+
+    def _replace(self, actor: int, loss: ActorLost) -> None:
+        try:
+            self._restarts.count(loss)
+        except RuntimeError:
+            self._discard_work(forget=True)
+            raise
+        share = self._actors.shares[actor]
+        lost = [request for request in self._asked if request.actor == actor]
+        self._actors.start_missing()
+        self._actors.submit(
+            actor, "take_over", self._last[actor], self._was_last[share.start : share.stop]
+        )
+        for request in lost:
+            self._ask(actor, *self._asked.pop(request))
+
+    def _numbered(self, info: Info, ids: Rows | None) -> Info:
+        if self._is_dense:
+            info["env_id"] = np.arange(self.num_envs, dtype=np.int32) if ids is None else ids
+            if "final_info" in info:
+                info["final_info"]["env_id"] = np.arange(len(info["env_id"]), dtype=np.int32)
+        elif ids is not None:
+            info.update(env_id=ids, _env_id=np.ones(len(ids), bool))
+        return info
+
+
+def _unpickled(version: int, parts: bytes, snapshots: list[bytes]) -> Any:
+    # Stored pickles name this function.
+    if version != _PICKLE_VERSION:
+        raise ValueError(f"This pickle has version {version}; it needs a newer envbatch.")
+    remake, public = pickle.loads(parts)
+    envs = remake()
+    envs.restore(snapshots, allow_pickle=True)
+    vars(envs).update(public)
+    return envs

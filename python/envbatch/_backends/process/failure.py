@@ -1,0 +1,38 @@
+"""An exception on its way from one process to another."""
+
+import pickle
+import traceback
+from typing import Any, NamedTuple
+
+from envbatch._backends.process import channel
+
+
+class Failure(NamedTuple):
+    error: bytes
+    traceback: str
+
+    @classmethod
+    def of(cls, error: Exception) -> "Failure":
+        try:
+            pickled = channel.for_pool(error)
+            pickle.loads(pickled)
+        except Exception:
+            # Pickle calls the class with `args`, which many exceptions do not take.
+            pickled = channel.for_pool(_Plain(type(error), str(error)))
+        return cls(pickled, "".join(traceback.format_exception(error)))
+
+
+class _Plain:
+    """Unpickles as an exception of this class with only a message."""
+
+    def __init__(self, kind: type[Exception], message: str) -> None:
+        self._kind, self._message = kind, message
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _with_message, (self._kind, self._message)
+
+
+def _with_message(kind: type[Exception], message: str) -> Exception:
+    error = kind.__new__(kind)
+    error.args = (message,)
+    return error
