@@ -132,24 +132,47 @@ def threads() -> str:
     )
 
 
-def training_table(tasks: Iterable[Callable[[], Measurement]]) -> str:
+def training() -> str:
     rows = []
-    for each in (task() for task in tasks):
+    for each in (task() for task in cpu_tasks(rounds=9, seconds=1)):
         ours = rate(each) if each.case.unit == "steps" else report.as_rate(each, OURS.name)
         others = [f"{name} {ratio(each, name)}" for name in list(each.rates)[1:]]
-        rows.append([each.case.label, f"{each.case.num_envs:,}", ours, "; ".join(others)])
-    return table(["Task", "Envs", "Steps/s (spread)", "envbatch's rate over that of"], rows)
-
-
-def training() -> str:
-    return training_table(cpu_tasks(rounds=9, seconds=1))
+        rows.append([each.case.task, f"{each.case.num_envs:,}", ours, "; ".join(others)])
+    return table(["CartPole-v1", "Envs", "Steps/s (spread)", "Times as fast as"], rows)
 
 
 def gpu_training() -> str:
     import torch
 
-    figures = training_table(gpu_tasks(rounds=3, seconds=0.3))
+    measurements = [task() for task in gpu_tasks(rounds=3, seconds=0.2)]
+    figures = table(
+        ["Envs", *measurements[0].rates],
+        (
+            [f"{each.case.num_envs}", *(rate(each, name) for name in each.rates)]
+            for each in measurements
+        ),
+    )
     return f"{figures}\n\n{torch.cuda.get_device_name()}, torch {torch.__version__}."
+
+
+def actors() -> str:
+    """Ray starts here. It asks cloud metadata addresses what it runs on, unless it has no route."""
+    atari_ids()  # registers them
+    rows = []
+    for env_id, size in (
+        ("ALE/Pong-v5", 64),
+        ("ALE/Pong-v5", 256),
+        ("Ant-v5", 64),
+        ("CartPole-v1", 4096),
+    ):
+        cases = [Case(env_id, size, count, "ray") for count in (1, 2)]
+        each = [measure(case, [PEERS["local-pool"]], 15, 0.3) for case in cases]
+        cells = [cell for one in each for cell in (rate(one), f"{one.ratio('local-pool'):.0%}")]
+        rows.append([env_id, f"{size:,}", *cells])
+    return table(
+        ["Env", "Envs", "1 actor (spread)", "Of 1 thread", "2 actors (spread)", "Of 2 threads"],
+        rows,
+    )
 
 
 def memory() -> str:
@@ -354,18 +377,20 @@ FIGURES: dict[str, Callable[[], str]] = {
         replay,
         training,
         gpu_training,
+        actors,
     )
 }
 
 
-EVERYDAY = tuple(name for name in FIGURES if name not in ("threads", "gpu_training"))
+EVERYDAY = tuple(name for name in FIGURES if name not in ("threads", "gpu_training", "actors"))
 
 
 def main(names: tuple[str, ...] = EVERYDAY, /) -> None:
     """Measure figures on this machine, which should be doing nothing else.
 
     Args:
-        names: The figures to replace. `threads` needs many cores, and `gpu_training` a GPU.
+        names: The figures to replace. `threads` needs many cores, `gpu_training` a GPU,
+            and `actors` starts Ray.
     """
     for name in names:
         place = re.compile(rf"(?<=<!-- figure: {name} -->\n).*?(?=<!-- end of figure -->)", re.S)

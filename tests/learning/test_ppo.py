@@ -93,9 +93,9 @@ def test_every_mode_gives_the_same_real_transitions(counter, mode, copy):
     envs = make_vec(counter, 1, autoreset_mode=mode, max_episode_steps=3, copy=copy)
     length = 7 if mode is AutoresetMode.NEXT_STEP else 6
     tree, act = SpaceTree(envs.single_observation_space), lambda *_: (torch.tensor([2]),) * 2
-    rollout = Rollout([envs], tree, length, act, torch.device("cpu"))
+    rollout = Rollout([envs], tree, length, torch.device("cpu"))
     rollout.reset(0)
-    rollout.collect(torch.zeros(length, 1), Stopwatch())
+    rollout.collect(act, torch.zeros(length, 1), Stopwatch())
     real, [observations] = rollout.is_real, rollout.observations
     following = observations[1:].clone()
     if rollout.final_places is not None:
@@ -112,7 +112,7 @@ def test_every_mode_gives_the_same_real_transitions(counter, mode, copy):
 def test_two_halves_train_as_the_whole_batch_does(mode, device):
     def trained(*sizes):
         halves = [make_vec("Taxi-v4", n, autoreset_mode=mode, max_episode_steps=5) for n in sizes]
-        agent = PPO(device=device, rollout_length=8, cuda_graphs=len(sizes) > 1)
+        agent = PPO(device=device, rollout_length=8)
         return weights_of(agent.fit_online(halves, 200))
 
     np.testing.assert_allclose(trained(2, 3), trained(5), atol=1e-5)

@@ -51,7 +51,7 @@ def cpu_tasks(rounds: int, seconds: float) -> list[Callable[[], Measurement]]:
 
 
 def gpu_tasks(rounds: int, seconds: float) -> list[Callable[[], Measurement]]:
-    return [functools.partial(_atari, size, rounds, seconds) for size in (8, 16, 64)]
+    return [functools.partial(_atari, size, rounds, seconds) for size in (8, 16, 128)]
 
 
 def _equal_settings(
@@ -140,9 +140,9 @@ def _atari(num_envs: int, rounds: int, seconds: float) -> Measurement:
     with contextlib.ExitStack() as stack, _one_thread():
         timers = {
             OURS.name: timer(1, cuda_graphs=True),
-            "ours in two halves": timer(2, cuda_graphs=True),
-            "ours with bf16": timer(1, cuda_graphs=True, bf16=True),
-            "ours without graphs": timer(1),
+            "two halves": timer(2, cuda_graphs=True),
+            "two halves, bf16": timer(2, cuda_graphs=True, bf16=True),
+            "two halves, no graphs": timer(2),
         }
         return Measurement(case, take_turns(timers, rounds, seconds), {})
 

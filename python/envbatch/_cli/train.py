@@ -6,20 +6,16 @@ import io
 import json
 import os
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from gymnasium.spaces import Discrete
 
 from envbatch import _hardware
-from envbatch._backends.base import PoolVectorEnv
 from envbatch._cli.display import Display
 from envbatch._cli.evaluate import print_score, stored_env_id
 from envbatch._ids import find_spec
 from envbatch._make import make_vec
-
-_ENVS_A_CORE_TO_HALVE = 16
 
 
 def train(
@@ -37,6 +33,7 @@ def train(
     set: tuple[str, ...] = (),
     resume: bool = False,
     allow_pickle: bool = False,
+    halves: bool = False,
 ) -> None:
     """Train an agent, save it and score it in plain Gymnasium.
 
@@ -53,6 +50,7 @@ def train(
         set: Settings of the algorithm, such as learning_rate=3e-4 hidden_sizes=[64,64].
         resume: Go on from the checkpoint in --out, with that run's config.
         allow_pickle: Let --resume restore Python envs, whose snapshots can run code.
+        halves: Let PPO step one half of the envs while a GPU chooses the other's actions.
     """
     from envbatch.learn import CQL, PPO, DiscreteCQL, Run  # first, as it names a missing extra
     from envbatch.learn._algorithms import find_algorithm
@@ -87,8 +85,8 @@ def train(
     preset = preset_for(learner.NAME, spec)
     ranks, rank = int(os.environ.get("WORLD_SIZE", 1)), int(os.environ.get("RANK", 0))
     is_parallel = ranks > 1 and "TORCHELASTIC_RUN_ID" in os.environ
-    if is_parallel and learner is not PPO:
-        raise ValueError(f"Only ppo trains under torchrun, not {learner.NAME}.")
+    if (is_parallel or halves) and learner is not PPO:
+        raise ValueError(f"Only ppo trains under torchrun or with --halves, not {learner.NAME}.")
     if is_parallel and str(find_device(device)) == "cuda":
         device = f"cuda:{os.environ['LOCAL_RANK']}"
     own = {"device": device} | ({} if seed is None else {"seed": seed})
@@ -110,9 +108,9 @@ def train(
             assert spec is not None
             count = as_count("--num-envs", chosen.get("num_envs", preset.num_envs), 1)
             sharers = int(os.environ["LOCAL_WORLD_SIZE"]) if is_parallel else 1
-            groups = [
-                stack.enter_context(each) for each in _envs_for(agent, spec.id, count, sharers)
-            ]
+            threads = max(_hardware.usable_cpus() // sharers, 1)
+            sizes = [count // 2, count - count // 2] if halves and count > 1 else [count]
+            groups = [stack.enter_context(make_vec(spec.id, n, num_threads=threads)) for n in sizes]
             agent._meet(groups[0].single_observation_space, groups[0].single_action_space)
             fit = functools.partial(agent.fit_online, groups if len(groups) > 1 else groups[0])
             what = f"{count:,} envs of {spec.id}"
@@ -137,16 +135,6 @@ def train(
     print(f"Saved the agent in {out} after {getattr(agent, unit):,} {unit}.")
     if spec is not None:
         print_score(agent, spec, agent.seed)
-
-
-def _envs_for(agent: Any, env_id: str, count: int, sharers: int) -> Iterator[PoolVectorEnv]:
-    threads = max(_hardware.usable_cpus() // sharers, 1)
-    # One half steps while the GPU chooses the other's actions. That doubles the calls, and pays
-    # only if each half keeps every core busy for a while.
-    is_large = count >= _ENVS_A_CORE_TO_HALVE * threads
-    is_halved = agent.NAME == "ppo" and agent.device.type == "cuda" and is_large
-    for size in [count // 2, count - count // 2] if is_halved else [count]:
-        yield make_vec(env_id, size, num_threads=threads)
 
 
 def _parsed(assignments: tuple[str, ...]) -> dict[str, Any]:

@@ -201,10 +201,8 @@ class Agent:
         return compiled[loss.__name__]  # type: ignore[no-any-return]
 
     def _graphed(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        return Graphed(function, self._device) if self._uses_graphs() else function
-
-    def _uses_graphs(self) -> bool:
-        return self.cuda_graphs and self._device.type == "cuda"
+        uses_graphs = self.cuda_graphs and self._device.type == "cuda"
+        return Graphed(function, self._device) if uses_graphs else function
 
     def _upload(self, arrays: Iterable[NDArray[Any]]) -> list[Tensor]:
         return [upload(array, self._device) for array in arrays]

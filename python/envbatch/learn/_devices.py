@@ -1,9 +1,8 @@
 """Where the networks run, and how work gets there."""
 
 import collections
-import gc
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -41,27 +40,35 @@ def upload(array: NDArray[Any], device: torch.device) -> Tensor:
     )
 
 
-class _Graphs:
+class Graphed:
+    """Replays a function of tensors as a CUDA graph, one for each set of shapes.
+
+    The function must draw no random numbers. All that changes between calls must be on the device.
+    """
+
     def __init__(self, function: Callable[..., Any], device: torch.device) -> None:
         self._function, self._device = function, device
-        self._stream = torch.cuda.Stream(device)
-        # The graphs never run at once, so they can share their working memory.
-        self._memory = torch.cuda.graph_pool_handle()
         self._calls = collections.Counter[Any]()
-        self._graphs: dict[Any, Any] = {}
+        self._graphs: dict[Any, tuple[torch.cuda.CUDAGraph, Any, Any]] = {}
+        self._stream = torch.cuda.Stream(device)
 
-    def _capture(self, inputs: Any) -> tuple[torch.cuda.CUDAGraph, Any]:
-        graph, was_collecting = torch.cuda.CUDAGraph(), gc.isenabled()
-        # Freeing an old graph would spoil the capture.
-        gc.disable()
-        with torch.cuda.stream(self._stream):
-            graph.capture_begin(self._memory, capture_error_mode="thread_local")
-            try:
-                return graph, self._function(*inputs)
-            finally:
-                if was_collecting:
-                    gc.enable()
-                graph.capture_end()
+    def __call__(self, *inputs: Any) -> Any:
+        form: list[Any] = []
+        map_leaves(lambda tensor: form.append((tensor.shape, tensor.dtype)), inputs)
+        with torch.cuda.device(self._device):
+            if (key := tuple(form)) not in self._graphs:
+                self._calls[key] += 1
+                if self._calls[key] <= _CALLS_BEFORE_CAPTURE:
+                    return self._warm_up(inputs)
+                graph, held = torch.cuda.CUDAGraph(), map_leaves(Tensor.clone, inputs)
+                with torch.cuda.graph(
+                    graph, stream=self._stream, capture_error_mode="thread_local"
+                ):
+                    self._graphs[key] = graph, held, self._function(*held)
+            graph, held, outputs = self._graphs[key]
+            map_leaves(Tensor.copy_, held, inputs)
+            graph.replay()
+            return map_leaves(Tensor.clone, outputs)
 
     def _warm_up(self, inputs: Any) -> Any:
         """A real call, in which libraries make their workspaces for the capturing stream."""
@@ -72,43 +79,3 @@ class _Graphs:
         outputs = map_leaves(Tensor.clone, outputs)
         torch.cuda.synchronize()
         return outputs
-
-
-class Graphed(_Graphs):
-    """Replays a function of tensors as a CUDA graph, one for each set of shapes.
-
-    The function must draw no random numbers. All that changes between calls must be on the device.
-    """
-
-    def __call__(self, *inputs: Any) -> Any:
-        form: list[Any] = []
-        map_leaves(lambda tensor: form.append((tensor.shape, tensor.dtype)), inputs)
-        with torch.cuda.device(self._device):
-            if (key := tuple(form)) not in self._graphs:
-                self._calls[key] += 1
-                if self._calls[key] <= _CALLS_BEFORE_CAPTURE:
-                    return self._warm_up(inputs)
-                held = map_leaves(Tensor.clone, inputs)
-                torch.cuda.empty_cache()  # of the warm-up's memory, which the graph cannot use
-                self._graphs[key] = held, *self._capture(held)
-            held, graph, outputs = self._graphs[key]
-            map_leaves(Tensor.copy_, held, inputs)
-            graph.replay()
-            return map_leaves(Tensor.clone, outputs)
-
-
-class GraphedInPlace(_Graphs):
-    """The same for a function whose arguments say which lasting tensors it reads and writes.
-
-    It has a graph for each set of arguments, and so costs the host one launch and no copy.
-    """
-
-    def __call__(self, *arguments: Hashable) -> None:
-        if arguments not in self._graphs:
-            self._calls[arguments] += 1
-            with torch.cuda.device(self._device):
-                if self._calls[arguments] == 1:
-                    self._warm_up(arguments)
-                    return
-                self._graphs[arguments], _ = self._capture(arguments)
-        self._graphs[arguments].replay()

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from envbatch._backends.buffers import Buffers
 from envbatch._backends.space_tree import SpaceTree
-from envbatch.learn._devices import GraphedInPlace, upload
+from envbatch.learn._devices import upload
 from envbatch.learn._progress import RecentReturns, Stopwatch
 from envbatch.wrappers._base import Envs, autoreset_mode_of
 from envbatch.wrappers._finals import read_finals
@@ -28,16 +28,10 @@ class Rollout:
     """
 
     def __init__(
-        self,
-        groups: Sequence[Envs],
-        tree: SpaceTree,
-        length: int,
-        act: Act,
-        device: torch.device,
-        uses_graphs: bool = False,
+        self, groups: Sequence[Envs], tree: SpaceTree, length: int, device: torch.device
     ) -> None:
         self.length, self.num_envs = length, sum(envs.num_envs for envs in groups)
-        self._tree, self._act, self._device = tree, act, device
+        self._tree, self._device = tree, device
         shape = (length, self.num_envs)
         self._host = [
             self._in_host_memory((length + 1, self.num_envs, *(leaf.shape or ())), leaf.dtype)
@@ -56,9 +50,7 @@ class Rollout:
             group = _Group(envs, slice(start, start := start + envs.num_envs), device)
             self._groups.append(group)
             self._resets_late[group.rows] = group.mode is AutoresetMode.NEXT_STEP
-        self._noise: Tensor | None = None
         self._actions: Tensor | None = None
-        self._graphed = GraphedInPlace(self._choose, device) if uses_graphs else None
 
     def reset(self, seed: int) -> None:
         for group in self._groups:
@@ -74,41 +66,37 @@ class Rollout:
             array[...] = state[name]
 
     @torch.no_grad()
-    def collect(self, noise: Tensor, stopwatch: Stopwatch) -> None:
-        self._noise = noise if self._noise is None else self._noise.copy_(noise)
-        self._stopwatch, choose = stopwatch, self._graphed or self._choose
+    def collect(self, act: Act, noise: Tensor, stopwatch: Stopwatch) -> None:
         self._finals: list[tuple[NDArray[np.intp], list[NDArray[Any]]]] = []
         for leaf in self._arrays:
             leaf[0] = leaf[-1]
         for group in self._groups:
-            choose(group, 0)
-            group.expect_actions()
+            self._begin_choosing(group, 0, act, noise, stopwatch)
         for time in range(self.length):
             for group in self._groups:
                 actions = group.chosen_actions()
                 stopwatch.lap("policy")
                 self._step(group, time, actions)
                 stopwatch.lap("env")
-                choose(group, time + 1)
-                group.expect_actions()
-        stopwatch.lap("policy")
+                self._begin_choosing(group, time + 1, act, noise, stopwatch)
         self._finish()
         stopwatch.lap("copy")
 
-    def _choose(self, group: "_Group", time: int) -> None:
-        """All of a step's work on the device, which the host only starts."""
+    def _begin_choosing(
+        self, group: "_Group", time: int, act: Act, noise: Tensor, stopwatch: Stopwatch
+    ) -> None:
         leaves = [leaf[time, group.rows] for leaf in self.observations]
         if self._device.type != "cpu":
             for leaf, host in zip(leaves, self._host, strict=True):
                 leaf.copy_(host[time, group.rows], non_blocking=True)
-            self._stopwatch.lap("copy")
+            stopwatch.lap("copy")
         if time < self.length:
-            assert self._noise is not None
-            actions, decoded = self._act(leaves, self._noise[time, group.rows])
+            actions, decoded = act(leaves, noise[time, group.rows])
             if self._actions is None:
                 self._actions = actions.new_empty(self.length, self.num_envs, *actions.shape[1:])
             self._actions[time, group.rows] = actions
             group.download(decoded)
+        stopwatch.lap("policy")
 
     def _step(self, group: "_Group", time: int, actions: NDArray[Any]) -> None:
         rows = group.rows
@@ -179,25 +167,19 @@ class _Group:
         self.envs, self.rows, self.mode = envs, rows, autoreset_mode_of(envs)
         # In the envs' own dtype, if they can write into buffers.
         self.rewards = envs.allocate().rewards if hasattr(envs, "allocate") else None
-        self._stream = torch.cuda.current_stream(device) if device.type == "cuda" else None
-        self._arrival = None if self._stream is None else torch.cuda.Event()
-        self._actions: Tensor | None = None
+        self._device = device
+        self._arrival = torch.cuda.Event() if device.type == "cuda" else None
 
     def download(self, actions: Tensor) -> None:
-        if self._actions is None:
-            is_pinned = self._stream is not None
-            self._actions = torch.zeros(actions.shape, dtype=actions.dtype, pin_memory=is_pinned)
-            self._array = self._actions.numpy()
-        self._actions.copy_(actions, non_blocking=True)
-
-    def expect_actions(self) -> None:
+        # Without blocking, torch copies into pinned memory.
+        self._actions = actions.to("cpu", non_blocking=True)
         if self._arrival is not None:
-            self._arrival.record(self._stream)
+            self._arrival.record(torch.cuda.current_stream(self._device))
 
     def chosen_actions(self) -> NDArray[Any]:
         if self._arrival is not None:
             self._arrival.synchronize()
-        return self._array.copy()  # as an env may keep it
+        return self._actions.numpy()
 
 
 def estimate_advantages(
