@@ -7,7 +7,7 @@ CXX_SOURCES := $(shell find csrc examples python tests -name '*.[ch]pp' -o -name
 GPU_TESTS := tests/learning tests/test_arrays.py tests/experience/test_flow.py \
   tests/wrapped/test_to_torch.py
 
-.PHONY: run test test-slow test-atari gpu-check lint format bench figures venv clean
+.PHONY: run test test-slow test-atari test-arm sanitize soak gpu-check lint format bench figures venv clean
 
 run: $(VENV)/.built
 	$(BIN)/envbatch check CartPole-v1 --num-envs 4096 --steps 100 --autoreset-mode NextStep
@@ -22,6 +22,15 @@ test-slow: $(VENV)/.built
 
 test-atari: $(VENV)/.built
 	$(BIN)/pytest -m marathon
+
+test-arm: $(VENV)/.built
+	$(BIN)/pytest -m arm tests/native
+
+sanitize: $(VENV)/.built
+	$(BIN)/pytest -m '' -rs tests/native/test_sanitizers.py
+
+soak: $(VENV)/.built
+	$(BIN)/pytest -m soak -rP tests/test_endurance.py
 
 # Offline, in the Python that is at hand. docs/learning.md lists what that must have.
 gpu-check:

@@ -152,3 +152,25 @@ def test_the_public_names():
         "replay",
         "wrappers",
     }
+
+
+def test_native_envs_need_nothing_that_only_linux_has():
+    printed = run_python("""
+        import gymnasium, os, select, signal, socket, subprocess, sys
+        for module, names in [
+            (os, "fork killpg memfd_create posix_fallocate sched_getaffinity sched_yield sysconf"),
+            (select, "poll POLLIN"),
+            (signal, "SIGKILL"),
+            (socket, "AF_UNIX CMSG_SPACE MSG_NOSIGNAL SCM_RIGHTS"),
+        ]:
+            for name in names.split():
+                delattr(module, name)
+        import envbatch
+        sys.platform = "darwin"
+        print(len(envbatch.make_vec("CartPole-v1", 3).reset()[0]))
+        try:
+            envbatch.make_vec("CartPole-v1", backend="process")
+        except OSError as error:
+            print(error)
+    """)
+    assert printed.startswith("3\nWorker processes need Linux.")

@@ -268,6 +268,7 @@ PYBIND11_MODULE(_core, module) {
   py::register_local_exception<InvalidAction>(module, "InvalidAction", PyExc_ValueError);
 
   module.def("instruction_sets", &instruction_sets);
+  module.def("physical_memory", &physical_memory);
   module.def("atari_games", &atari_games);
   bind_workers(module);
   bind_kernels(module);

@@ -1,24 +1,14 @@
 #include "core/doorbells.hpp"
 
-#include <linux/futex.h>
-#include <poll.h>
-#include <sched.h>
-#include <sys/socket.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
+#include <thread>
+
+#include "core/platform.hpp"
 
 namespace envbatch {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-bool has_packet(int socket, int milliseconds) {
-  pollfd entry{socket, POLLIN, 0};
-  return poll(&entry, 1, milliseconds) > 0;
-}
 
 }  // namespace
 
@@ -34,7 +24,7 @@ std::vector<std::size_t> Doorbells::step(Ticket ticket, const std::vector<int>& 
     // Either a worker that is falling asleep sees its bell, or we see that it is asleep.
     bells_[worker].word = rung;
     if (!bells_[worker].is_asleep) continue;
-    send(sockets.at(worker), &kWakeUp, sizeof kWakeUp, MSG_DONTWAIT | MSG_NOSIGNAL);
+    offer_packet(sockets.at(worker), &kWakeUp, sizeof kWakeUp);
   }
 
   const Clock::time_point start = Clock::now();
@@ -43,11 +33,10 @@ std::vector<std::size_t> Doorbells::step(Ticket ticket, const std::vector<int>& 
     const Duration waited = Clock::now() - start;
     if (all_are_done() || waited >= patience) break;
     if (waited < spin) {
-      sched_yield();
+      std::this_thread::yield();
       continue;
     }
-    const timespec rest{0, static_cast<long>(std::min((patience - waited).count(), 0.5) * 1e9)};
-    if (syscall(SYS_futex, &alarm_, FUTEX_WAIT, alarm, &rest) != 0 && errno == EINTR) break;
+    if (!sleep_while_equal(alarm_, alarm, std::min((patience - waited).count(), 0.5))) break;
   }
 
   std::vector<std::size_t> by_socket;
@@ -67,7 +56,7 @@ std::optional<Doorbells::Ticket> Doorbells::wait(std::size_t worker, int socket,
   const Clock::time_point start = Clock::now();
   while (!has_rung() && !has_packet(socket, 0)) {
     if (Clock::now() - start < spin) {
-      sched_yield();  // the pool may be waiting for this core
+      std::this_thread::yield();  // the pool may be waiting for this core
       continue;
     }
     bell.is_asleep = true;
@@ -85,7 +74,7 @@ bool Doorbells::finish(std::size_t worker, Ticket ticket, bool has_news) {
   if (!bells_[worker].word.compare_exchange_strong(word, done)) return false;
   if (all_are_done()) {
     ++alarm_;
-    syscall(SYS_futex, &alarm_, FUTEX_WAKE, 1);
+    wake_sleeper(alarm_);
   }
   return !has_news;
 }

@@ -1,7 +1,9 @@
 // The few calls that differ between operating systems and processors.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -19,10 +21,7 @@ void copy_past_cache(std::byte* target, const std::byte* source, std::size_t byt
 // The instruction sets that this build has and this processor runs, best first.
 std::vector<std::string> instruction_sets();
 
-// Starts a thread that kills this process's group once `parent` is no longer its parent. The
-// kernel's own signal for that comes when the thread that started the process ends, which may be
-// much sooner.
-void end_with_parent(int parent);
+std::uint64_t physical_memory();
 
 // A file's bytes, read-only. Unlike Python's mmap it keeps no descriptor open, of which a process
 // may have fewer than a dataset has chunks.
@@ -39,5 +38,21 @@ class MappedFile {
   void* data_;
   std::size_t size_;
 };
+
+// The rest is for worker processes, and throws anywhere but on Linux.
+
+// Starts a thread that kills this process's group once `parent` is no longer its parent. The
+// kernel's own signal for that comes when the thread that started the process ends, which may be
+// much sooner.
+void end_with_parent(int parent);
+
+// Waits up to so long, or for ever if that is negative.
+bool has_packet(int socket, int milliseconds);
+// Never waits, and ignores a socket that is full or closed.
+void offer_packet(int socket, const void* bytes, std::size_t size);
+
+// For a word in shared memory, and less than a second. False if a signal ended the sleep.
+bool sleep_while_equal(std::atomic<std::uint32_t>& word, std::uint32_t value, double seconds);
+void wake_sleeper(std::atomic<std::uint32_t>& word);
 
 }  // namespace envbatch

@@ -1,7 +1,9 @@
-"""What this process may use: CPUs, memory and vector instructions."""
+"""What this process may use: CPUs, memory, vector instructions and worker processes."""
 
 import math
 import os
+import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -37,14 +39,25 @@ def require_memory(env_name: str, num_envs: int, bytes_each: int) -> None:
 
 def usable_memory() -> int:
     """Bytes that could be allocated and used without the kernel killing the process."""
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    limits = [_core.physical_memory()]
     meminfo = _words(_PROC / "meminfo")
     if "MemAvailable:" in meminfo:
         limits.append(int(meminfo[meminfo.index("MemAvailable:") + 1]) * 1024)
+    if cap := re.search(r"Max address space +(\d+)", _text(_PROC / "self/limits")):
+        limits.append(int(cap[1]))
     for folder in _cgroup_folders("memory"):
         words = _words(folder / "memory.max") + _words(folder / "memory.limit_in_bytes")
         limits += [int(word) for word in words if word.isdigit()]
     return min(limits)
+
+
+def require_workers() -> None:
+    """They rest on memfd, futexes and packet sockets."""
+    if sys.platform != "linux":
+        raise OSError(
+            "Worker processes need Linux. On this system, use gymnasium.make_vec for an env that "
+            "envbatch does not have natively."
+        )
 
 
 def instruction_set() -> str:

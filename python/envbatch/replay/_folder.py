@@ -115,14 +115,9 @@ def sweep(folder: Path) -> None:
 def naming_damage(path: Path) -> Iterator[None]:
     try:
         yield
-    except (
-        ValueError,
-        TypeError,
-        LookupError,
-        AttributeError,
-        OverflowError,
-        AssertionError,
-    ) as error:
+    except (OSError, MemoryError):
+        raise
+    except Exception as error:  # NumPy's and zipfile's parsers raise nearly anything
         if " is damaged: " in str(error):
             raise
         raise ValueError(f"{path} is damaged: {error!r}") from None

@@ -3,7 +3,6 @@
 import math
 import os
 import tempfile
-import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +49,9 @@ class _Normalizer(Wrapper):
         try:
             with np.load(path, allow_pickle=False) as file:
                 arrays = {name: file[name].astype(np.float64) for name in file}
-        except (ValueError, TypeError, EOFError, zipfile.BadZipFile):
+        except (OSError, MemoryError):
+            raise
+        except Exception:  # NumPy's and zipfile's parsers raise nearly anything
             raise ValueError(f"{path} is damaged, or is not a file of statistics.") from None
         if not np.array_equal(version := arrays.pop("version", None), _FILE_VERSION):
             raise ValueError(

@@ -17,8 +17,8 @@ import ray
 from ray.exceptions import GetTimeoutError, RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from envbatch._backends.cluster.shard import Description, Shard
-from envbatch._backends.process import faults
+from envbatch._backends.cluster.shard import Description, MakePool, Shard
+from envbatch._backends.process import channel, faults
 from envbatch._backends.process.failure import Failure
 
 
@@ -51,7 +51,7 @@ class Request:
 
 
 class Actors:
-    def __init__(self, make_pool: bytes, num_envs: int, options: Options) -> None:
+    def __init__(self, make_pool: MakePool, num_envs: int, options: Options) -> None:
         if not ray.is_initialized():
             os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
             ray.init(include_dashboard=False)
@@ -96,7 +96,9 @@ class Actors:
         if not ray.is_initialized():
             raise RuntimeError("Ray has been shut down, and these envs with it. Make new ones.")
         handle = self._handles[actor]
-        reply = None if handle is None else handle.serve.remote(name, *arguments)
+        # Ray passes bytes on without looking into them.
+        request = channel.for_worker((name, arguments))
+        reply = None if handle is None else handle.serve.remote(request)
         return Request(actor, handle, reply, time.monotonic())
 
     def result(self, request: Request, seconds: float | None = None) -> Any:
@@ -147,8 +149,8 @@ class Actors:
         if os.getpid() != self._owner or not ray.is_initialized():
             return
         with contextlib.suppress(Exception):  # Ray may have been started anew since
-            alive = [handle for handle in self._handles if handle is not None]
-            if replies := [handle.serve.remote("close") for handle in alive if seconds]:
+            alive = [actor for actor, handle in enumerate(self._handles) if handle is not None]
+            if replies := [self.submit(actor, "close").reply for actor in alive if seconds]:
                 ray.wait(replies, num_returns=len(replies), timeout=seconds)
         for actor in range(len(self._handles)):
             self._kill(actor)
@@ -174,7 +176,10 @@ def _nodes_with_cpus() -> list[str]:
 @functools.cache
 def _remote_shard() -> Any:
     # Recording each call for Ray's dashboard would take longer than many steps do.
-    return ray.remote(enable_task_events=False)(Shard)  # type: ignore[call-overload]
+    settings: dict[str, Any] = {"enable_task_events": False}
+    # Up to this size, a result is quicker in the reply itself than by way of the object store.
+    settings["runtime_env"] = {"env_vars": {"RAY_max_direct_call_object_size": str(2**21)}}
+    return ray.remote(**settings)(Shard)
 
 
 def _left(request: Request, seconds: float | None) -> float | None:

@@ -35,7 +35,7 @@ class Description(NamedTuple):
 
 
 class Shard:
-    def serve(self, name: str, *arguments: Any) -> tuple[Any, bytes]:
+    def serve(self, request: bytes) -> tuple[Any, bytes]:
         """Gives any observations, and a pickle of the rest with the failure and the warnings.
 
         What Ray carries as an array arrives read-only, and holds on to the whole message.
@@ -44,6 +44,7 @@ class Shard:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", RuntimeWarning)
             try:
+                name, arguments = pickle.loads(request)
                 value = getattr(self, name)(*arguments)
                 if name in ("reset", "step"):
                     observations, *value = value
@@ -57,8 +58,8 @@ class Shard:
 
         return ray.get_runtime_context().get_node_id(), _hardware.usable_cpus()
 
-    def build(self, make_pool: bytes, start: int, count: int, threads: int) -> Description:
-        self._pool: PoolVectorEnv = pickle.loads(make_pool)(start, count, threads)
+    def build(self, make_pool: MakePool, start: int, count: int, threads: int) -> Description:
+        self._pool: PoolVectorEnv = make_pool(start, count, threads)
         pool = self._pool
         self._description = Description(
             pool.single_observation_space,
@@ -79,9 +80,6 @@ class Shard:
         _, info = self._pool.reset()
         self._is_new[:], self._has_ended = True, has_ended.copy()
         self._last = self._as_step(last_observations, info if self._description.is_dense else {})
-
-    def reset(self, seeds: Any, options: bytes, mask: NDArray[np.bool_] | None) -> StepResult:
-        return self._reset(seeds, pickle.loads(options), mask)
 
     def step(self, actions: Any, ids: Rows | None) -> StepResult:
         if not self._is_new.any():
@@ -118,16 +116,16 @@ class Shard:
         with contextlib.suppress(RuntimeError):  # some have not been reset
             return self._pool.reset(options={"reset_mask": NO_ENV})[0]
 
-    def call(self, ids: list[int], request: bytes) -> tuple[Any, ...]:
-        return self._pool._call(ids, *pickle.loads(request))
+    def call(self, ids: list[int], name: str, args: Any, kwargs: Any) -> tuple[Any, ...]:
+        return self._pool._call(ids, name, args, kwargs)
 
-    def set_attr(self, request: bytes) -> None:
-        self._pool.set_attr(*pickle.loads(request))
+    def set_attr(self, name: str, values: Any) -> None:
+        self._pool.set_attr(name, values)
 
     def close(self) -> None:
         self._pool.close()
 
-    def _reset(self, seeds: Any, options: Any, mask: NDArray[np.bool_] | None) -> StepResult:
+    def reset(self, seeds: Any, options: Any, mask: NDArray[np.bool_] | None) -> StepResult:
         if mask is not None:
             options = {**(options or {}), "reset_mask": mask if mask.any() else NO_ENV}
         observations, info = self._pool.reset(seed=seeds, options=options)
@@ -148,7 +146,7 @@ class Shard:
 
     def _start(self, ids: Rows) -> StepResult:
         mask = np.isin(np.arange(self._pool.num_envs), ids)
-        return self._results.take(self._reset(None, None, mask), ids)
+        return self._results.take(self.reset(None, None, mask), ids)
 
     def _cut_short(self, ids: Rows) -> StepResult:
         observations, rewards, terminated, truncated, info = self._results.take(self._last, ids)

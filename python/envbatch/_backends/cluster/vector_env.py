@@ -55,8 +55,9 @@ class RayVectorEnv(ExclusiveVectorEnv):
         self._take_ownership()
         self._options, self._remake, self._batch_size = options, remake, settings.batch_size
         self.num_envs, self.autoreset_mode = settings.num_envs, settings.autoreset_mode
-        self._actors = Actors(channel.for_worker(make_pool), self.num_envs, options)
+        self._actors = Actors(make_pool, self.num_envs, options)
         self._starts = np.array([share.start for share in self._actors.shares])
+        self._ids = [np.array(share) for share in self._actors.shares]
         weakref.finalize(self, self._actors.close, 0)
         try:
             self._adopt(self._actors.start_missing())
@@ -129,7 +130,9 @@ class RayVectorEnv(ExclusiveVectorEnv):
         """Step every env. With `out`, write into its four buffers and return them."""
         self._phases.require_ready(None)
         arrays = None if out is None else self._buffers.arrays_of(out)
-        self._submit_step(self._checked(actions, None), np.arange(self.num_envs))
+        actions = self._checked(actions, None)
+        for actor, ids in enumerate(self._ids):
+            self._ask(actor, ids, ("step", self._actions.take(actions, ids), None))
         observations, *outcomes, info = self._results.join(self._in_order(), arrays and arrays[3:])
         self._outcomes.terminated[:], self._outcomes.truncated[:] = outcomes[1:]
         self._phases.note_step(None)
@@ -152,7 +155,11 @@ class RayVectorEnv(ExclusiveVectorEnv):
         """Start to step the given envs, or all of them, for `recv` to return."""
         ids = distinct_env_ids(env_ids, self.num_envs)
         self._phases.require_ready(ids)
-        self._submit_step(self._checked(actions, ids), ids)
+        actions = self._checked(actions, ids)
+        for actor, rows, own_ids in self._deal(ids):
+            is_whole = np.array_equal(ids[rows], self._ids[actor])
+            request = self._actions.take(actions, rows), None if is_whole else own_ids
+            self._ask(actor, ids[rows], ("step", *request))
         self._phases.note_sent(ids)
 
     @exclusive
@@ -206,8 +213,7 @@ class RayVectorEnv(ExclusiveVectorEnv):
         self, envs: Sequence[int], name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> tuple[Any, ...]:
         self._phases.require_received(None)
-        request = channel.for_worker((name, args, kwargs))
-        return tuple(self._for_each("call", np.array(envs, int), request))
+        return tuple(self._for_each("call", np.array(envs, int), name, args, kwargs))
 
     @exclusive
     def set_attr(self, name: str, values: Any) -> None:
@@ -215,11 +221,7 @@ class RayVectorEnv(ExclusiveVectorEnv):
         self._phases.require_received(None)
         each = for_each_env(values, self.num_envs)
         requests = [
-            (
-                channel.for_worker(
-                    (name, each[share.start : share.stop] if each is values else values)
-                ),
-            )
+            (name, each[share.start : share.stop] if each is values else values)
             for share in self._actors.shares
         ]
         self._actors.run("set_attr", dict(enumerate(requests)))
@@ -279,9 +281,7 @@ class RayVectorEnv(ExclusiveVectorEnv):
         if self._is_dense:
             seed = ale_seeds(seed, self.num_envs, mask)
         seeds = seeds_of(seed, self.num_envs)
-        own = channel.for_worker(
-            options and {key: options[key] for key in options if key != "reset_mask"}
-        )
+        own = options and {key: options[key] for key in options if key != "reset_mask"}
         if mask is not None:
             # The envs outside the mask carry on from the work that is discarded.
             if self._phases.in_flight:
@@ -292,13 +292,7 @@ class RayVectorEnv(ExclusiveVectorEnv):
         for actor, share in enumerate(self._actors.shares):
             rows = slice(share.start, share.stop)
             request = seeds and seeds[rows], own, None if mask is None else mask[rows]
-            self._ask(actor, np.arange(share.start, share.stop), ("reset", *request))
-
-    def _submit_step(self, actions: Any, ids: Rows) -> None:
-        for actor, rows, own_ids in self._deal(ids):
-            is_whole = np.array_equal(own_ids, np.arange(len(self._actors.shares[actor])))
-            request = self._actions.take(actions, rows), None if is_whole else own_ids
-            self._ask(actor, ids[rows], ("step", *request))
+            self._ask(actor, self._ids[actor], ("reset", *request))
 
     def _ask(self, actor: int, ids: Rows, question: tuple[Any, ...]) -> None:
         self._asked[self._actors.submit(actor, *question)] = ids, question

@@ -14,7 +14,7 @@ from typing import Any
 
 _TICKET_BYTES = 8
 _MOST_IN_A_PACKET = 16_384
-_ROOM_FOR_A_FILE = socket.CMSG_SPACE(4)
+_ROOM_FOR_A_FILE = 32  # at least CMSG_SPACE of one descriptor, which Windows lacks
 
 
 def socket_pair() -> tuple[socket.socket, socket.socket]:

@@ -115,6 +115,7 @@ class ProcessVectorEnv(ExclusiveVectorEnv):
         self._start(env_fns, options)
 
     def _start(self, env_fns: list[Any], options: Options) -> None:
+        _hardware.require_workers()
         self._env_fns, self._options, self._batch_size = env_fns, options, options.batch_size
         self._take_ownership()
         self.num_envs, self.autoreset_mode = len(env_fns), options.autoreset_mode

@@ -1,0 +1,171 @@
+"""`make sanitize`. The unmarked tests are its short pass, which `make test` runs."""
+
+import concurrent.futures
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+
+import pytest
+from programs import (
+    HERE,
+    ROOT,
+    STOP_AT_THE_FIRST,
+    assert_plays_as_the_extension,
+    build,
+    require,
+    run,
+)
+
+CORE = sorted(ROOT.glob("csrc/core/*.cpp"))
+LONG = [pytest.mark.sanitize, pytest.mark.timeout(7200)]
+THREADED = [
+    "test_async.py",
+    "test_threads.py",
+    "experience/test_replay.py",
+    "atari/test_atari_contract.py",
+    "mujoco_tasks/test_mujoco_contract.py",
+]
+EVERYTHING = [
+    "test_actions.py",
+    "test_arrays.py",
+    "test_attributes.py",
+    "test_misuse.py",
+    "test_parity.py",
+    "test_snapshots.py",
+    "test_fuzz.py",
+    "atari",
+    "experience",
+    "mujoco_tasks",
+    "plugins",
+    "wrapped/test_each_wrapper.py",
+    "workers/test_workers.py",
+]
+# These measure memory, or count threads, which a sanitizer adds to.
+DISTURBED = "not (_mb or _kib or memory or sleeps or no_thread)"
+
+
+def long(test):
+    for mark in LONG:
+        test = mark(test)
+    return test
+
+
+def in_parallel(work, items):
+    with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as threads:
+        return list(threads.map(work, items))
+
+
+@pytest.mark.parametrize("sanitizers", ["address,undefined", "thread"])
+def test_the_pool(sanitizers, tmp_path):
+    compiler = [os.environ.get("CXX", "c++"), f"-fsanitize={sanitizers}", "-pthread"]
+    flags = f"{STOP_AT_THE_FIRST} -O0 -std=c++17 -ffp-contract=off"
+    flags += " -DONLY_CARTPOLE -DENVBATCH_ISA=generic"
+    sources = [*CORE, ROOT / "csrc/envs/classic/cartpole.cpp", HERE / "play.cpp"]
+    in_parallel(
+        lambda source: run(*compiler, *flags.split(), f"-I{ROOT}/csrc", "-c", source, cwd=tmp_path),
+        sources,
+    )
+    run(*compiler, *tmp_path.glob("*.o"), "-o", tmp_path / "play")
+    assert_plays_as_the_extension([*without_aslr(), tmp_path / "play"], "CartPole-v1", 40_000, 30)
+
+
+def without_aslr():
+    """Older sanitizers crash at start under newer kernels' wider randomisation."""
+    return ["setarch", "-R"]
+
+
+def tidy(sources):
+    require("clang-tidy")
+    import pybind11
+
+    folders = [ROOT / "csrc", ROOT / "python/envbatch/include", ROOT / "build/dev"]
+    flags = ["-std=c++17", "-DENVBATCH_ISA=generic", *(f"-I{each}" for each in folders)]
+    flags += [f"-isystem{each}" for each in (pybind11.get_include(), sysconfig.get_path("include"))]
+
+    def findings(source):
+        return subprocess.run(
+            ["clang-tidy", "--quiet", source, "--", *flags], capture_output=True, text=True
+        )
+
+    results = in_parallel(findings, sources)
+    assert not [each.stdout for each in results if each.returncode], "".join(
+        each.stdout for each in results
+    )
+
+
+def test_clang_tidy_on_the_threads():
+    tidy([ROOT / "csrc/core/scheduler.cpp", ROOT / "csrc/core/doorbells.cpp"])
+
+
+@long
+def test_clang_tidy_on_everything():
+    tidy(sorted(ROOT.glob("csrc/**/*.cpp")))
+
+
+@long
+@pytest.mark.parametrize(
+    ("sanitizers", "runtime", "tests"),
+    [("address,undefined", "libasan.so", EVERYTHING), ("thread", "libtsan.so", THREADED)],
+    ids=["address", "thread"],
+)
+def test_the_extension(sanitizers, runtime, tests, tmp_path):
+    import pybind11
+
+    require("g++")
+    folder = build(
+        runtime.removesuffix(".so"),
+        CMAKE_CXX_COMPILER="g++",
+        CMAKE_CXX_FLAGS=f"-fsanitize={sanitizers} {STOP_AT_THE_FIRST}",
+        CMAKE_BUILD_TYPE="None",
+        ENVBATCH_GENERIC_ONLY=sanitizers == "thread",
+        Python_EXECUTABLE=sys.executable,
+        pybind11_DIR=pybind11.get_cmake_dir(),
+    )
+    shutil.copy(HERE / "sanitized.py", tmp_path / "sitecustomize.py")
+    # The C++ runtime must be there from the start too, for exceptions to be intercepted.
+    libraries = [
+        subprocess.check_output(["g++", f"-print-file-name={name}"], text=True).strip()
+        for name in (runtime, "libstdc++.so")
+    ]
+    settings = {
+        "SANITIZED_CORE": next(folder.glob("_core*.so")),
+        "PYTHONPATH": tmp_path,
+        "HYPOTHESIS_EXAMPLES": os.environ.get("HYPOTHESIS_EXAMPLES", 200),
+        # Python never frees some of its own memory.
+        "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",
+        "TSAN_OPTIONS": "halt_on_error=1:die_after_fork=0:ignore_noninstrumented_modules=1",
+        "LD_PRELOAD": " ".join(libraries),
+    }
+    environment = [f"{name}={value}" for name, value in settings.items()]
+    options = ["-q", "--capture=sys", "--timeout=1800", "-k", DISTURBED]
+    run(
+        *without_aslr(),
+        "env",
+        *environment,
+        sys.executable,
+        "-m",
+        "pytest",
+        *options,
+        *tests,
+        cwd=ROOT / "tests",
+    )
+
+
+@long
+def test_any_bytes_as_a_rom():
+    require("clang++")
+    folder = build(
+        "fuzz",
+        ENVBATCH_PROGRAM=HERE / "fuzz_rom.cpp",
+        ENVBATCH_GENERIC_ONLY=True,
+        CMAKE_CXX_COMPILER="clang++",
+        CMAKE_CXX_FLAGS=f"-fsanitize=fuzzer-no-link,address,undefined {STOP_AT_THE_FIRST}",
+        CMAKE_EXE_LINKER_FLAGS="-fsanitize=fuzzer",
+        CMAKE_TRY_COMPILE_TARGET_TYPE="STATIC_LIBRARY",
+    )
+    (folder / "corpus").mkdir(exist_ok=True)
+    seconds = os.environ.get("FUZZ_SECONDS", 240)
+    limits = f"-max_total_time={seconds} -timeout=10 -max_len=512 -len_control=0"
+    run(*without_aslr(), "./_core", *limits.split(), "corpus", cwd=folder)
