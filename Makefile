@@ -7,7 +7,7 @@ CXX_SOURCES := $(shell find csrc examples python tests -name '*.[ch]pp' -o -name
 GPU_TESTS := tests/learning tests/test_arrays.py tests/experience/test_flow.py \
   tests/wrapped/test_to_torch.py
 
-.PHONY: run test test-slow test-atari test-arm sanitize soak gpu-check lint format bench figures venv clean
+.PHONY: run test test-slow test-atari test-arm sanitize soak gpu-check lint format bench figures dist venv clean
 
 run: $(VENV)/.built
 	$(BIN)/envbatch check CartPole-v1 --num-envs 4096 --steps 100 --autoreset-mode NextStep
@@ -50,6 +50,7 @@ lint: $(VENV)/.built
 format: $(VENV)/.built
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+	$(BIN)/python docs/reference.py
 	@echo clang-format; $(BIN)/clang-format -i $(CXX_SOURCES)
 
 bench: $(VENV)/.peers
@@ -57,6 +58,12 @@ bench: $(VENV)/.peers
 
 figures: $(VENV)/.peers
 	$(BIN)/python bench/figures.py
+
+dist: $(VENV)/.built
+	rm -rf build/dist
+	$(BIN)/python -m build --outdir build/dist
+	PATH="$(abspath $(BIN)):$$PATH" auditwheel repair --wheel-dir dist build/dist/*.whl
+	cp build/dist/*.tar.gz dist
 
 venv: $(BIN)/pip
 

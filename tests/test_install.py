@@ -1,7 +1,9 @@
 """Each way of installing gives a working library and command outside the checkout."""
 
+import os
 import subprocess
 import sys
+import sysconfig
 import tarfile
 import zipfile
 from importlib.metadata import version
@@ -68,20 +70,34 @@ def dist(tmp_path_factory):
     """The source archive, and a wheel built from it."""
     folder = tmp_path_factory.mktemp("dist")
     run(sys.executable, "-m", "build", "--outdir", folder, cwd=ROOT)
+    [plain] = folder.glob("*.whl")
+    path = f"PATH={Path(sys.executable).parent}:{os.environ['PATH']}"
+    run("env", path, "auditwheel", "repair", "--wheel-dir", folder, plain, cwd=ROOT)
+    plain.unlink()
     return folder
 
 
+@pytest.mark.timeout(3600)
 @pytest.mark.parametrize(
     "versions",
     [[], ["numpy==2.0.*", "gymnasium==1.3.*", "rich==13.0.*", "tyro==0.9.1"]],
     ids=["newest", "oldest"],
 )
-def test_the_wheel_gives_the_same_numbers_under_any_supported_versions(dist, tmp_path, versions):
+def test_the_wheel_passes_the_tests_under_any_supported_versions(dist, tmp_path, versions):
     if versions and sys.version_info >= (3, 13):
         pytest.skip("NumPy 2.0 has no wheel for this Python")
-    [wheel] = dist.glob("*.whl")
+    [wheel] = dist.glob("*manylinux*.whl")
     assert {"envbatch/py.typed", "envbatch/_core.pyi"} <= set(zipfile.ZipFile(wheel).namelist())
     assert_installs(tmp_path, wheel, *versions)
+
+    # The test tools and the frameworks are borrowed from here, and come after its own packages.
+    [packages] = tmp_path.glob("venv/lib/python*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    python = tmp_path / "venv" / "bin" / "python"
+    where = run(python, "-c", "import envbatch; print(envbatch._core.__file__)", cwd=tmp_path)
+    assert Path(where).is_relative_to(packages)
+    without_builds = [f"--ignore={ROOT / 'tests' / 'native'}", "-p", "no:cacheprovider"]
+    run(python, "-m", "pytest", "-q", ROOT / "tests", *without_builds, cwd=tmp_path)
 
 
 @pytest.mark.parametrize("versions", [["mujoco==3.4.0"], ["mujoco==3.3.0", "gymnasium==1.3.*"]])

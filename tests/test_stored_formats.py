@@ -6,6 +6,7 @@ what must follow. The agent is a trained one, so it must still solve its env.
 
 import gzip
 import pickle
+import shutil
 from pathlib import Path
 
 import gymnasium
@@ -14,7 +15,7 @@ import pytest
 from envbatch import make_vec
 from envbatch._compare import EXACT_TOLERANCE, SideBySide
 from envbatch._compare_atari import ale_pair, raw_pair
-from envbatch.learn import load
+from envbatch.learn import Run, from_json, load
 from support import IDS, Corners
 
 STORED = Path(__file__).parent / "stored"
@@ -74,6 +75,24 @@ def test_pickle_version_1():
     envs = pickle.loads((STORED / "pickle-1.pickle").read_bytes())
     assert (envs.batch_size, envs.get_attr("label")) == (2, ("a", "b", "c"))
     assert_carries_on(envs, "Pendulum-v1", g=3.7)
+
+
+@pytest.mark.parametrize("algorithm", ["dqn", "ppo"])
+def test_agent_version_3_with_config_and_checkpoint_version_1(algorithm, tmp_path):
+    """Each ran for 96 steps, on 4 of CartPole."""
+    run = Run(shutil.copytree(STORED / "run-1" / algorithm, tmp_path / "run"), resume=True)
+    envs, saved = make_vec("CartPole-v1", 4), load(run.folder)
+    agent = from_json(run.folder, device="cpu").fit_online(envs, saved.steps, run=run)
+    observations = np.array(envs.get_attr("state"))
+    assert agent.steps == saved.steps >= 96
+    assert agent.observation_scaler == "standard"
+    assert (agent.predict_value(observations) == saved.predict_value(observations)).all()
+    assert max(envs.get_attr("_elapsed_steps")) > 0
+
+    agent = from_json(run.folder, device="cpu").fit_online(envs, 192, run=run)
+    assert agent.updates > saved.updates > 0
+    if algorithm == "dqn":
+        assert len(agent.replay) == agent.steps
 
 
 def test_agent_version_2():

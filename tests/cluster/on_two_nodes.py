@@ -3,7 +3,6 @@
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import gymnasium
 import isolation
@@ -16,7 +15,9 @@ from envbatch._compare import SideBySide
 isolation.require_isolation()
 HEAD, OTHER = "10.213.0.1", "10.213.0.2"
 RAY_START = [
-    Path(sys.executable).with_name("ray"),
+    sys.executable,
+    "-m",
+    "ray.scripts.scripts",
     "start",
     "--num-cpus=1",
     "--object-store-memory=100000000",
