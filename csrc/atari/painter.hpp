@@ -104,7 +104,8 @@ class Painter {
     low_ = low.words();
     high_ = high.words();
     for (int number = 0; number < 4; ++number) {
-      palette_[number] = std::uint8_t(colours >> 8 * (3 - number)) + Pixels{};
+      const auto colour = static_cast<std::uint8_t>(colours >> 8 * (3 - number));
+      palette_[number] = colour + Pixels{};
     }
   }
 

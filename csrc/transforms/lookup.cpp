@@ -74,7 +74,7 @@ void Lookup::brightest(const std::uint8_t* first, const std::uint8_t* second, Pl
                        std::uint8_t* out) const {
   const std::size_t width = size.width;
   for (std::size_t y = 0; y < size.height; ++y, first += width, second += width, out += width) {
-    if (y > 0 && same_row(first, first - width, width) & same_row(second, second - width, width)) {
+    if (y > 0 && same_row(first, first - width, width) && same_row(second, second - width, width)) {
       for (std::size_t x = 0; x < width; x += kChunk) std::memcpy(out + x, out + x - width, kChunk);
       continue;
     }

@@ -285,8 +285,10 @@ def test_the_manuals_example():
 
 def test_envs_say_so_once_ray_has_been_shut_down():
     envs = on_ray("CartPole-v1", actors=1)
+    envs.async_reset()
     ray.shutdown()
-    with pytest.raises(RuntimeError, match="shut down"):
-        envs.reset()
+    for call in (envs.recv, envs.reset):
+        with pytest.raises(RuntimeError, match="shut down"):
+            call()
     envs.close()
     assert not ray.is_initialized()

@@ -15,10 +15,10 @@ class Figure : public NoisyStart {
         is_v4_(arguments.is_v4()),
         control_weight_(arguments.number("ctrl_cost_weight", 0.1)),
         hidden_(arguments.hidden_positions(2)),
-        shows_inertia_(arguments.number("include_cinert_in_observation", true)),
-        shows_velocities_(arguments.number("include_cvel_in_observation", true)),
-        shows_actuators_(arguments.number("include_qfrc_actuator_in_observation", true)),
-        shows_contacts_(arguments.number("include_cfrc_ext_in_observation", true)) {}
+        shows_inertia_(arguments.is_on("include_cinert_in_observation")),
+        shows_velocities_(arguments.is_on("include_cvel_in_observation")),
+        shows_actuators_(arguments.is_on("include_qfrc_actuator_in_observation")),
+        shows_contacts_(arguments.is_on("include_cfrc_ext_in_observation")) {}
 
   void observe(const Physics& physics, Observation& observation) const final {
     // v5 leaves out what is always zero: the world body, and the free joint's actuators.

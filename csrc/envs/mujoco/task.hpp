@@ -23,10 +23,11 @@ class Arguments {
 
   // For those that v4 does not take.
   double number(const char* name, double in_v4) const { return has(name) ? number(name) : in_v4; }
+  bool is_on(const char* name) const { return number(name, 1) != 0; }
 
   // How many of the first positions the observation leaves out, if it leaves out `count`.
   std::size_t hidden_positions(std::size_t count) const {
-    return number("exclude_current_positions_from_observation", true) ? count : 0;
+    return is_on("exclude_current_positions_from_observation") ? count : 0;
   }
 
  private:

@@ -64,6 +64,7 @@ class Actors:
 
     def start_missing(self) -> list[Description]:
         """Starts every actor at first, and later those that were lost."""
+        _require_ray()
         missing = [actor for actor, handle in enumerate(self._handles) if handle is None]
         settings = self._options.actor_options
         seconds = self._options.start_timeout
@@ -93,8 +94,7 @@ class Actors:
             raise
 
     def submit(self, actor: int, name: str, *arguments: Any) -> Request:
-        if not ray.is_initialized():
-            raise RuntimeError("Ray has been shut down, and these envs with it. Make new ones.")
+        _require_ray()
         handle = self._handles[actor]
         # Ray passes bytes on without looking into them.
         request = channel.for_worker((name, arguments))
@@ -103,6 +103,7 @@ class Actors:
 
     def result(self, request: Request, seconds: float | None = None) -> Any:
         """Raises what the pool raised, with the envs' own numbers, or ActorLost."""
+        _require_ray()
         seconds, envs = seconds or self._options.timeout, self.shares[request.actor]
         who, advice = f"The actor of {faults.named(envs)}", faults.HOW_TO_REBUILD
         if request.reply is None:
@@ -132,6 +133,7 @@ class Actors:
 
     def ready(self, requests: list[Request]) -> list[Request]:
         """Waits for one or more to be answered, lost or late. The oldest come first."""
+        _require_ray()
         replies = [request.reply for request in requests]
         if len(replies) == 1 or None in replies:
             return requests[:1]
@@ -141,9 +143,6 @@ class Actors:
 
     def is_current(self, request: Request) -> bool:
         return request.handle is not None and request.handle is self._handles[request.actor]
-
-    def is_missing(self, actor: int) -> bool:
-        return self._handles[actor] is None
 
     def close(self, seconds: float) -> None:
         if os.getpid() != self._owner or not ray.is_initialized():
@@ -167,6 +166,12 @@ class Actors:
         if handle is not None:
             with contextlib.suppress(Exception):
                 ray.kill(handle)
+
+
+def _require_ray() -> None:
+    """Its calls would start another."""
+    if not ray.is_initialized():
+        raise RuntimeError("Ray has been shut down, and these envs with it. Make new ones.")
 
 
 def _nodes_with_cpus() -> list[str]:
