@@ -286,7 +286,7 @@ PYBIND11_MODULE(_core, module) {
              const EpisodeRules rules{modes.at(autoreset), time_limit};
              return std::make_unique<PythonPool>(make_pool(kind, size, tables, blobs, loans,
                                                            instruction_set, exact, rules, threads),
-                                                 copy, lender);
+                                                 copy, std::move(lender));
            }),
            "kind"_a, "size"_a, py::kw_only(), "tables"_a, "instruction_set"_a, "exact"_a,
            "autoreset"_a, "time_limit"_a, "threads"_a, "copy"_a, "blobs"_a = Blobs{},

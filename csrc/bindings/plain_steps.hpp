@@ -14,12 +14,12 @@ class PlainSteps {
   // The arrays are packed, and have a row for every env.
   PlainSteps(py::dict envs, py::array observations, py::array rewards, py::array terminated,
              py::array truncated, py::array has_ended, bool resets_at_once)
-      : envs_(envs),
-        observations_(observations),
-        rewards_(rewards),
-        terminated_(terminated),
-        truncated_(truncated),
-        has_ended_(has_ended),
+      : envs_(std::move(envs)),
+        observations_(std::move(observations)),
+        rewards_(std::move(rewards)),
+        terminated_(std::move(terminated)),
+        truncated_(std::move(truncated)),
+        has_ended_(std::move(has_ended)),
         resets_at_once_(resets_at_once) {}
 
   // `actions` has a row for each env from `first` on. Gives what is left for Python, by env: None

@@ -25,8 +25,8 @@ Rows as_array(const std::vector<RowNumber>& rows) { return Rows(rows.size(), row
 
 class Store {
  public:
-  Store(Array<std::uint32_t> links, Array<std::uint8_t> marks, Array<double> rewards, Rows tails,
-        int depth, std::uint8_t padding, std::size_t threads)
+  Store(Array<std::uint32_t> links, Array<std::uint8_t> marks, const Array<double>& rewards,
+        Rows tails, int depth, std::uint8_t padding, std::size_t threads)
       : threads_(threads),
         capacity_(links.size()),
         forward_links_(capacity_),

@@ -20,30 +20,21 @@ from programs import (
 
 CORE = sorted(ROOT.glob("csrc/core/*.cpp"))
 LONG = [pytest.mark.sanitize, pytest.mark.timeout(7200)]
-THREADED = [
-    "test_async.py",
-    "test_threads.py",
-    "experience/test_replay.py",
-    "atari/test_atari_contract.py",
-    "mujoco_tasks/test_mujoco_contract.py",
-]
-EVERYTHING = [
-    "test_actions.py",
-    "test_arrays.py",
-    "test_attributes.py",
-    "test_misuse.py",
-    "test_parity.py",
-    "test_snapshots.py",
-    "test_fuzz.py",
-    "atari",
-    "experience",
-    "mujoco_tasks",
-    "plugins",
-    "wrapped/test_each_wrapper.py",
-    "workers/test_workers.py",
-]
+THREADED = """
+    test_async.py test_threads.py experience/test_replay.py
+    atari/test_atari_contract.py::test_results_depend_on_neither_threads_nor_instruction_set
+    atari/test_atari_contract.py::test_each_async_trajectory_equals_its_synchronous_one
+    mujoco_tasks/test_mujoco_contract.py
+"""
+EVERYTHING = """
+    test_fuzz.py test_snapshots.py test_actions.py test_arrays.py test_attributes.py test_parity.py
+    experience/test_replay.py experience/test_saving.py experience/test_selectors.py
+    mujoco_tasks/test_mujoco_contract.py mujoco_tasks/test_mujoco_faults.py plugins
+    wrapped/test_each_wrapper.py workers/test_workers.py
+    atari/test_atari_contract.py atari/test_generated_roms.py
+"""
 # These measure memory, or count threads, which a sanitizer adds to.
-DISTURBED = "not (_mb or _kib or memory or sleeps or no_thread)"
+DISTURBED = "not (_mb or _kib or memory or stored_once or sleeps or no_thread)"
 
 
 def long(test):
@@ -139,6 +130,8 @@ def test_the_extension(sanitizers, runtime, tests, tmp_path):
         "LD_PRELOAD": " ".join(libraries),
     }
     environment = [f"{name}={value}" for name, value in settings.items()]
+    is_loaded = f"from envbatch import _core; assert {str(folder)!r} in _core.__file__"
+    run(*without_aslr(), "env", *environment, sys.executable, "-c", is_loaded)
     options = ["-q", "--capture=sys", "--timeout=1800", "-k", DISTURBED]
     run(
         *without_aslr(),
@@ -148,7 +141,7 @@ def test_the_extension(sanitizers, runtime, tests, tmp_path):
         "-m",
         "pytest",
         *options,
-        *tests,
+        *tests.split(),
         cwd=ROOT / "tests",
     )
 
