@@ -45,7 +45,8 @@ constexpr std::uint32_t kPal[128] = {
 
 // An odd index, which a PAL television shows when it loses colour, is the grey of the even one.
 std::array<std::uint8_t, 3> colour(bool pal, std::size_t index) {
-  const std::uint32_t packed = (pal ? kPal : kNtsc)[index / 2];
+  // Indexing a conditional of the two arrays gives zeros under GCC 12's sanitizers.
+  const std::uint32_t packed = pal ? kPal[index / 2] : kNtsc[index / 2];
   const std::array<std::uint8_t, 3> rgb{static_cast<std::uint8_t>(packed >> 16),
                                         static_cast<std::uint8_t>(packed >> 8),
                                         static_cast<std::uint8_t>(packed)};
