@@ -63,8 +63,8 @@ def test_it_starts_ray_and_equals_the_reference_under_random_calls(mode):
 @pytest.mark.parametrize(
     ("env_id", "actors", "mode"),
     [
-        ("Hopper-v5", 3, AutoresetMode.NEXT_STEP),
-        ("Blackjack-v1", 1, AutoresetMode.DISABLED),
+        ("Hopper-v5", 3, AutoresetMode.DISABLED),
+        ("Blackjack-v1", 1, AutoresetMode.NEXT_STEP),
         *(
             pytest.param(env_id, 2, mode, marks=pytest.mark.slow)
             for env_id in ("Hopper-v5", "CartPole-v1", "LunarLander-v3")
@@ -251,10 +251,12 @@ def test_actors_that_cannot_be_placed_are_an_error():
 def test_an_actors_error_or_warning_reaches_the_caller():
     with pytest.raises(TypeError, match="colour"):
         on_ray("CartPole-v1", colour="red")
-    envs = on_ray("HalfCheetah-v5", 2)
-    envs.reset(seed=0)
-    with pytest.warns(RuntimeWarning, match="env 1"):
-        envs.step(np.array([[0] * 6, [np.inf] * 6]))
+    envs, local = on_ray("HalfCheetah-v5", 2), make_vec("HalfCheetah-v5", 2)
+    local.reset(seed=0)
+    local.set_state(np.zeros(9), np.full(9, 1e11), [1])
+    envs.restore(local.snapshot())
+    with pytest.warns(RuntimeWarning, match="env 1 of HalfCheetah-v5"):
+        envs.step(np.zeros((2, 6)))
 
 
 @pytest.mark.slow

@@ -129,6 +129,8 @@ class Shard:
         if mask is not None:
             options = {**(options or {}), "reset_mask": mask if mask.any() else NO_ENV}
         observations, info = self._pool.reset(seed=seeds, options=options)
+        if mask is not None and not mask.any() and not self._description.is_dense:
+            info = {}
         if (restarted := self._is_new & (True if mask is None else mask)).any():
             self._is_new &= ~restarted
             info = info | _marked(restarted)
