@@ -1,4 +1,5 @@
 import os
+import signal
 
 import gymnasium
 import hypothesis
@@ -19,6 +20,8 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 # On a busy machine, torch's threads spend far longer waiting for each other than computing.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# A job that a shell puts in the background ignores Ctrl-C, and so would its children.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_runtest_setup(item):

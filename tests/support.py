@@ -8,6 +8,7 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
+import pytest
 from envbatch._compare import DEFAULT_TOLERANCE, EXACT_TOLERANCE, SideBySide, make_pair
 from envbatch._envs.family import Attribute, Family, integer, number
 
@@ -82,6 +83,11 @@ COUNTER_FAMILY = Family(
     constants=(Attribute("fails_at", ("fails_at",), int, lambda at: [at]), number("step_seconds")),
     state=(integer("count"),),
 )
+
+
+def require_gymnasiums_same_step_wrappers():
+    if gymnasium.__version__.startswith("1.3."):
+        pytest.skip("Gymnasium 1.3's own wrappers miss each episode's first step in this mode")
 
 
 def side_by_side(env_id, num_envs, *mode, exact=True, **env_kwargs):

@@ -7,7 +7,14 @@ from envbatch import make_vec
 from envbatch._compare import SideBySide, make_pair
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import vector as wrappers
-from support import FLOAT_IDS, assert_same, play, random_actions, side_by_side
+from support import (
+    FLOAT_IDS,
+    assert_same,
+    play,
+    random_actions,
+    require_gymnasiums_same_step_wrappers,
+    side_by_side,
+)
 
 
 def test_an_integer_seed_gives_each_env_that_seed_plus_its_index():
@@ -79,6 +86,8 @@ def test_without_autoreset_an_ended_env_waits_for_a_masked_reset(counter):
 
 
 def test_episode_statistics_of_three_step_episodes(mode):
+    if mode is AutoresetMode.SAME_STEP:
+        require_gymnasiums_same_step_wrappers()
     envs = make_vec("CartPole-v1", 1, autoreset_mode=mode, max_episode_steps=3)
     envs = wrappers.RecordEpisodeStatistics(envs)
     envs.reset(seed=0)

@@ -14,7 +14,7 @@ from gymnasium.wrappers import vector as stock
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from support import assert_same, play, random_actions
+from support import assert_same, play, random_actions, require_gymnasiums_same_step_wrappers
 from wrapper_cases import NESTED, gallery
 
 STORED = Path(__file__).parent.parent / "stored"
@@ -56,6 +56,7 @@ def test_the_usual_stack_equals_gymnasiums_which_also_works_on_our_envs(env_id):
 
 
 def test_rewards_and_statistics_equal_gymnasiums_in_same_step_mode():
+    require_gymnasiums_same_step_wrappers()
     ours, theirs = (
         each.NormalizeReward(
             each.RecordEpisodeStatistics(make_vec("CartPole-v1", 9, autoreset_mode="SameStep"))

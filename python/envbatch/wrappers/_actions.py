@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import gymnasium
 import numpy as np
 from gymnasium import Space, spaces
 from gymnasium.wrappers import transform_action as single
@@ -62,8 +63,10 @@ class ClipAction(VectorizeTransformAction):
     """Clips actions to their Box."""
 
     def __init__(self, env: Envs) -> None:
-        super().__init__(env, single.ClipAction)
         space: Any = env.single_action_space
+        if not isinstance(space, gymnasium.spaces.Box):
+            raise TypeError(f"ClipAction takes a Box, not {space}.")
+        super().__init__(env, single.ClipAction)
         self._format = ActionFormat("ClipAction", space, self.num_envs)
         self._low, self._high = np.ascontiguousarray(space.low), np.ascontiguousarray(space.high)
         self._clip = kernels().clip if is_float(space) else np.clip
