@@ -142,6 +142,7 @@ _cli.main({[*flags.split(), str(tmp_path / "broken")]})
             child.stdout.readline()
         time.sleep(0.05)
         child.send_signal(number)
+        child.communicate()
     assert child.returncode == (130 if number == signal.SIGINT else -number)
     command("train --resume --out", tmp_path / "broken")
     assert 1 < capsys.readouterr().out.count("steps/s (env") < 10
