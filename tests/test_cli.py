@@ -154,3 +154,22 @@ def test_ctrl_c_during_training_saves_the_agent(tmp_path, monkeypatch):
         main(["train", "ppo", "CartPole-v1", "--out", str(tmp_path)])
     assert stop.value.code == 130
     assert json.loads((tmp_path / "agent.json").read_text())["steps"] == 32 * 128
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("suite", "tasks"),
+    [
+        ("replay", {"step and add", "sample"}),
+        ("training", {"PPO, our settings", "PPO, SB3's settings", "PPO to a return of 475"}),
+    ],
+)
+def test_a_suite_times_its_tasks_beside_sb3(suite, tasks, tmp_path, monkeypatch):
+    monkeypatch.setattr("envbatch._bench.training._SEEDS", 1)
+    path = tmp_path / "results.json"
+    main([*f"bench --suite {suite} --rounds 1 --seconds 0.01 --json".split(), str(path)])
+    cases = json.loads(path.read_text())["cases"]
+    timed = {case["task"]: case["libraries"] for case in cases}
+    for task in tasks:
+        ours, theirs = timed[task]["envbatch"], timed[task]["sb3"]
+        assert theirs["ratio"] == pytest.approx(ours["median"] / theirs["median"])
