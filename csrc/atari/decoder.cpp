@@ -47,7 +47,7 @@ class Decoder {
   // Backwards, since the best routine for an instruction depends on those that follow.
   void decode_all() {
     for (unsigned place = stretch_.end; place-- > stretch_.begin;) {
-      if (!fits(place)) continue;
+      if (!fits(place) || branches_out(place)) continue;
       Decoded& decoded = program_.code[place];
       decoded = {general_routine(rom_[place]), std::uint16_t(operand_at(place))};
       plans_[place].routines = 1 + plans_[after(place)].routines;
@@ -83,6 +83,11 @@ class Decoder {
            destination_of(place) == destination;
   }
 
+  bool branches_out(unsigned place) const {
+    return instruction_at(place).mode == kRel &&
+           (destination_of(place) < stretch_.begin || destination_of(place) >= stretch_.end);
+  }
+
   bool is_own_rom(unsigned address, unsigned highest_index) const {
     const unsigned place = stretch_.begin / kBankSize * kBankSize + address % kBankSize;
     return stretch_.is_whole_bank && is_cartridge(address) && place >= stretch_.begin &&
@@ -103,10 +108,6 @@ class Decoder {
     }
     if (operation == JMP || operation == JSR) return kProcessor;
     switch (mode) {
-      case kRel: {
-        const unsigned destination = destination_of(place);
-        return destination >= stretch_.begin && destination < stretch_.end ? kProcessor : kAnywhere;
-      }
       case kZp:
       case kAbs: return target_of_address(operation, operand);
       case kZpX:
@@ -128,16 +129,17 @@ class Decoder {
   }
 
   void quicken(unsigned place) {
+    const Operation operation = instruction_at(place).operation;
+    // The delay loop before a branch reads this, even if the branch gets no quick routine.
+    if (branches(operation))
+      program_.code[place].operand |= branch_cycles(after(place), destination_of(place)) << 8;
+
     const Target target = target_at(place);
     const int unchecked = plans_[after(place)].unchecked + 1;
     if (!has_quick_routine({rom_[place], target}) || unchecked >= kLongestRun) return;
-    const Operation operation = instruction_at(place).operation;
     const bool jumps = operation == JMP || operation == JSR || operation == RTS;
     plans_[place].target = target;
     plans_[place].unchecked = jumps ? 0 : unchecked;
-
-    if (branches(operation))
-      program_.code[place].operand |= branch_cycles(after(place), destination_of(place)) << 8;
     choose_routine(place);
   }
 

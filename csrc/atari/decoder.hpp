@@ -16,7 +16,7 @@ struct Decoded {
 
   unsigned word() const { return operand; }
   unsigned byte() const { return operand & 0xFF; }
-  // What a branch costs if it is taken. Only quick routines are told.
+  // What a branch costs if it is taken.
   unsigned extra_cycles() const { return operand >> 8; }
 };
 
@@ -42,7 +42,7 @@ struct Stretch {
   bool is_whole_bank;  // whether all the cartridge's plain addresses lead here while it runs
 };
 
-// An instruction that would run on beyond the stretch is left undecoded.
+// An instruction that would run on or branch beyond the stretch is left undecoded.
 void decode(const std::uint8_t* rom, Stretch stretch, Program& program);
 
 }  // namespace envbatch::ENVBATCH_ISA::atari

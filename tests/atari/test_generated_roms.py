@@ -13,6 +13,7 @@ from envbatch._compare_atari import raw_pair
 VSYNC, VBLANK, WSYNC, HMOVE, INTIM, TIM1T = 0x00, 0x01, 0x02, 0x2A, 0x284, 0x294
 LDA_IMMEDIATE, LDX_IMMEDIATE, LDA_ZERO_PAGE, STA_ZERO_PAGE = 0xA9, 0xA2, 0xA5, 0x85
 LDA_ABSOLUTE, STA_ABSOLUTE, JMP, DEX, BNE, BPL = 0xAD, 0x8D, 0x4C, 0xCA, 0xD0, 0x10
+NOP, COLUBK = 0xEA, 0x09
 
 DRAWING = [*range(0x04, 0x15), *range(0x1B, 0x2D)]
 IMPLIED = bytes.fromhex("0A 2A 4A 6A 18 38 B8 D8 F8 88 8A 98 A8 AA C8 CA E8 EA 48 68 08 28")
@@ -63,27 +64,52 @@ def timer_wait(rng):
     return [*start, *absolute(LDA_ABSOLUTE, INTIM), BNE, 0xFB]
 
 
-def random_rom(seed):
-    rng = random.Random(seed)
+def frame_start():
     code = [*store(VSYNC, 2), *[STA_ZERO_PAGE, WSYNC] * 3, *store(VSYNC, 0), *store(VBLANK, 0)]
     for address in TETRIS_SCORE_AND_END:
         code += store(address, 0)
-    code += [LDX_IMMEDIATE, 30, STA_ZERO_PAGE, WSYNC, DEX, BNE, 0xFB]
+    return [*code, LDX_IMMEDIATE, 30, STA_ZERO_PAGE, WSYNC, DEX, BNE, 0xFB]
+
+
+def random_rom(seed):
+    rng, code = random.Random(seed), frame_start()
     length = rng.randrange(1200, 2000)
     while len(code) < length:
         code += snippet(rng)
-    code += absolute(JMP, 0xF000)
-    return bytes(code) + rng.randbytes(2044 - len(code)) + bytes([0x00, 0xF0] * 2)
+    return cartridge(code, rng.randbytes)
+
+
+def cartridge(code, filler=bytes):
+    code = bytes([*code, *absolute(JMP, 0xF000)])
+    return code + filler(2044 - len(code)) + bytes([0x00, 0xF0] * 2)
+
+
+@pytest.fixture
+def pair_on(tmp_path, monkeypatch):
+    def pair(content, **arguments):
+        rom = tmp_path / "tetris.bin"
+        rom.write_bytes(content)
+        monkeypatch.setattr(ale_py.roms, "get_rom_path", lambda game: rom)
+        return raw_pair("ALE/Tetris-v5", **arguments)
+
+    return pair
 
 
 @pytest.mark.parametrize(
     "seed",
     [*range(16), *(pytest.param(seed, marks=pytest.mark.marathon) for seed in range(16, 400))],
 )
-def test_a_random_program_gives_the_same_frames(seed, tmp_path, monkeypatch):
-    rom = tmp_path / "tetris.bin"
-    rom.write_bytes(random_rom(seed))
-    monkeypatch.setattr(ale_py.roms, "get_rom_path", lambda game: rom)
-    pair = raw_pair("ALE/Tetris-v5", frameskip=(1, 4), max_episode_steps=25)
+def test_a_random_program_gives_the_same_frames(seed, pair_on):
+    pair = pair_on(random_rom(seed), frameskip=(1, 4), max_episode_steps=25)
     pair.play(40, seed)
     assert len(np.unique(pair.step([0])[0])) > 10, "the program draws next to nothing"
+
+
+@pytest.mark.parametrize("straight", range(80, 90))
+def test_a_delay_loop_keeps_its_time_before_long_straight_code(straight, pair_on):
+    """The decoder cuts straight code every 128 instructions, and one cut falls on the branch."""
+    delay = [LDX_IMMEDIATE, 200, DEX, BNE, 0xFD]
+    code = [*frame_start(), *store(COLUBK, 0), *delay, *[NOP] * straight, *store(COLUBK, 14)]
+    pair = pair_on(cartridge([*code, *[STA_ZERO_PAGE, WSYNC] * 40]))
+    pair.play(3, 0)
+    assert len(np.unique(pair.step([0])[0])) > 1
