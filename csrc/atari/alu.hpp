@@ -5,6 +5,7 @@
 
 #include "atari/hints.hpp"
 #include "atari/instructions.hpp"
+#include "atari/ram.hpp"
 
 namespace envbatch::ENVBATCH_ISA::atari {
 
@@ -163,7 +164,6 @@ struct Alu {
 
  private:
   // The reference does decimal arithmetic on whole numbers, which shows when a digit exceeds 9.
-  static int from_bcd(unsigned byte) { return 10 * (byte >> 4) + (byte & 15); }
   static std::uint8_t to_bcd(std::uint8_t number) { return number / 10 % 10 << 4 | number % 10; }
 
   ENVBATCH_INLINE void compare(unsigned left, unsigned right) {

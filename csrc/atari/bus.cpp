@@ -4,9 +4,9 @@ namespace envbatch::ENVBATCH_ISA::atari {
 
 std::uint8_t Bus::answer(unsigned address, std::int64_t cycle, unsigned floating) {
   if (is_tia(address)) {
-    if (!(address & 8)) return tia.read_collisions(address & 7, cycle) | (floating & 0x3F);
+    if (!(address & 8)) return tia_answer(tia.read_collisions(address & 7, cycle), floating);
     tia.touch(cycle);
-    return ports.read(address & 7, cycle) << 7 | (floating & 0x3F);
+    return tia_answer(ports.read(address & 7, cycle) << 7, floating);
   }
   if (is_cartridge(address)) {
     return mapper.is_plain(address) ? mapper.rom_at(address) : mapper.read(address, cycle);

@@ -1,7 +1,6 @@
 // A game's ROM. It is never written, so all the consoles that play the game share one.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <vector>
 

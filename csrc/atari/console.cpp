@@ -1,7 +1,5 @@
 #include "atari/console.hpp"
 
-#include <algorithm>
-
 namespace envbatch::ENVBATCH_ISA::atari {
 
 // The reference cuts a frame off here, and goes on with it the next time.
@@ -37,8 +35,6 @@ void Console::run_frame(const Inputs& inputs, bool seen) {
   cpu_.run(board_, kMaxFrameInstructions);
   board_.bus.tia.pause(cpu_.cycle);
 }
-
-int Console::lines() const { return std::min<std::int64_t>(cpu_.cycle / kLineCycles, 1 << 30); }
 
 void Console::list(FieldList fields) {
   cpu_.list(fields);

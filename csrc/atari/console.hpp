@@ -46,9 +46,6 @@ class Console {
   // Zeros unless the cartridge has one.
   const Ram& superchip() const { return board_.bus.mapper.superchip(); }
 
-  // The number of lines in the last frame.
-  int lines() const;
-
   // Palette indices, kScreenWidth for each of the display's rows. Valid until the console changes.
   const std::uint8_t* screen() { return board_.bus.tia.screen(); }
 

@@ -20,19 +20,16 @@ constexpr int kDifficultyShift = 6;
 Game::Game(const GameSetup& setup)
     : setup_(&setup), console_(setup.cartridge_, {rules().display, rules().controls.ports}) {}
 
-void Game::load(std::uint32_t seed) { load_to(kLoaded, seed); }
-void Game::load_and_reset(std::uint32_t seed) { load_to(kLoadedAndReset, seed); }
-void Game::reset() { start_episode(setup_->mode_, setup_->difficulty_); }
-
-void Game::load_to(std::size_t stage, std::uint32_t seed) {
-  const std::size_t shared = std::min(stage, setup_->stages_.size() - 1);
-  *this = setup_->stages_[shared];
+void Game::load_and_reset(std::uint32_t seed) {
+  *this = *setup_->shared_start_;
   // Draws on the way there changed nothing, but they did use up numbers.
   const std::uint64_t draws = sticky_random_.draws;
   sticky_random_.seed(seed);
   while (sticky_random_.draws < draws) sticky_random_.next();
-  for (std::size_t next = shared + 1; next <= stage; ++next) advance_to(next);
+  for (std::size_t stage = setup_->shared_stages_; stage < kStages; ++stage) advance_to(stage);
 }
+
+void Game::reset() { start_episode(setup_->mode_, setup_->difficulty_); }
 
 void Game::advance_to(std::size_t stage) {
   if (stage == kPoweredOn) power_on();
@@ -47,7 +44,8 @@ void Game::advance_to(std::size_t stage) {
 void Game::power_on() {
   sticky_random_.seed(0);
   hardware_random_.seed(kHardwareSeed);
-  for (std::uint8_t& byte : ram()) byte = static_cast<std::uint8_t>(hardware_random_.next());
+  for (std::uint8_t& byte : console_.ram())
+    byte = static_cast<std::uint8_t>(hardware_random_.next());
   hardware_random_.next();
 
   // ALE watches the game as NTSC for a while to learn its format. The table knows the answer, but

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -62,23 +63,22 @@ class GameSetup {
   int difficulty_;
   double repeat_action_probability_;
   std::int64_t max_episode_frames_;
-  // A game after power-on, after load() and after load_and_reset(), as far as these are the same
-  // for every seed.
-  std::vector<Game> stages_;
+  // A game after those stages of a seeded reset that are the same for every seed: power-on at
+  // least.
+  std::unique_ptr<const Game> shared_start_;
+  std::size_t shared_stages_ = 0;
 };
 
 // One env's game. A copy is an independent game in the same state.
 //
-// The three calls that start an episode throw std::runtime_error if the game's menu never reaches
+// The two calls that start an episode throw std::runtime_error if the game's menu never reaches
 // the mode, which takes a wrong ROM or overwritten RAM.
 class Game {
  public:
-  // `setup` must outlive the game and its copies. One of the two loads comes next.
+  // `setup` must outlive the game and its copies. load_and_reset() comes next.
   explicit Game(const GameSetup& setup);
 
-  // ALE's loadROM with this `random_seed`. The episode that it starts is in the default mode.
-  void load(std::uint32_t seed);
-  // load() and then reset(), which is what Gymnasium's seeded reset does, but faster.
+  // ALE's loadROM with this `random_seed` and then reset(), as in Gymnasium's seeded reset.
   void load_and_reset(std::uint32_t seed);
   // ALE's reset_game. The generators and frame_number() run on.
   void reset();
@@ -95,7 +95,6 @@ class Game {
   std::int64_t frame_number() const { return static_cast<std::int64_t>(frames_); }
   std::int64_t episode_frame_number() const { return static_cast<std::int64_t>(episode_frames_); }
 
-  Ram& ram() { return console_.ram(); }
   const Ram& ram() const { return console_.ram(); }
   // Palette indices, kScreenWidth for each row. Valid until the game changes.
   const std::uint8_t* screen() { return console_.screen(); }
@@ -117,7 +116,6 @@ class Game {
 
   // The stages of a seeded reset, in order.
   enum : std::size_t { kPoweredOn, kLoaded, kLoadedAndReset, kStages };
-  void load_to(std::size_t stage, std::uint32_t seed);
   void advance_to(std::size_t stage);
   void power_on();
   void reset_console();

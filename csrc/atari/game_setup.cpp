@@ -83,13 +83,12 @@ GameSetup::GameSetup(GameOptions options)
       difficulty_(checked(options.name, "difficulty", options.difficulty, facts_.difficulties, 0)),
       repeat_action_probability_(checked_probability(options.repeat_action_probability)),
       max_episode_frames_(options.max_episode_frames) {
-  stages_.reserve(Game::kStages);
   Game game(*this);
-  for (std::size_t stage = 0; stage < Game::kStages; ++stage) {
-    game.advance_to(stage);
+  for (; shared_stages_ < Game::kStages; ++shared_stages_) {
+    game.advance_to(shared_stages_);
     if (game.seed_mattered_) break;
     game.settle();
-    stages_.push_back(game);
+    shared_start_ = std::make_unique<Game>(game);
   }
 }
 

@@ -76,7 +76,7 @@ struct GeneralStep {
   }
 
   template <Operation Op> ENVBATCH_INLINE Access indexed(unsigned base, unsigned index) {
-    if constexpr (reads(Op)) progress.add(((base & 0xFF) + index) >> 8);
+    if constexpr (reads(Op)) progress.add(indexing_cycles(base, index));
     return {base + index, base >> 8};
   }
 

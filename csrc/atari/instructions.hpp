@@ -130,6 +130,11 @@ constexpr unsigned branch_cycles(unsigned from, unsigned to) {
   return (from ^ to) & 0xFF00 ? 2 : 1;
 }
 
+// A read takes one more if its index carries into the next page.
+constexpr unsigned indexing_cycles(unsigned base, unsigned index) {
+  return ((base & 0xFF) + index) >> 8;
+}
+
 constexpr int Instruction::cycles() const {
   switch (operation) {
     case BRK: return 7;

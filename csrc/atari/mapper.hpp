@@ -6,7 +6,7 @@
 
 #include "atari/cartridge.hpp"
 #include "atari/dpc.hpp"
-#include "atari/riot.hpp"
+#include "atari/ram.hpp"
 #include "core/field.hpp"
 
 namespace envbatch::ENVBATCH_ISA::atari {
@@ -46,7 +46,7 @@ class Mapper {
     return offsets_[address / kSliceSize % offsets_.size()] + address % kSliceSize;
   }
   void select_bank(unsigned bank);
-  void touch(unsigned address);
+  void touch(unsigned place);
 
   const std::uint8_t* rom_;
   const std::uint8_t* bank_ = nullptr;

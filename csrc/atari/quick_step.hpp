@@ -1,7 +1,6 @@
 // Runs an instruction without a call, if it touches only what the decoder expected it to.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 #include "atari/board.hpp"
@@ -70,7 +69,7 @@ struct QuickStep {
     } else if constexpr (Where == kRom) {
       const unsigned index = M == kAbsX ? alu.x : M == kAbsY ? alu.y : 0;
       alu.use<Op, false>(board.bus.mapper.bank()[decoded.word() % kBankSize + index]);
-      progress.add((decoded.byte() + index) >> 8);
+      progress.add(indexing_cycles(decoded.byte(), index));
     } else if constexpr (Where == kMemory && (M == kZpX || M == kZpY)) {
       const unsigned address = std::uint8_t(decoded.byte() + (M == kZpX ? alu.x : alu.y));
       if constexpr (writes(Op)) return store_in_first_page(address, alu.stored<Op>(0));
@@ -96,7 +95,7 @@ struct QuickStep {
     const unsigned address = base + index;
     const Mapper& mapper = board.bus.mapper;
     if constexpr (reads(Op)) {
-      progress.add(((base & 0xFF) + index) >> 8);
+      progress.add(indexing_cycles(base, index));
       if (__builtin_expect(mapper.is_plain(address), LikelyRom)) {
         alu.use<Op, false>(mapper.rom_at(address));
         return true;
@@ -130,7 +129,7 @@ struct QuickStep {
     if constexpr (Where == kInput) {
       tia.touch_early(cycle);
       const bool is_high = board.bus.ports.read(decoded.byte() % 8, cycle);
-      alu.use<Op, false>(is_high << 7 | (decoded.byte() & 0x3F));
+      alu.use<Op, false>(tia_answer(is_high << 7, decoded.byte()));
     } else if constexpr (Where == kWsync) {
       tia.touch_early(cycle);
       progress.add(cycles_to_next_line(cycle));

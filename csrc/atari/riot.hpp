@@ -1,15 +1,13 @@
 // The RIOT chip's RAM, timer and direction register. What its pins read is in ports.hpp.
 #pragma once
 
-#include <array>
 #include <cstdint>
 
 #include "atari/ports.hpp"
+#include "atari/ram.hpp"
 #include "core/field.hpp"
 
 namespace envbatch::ENVBATCH_ISA::atari {
-
-using Ram = std::array<std::uint8_t, 128>;
 
 class Riot {
  public:

@@ -1,7 +1,6 @@
 // The routines that run decoded code, and their numbers.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <initializer_list>
 
@@ -12,10 +11,10 @@ namespace envbatch::ENVBATCH_ISA::atari {
 // What the decoder expects an instruction to touch.
 enum Target : std::uint8_t {
   kAnywhere,   // no quick routine takes it
-  kProcessor,  // it names no memory; a branch stays within decoded code
+  kProcessor,  // it names no memory
   kRam,        // a fixed address from $80 to $FF
   kRom,        // plain ROM in the instruction's own bank, whatever the index
-  kMemory,     // RAM or plain ROM, which the routine has to check
+  kMemory,     // an address that the routine has to check first
   kInput,      // INPT0 to INPT5
   kWsync,
   // The TIA's other registers, in the order of WriteKind.

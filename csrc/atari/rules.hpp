@@ -9,8 +9,10 @@
 #include <vector>
 
 #include "atari/action.hpp"
-#include "atari/console.hpp"
+#include "atari/cartridge.hpp"
 #include "atari/controls.hpp"
+#include "atari/display.hpp"
+#include "atari/ram.hpp"
 
 namespace envbatch::ENVBATCH_ISA::atari {
 
@@ -27,9 +29,7 @@ struct Memory {
   int high(int address) const { return (*this)[address] >> 4; }
   int signed_byte(int address) const { return static_cast<std::int8_t>((*this)[address]); }
 
-  // Packed decimal. A nibble above 9 counts for its full value.
-  static int decimal(int byte) { return 10 * (byte >> 4) + (byte & 0xF); }
-  int bcd(int address) const { return decimal((*this)[address]); }
+  int bcd(int address) const { return from_bcd((*this)[address]); }
   template <class... Rest> int bcd(int address, Rest... rest) const {
     return bcd(address) + 100 * bcd(rest...);
   }

@@ -5,7 +5,7 @@
 
 namespace envbatch::ENVBATCH_ISA::atari::readings {
 
-// Ways to keep a digit in a byte. Each has some code for a leading blank, which counts as 0.
+// Ways to keep a digit in a byte. Most have some code for a leading blank, which counts as 0.
 
 inline int whole_byte(int byte) { return byte; }
 inline int nibble_digit(int byte) { return (byte & 0xF) == 0xA ? 0 : byte & 0xF; }
@@ -19,7 +19,7 @@ inline int battle_zone_score(const Memory& m) {
 }
 
 // $C0 spells "KO".
-inline int boxing_points(int byte) { return byte == 0xC0 ? 100 : Memory::decimal(byte); }
+inline int boxing_points(int byte) { return byte == 0xC0 ? 100 : from_bcd(byte); }
 
 inline int boxing_ends(const Memory& m) {
   const bool out_of_time = m.high(0x90) == 0 && m[0x91] == 0;
@@ -38,7 +38,7 @@ inline int enduro_score(const Memory& m) {
 }
 
 inline int klax_score(const Memory& m) {
-  const auto bcd = [&](int address) { return Memory::decimal(m.in_cartridge(address)); };
+  const auto bcd = [&](int address) { return from_bcd(m.in_cartridge(address)); };
   return bcd(0xF0B4) + 100 * bcd(0xF0B5) + 10'000 * bcd(0xF0B6);
 }
 

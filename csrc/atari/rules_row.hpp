@@ -7,7 +7,6 @@ namespace envbatch::ENVBATCH_ISA::atari {
 
 constexpr ModeRun run(int first, int last, int step = 1) { return {first, last, step}; }
 
-// Each call sets the member of Rules that has its name.
 class Row {
   // Clang can evaluate this only if it is defined before its callers.
   template <class T> constexpr Row& set(T& member, T value) {

@@ -1,5 +1,5 @@
 // The rules that a reading of memory cannot express, mostly because they remember something.
-// A game without an `ends` reading stays ended once its twist has said so.
+// Without an `ends` reading, nothing but its twist changes whether a game has ended.
 #pragma once
 
 #include <algorithm>

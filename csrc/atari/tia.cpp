@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <string>
 
 namespace envbatch::ENVBATCH_ISA::atari {
 namespace {
@@ -18,7 +19,9 @@ Tia::Tia(const Display& display) : beam_({}, {}) { set_display(display); }
 void Tia::set_display(const Display& display) {
   if (display.rows < 1 || display.rows > kMaxScreenRows || display.first_line < 0 ||
       display.first_line > kMaxFirstLine) {
-    throw std::invalid_argument("a screen has 1 to 250 rows and starts on a line from 0 to 64");
+    throw std::invalid_argument("a screen has 1 to " + std::to_string(kMaxScreenRows) +
+                                " rows and starts on a line from 0 to " +
+                                std::to_string(kMaxFirstLine));
   }
   display_ = display;
   reset();

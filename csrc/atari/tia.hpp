@@ -4,7 +4,6 @@
 
 #include <array>
 #include <cstdint>
-#include <cstring>
 
 #include "atari/beam.hpp"
 #include "atari/display.hpp"
@@ -67,7 +66,7 @@ class Tia {
   // Whether a write now can neither end the frame by its lateness nor overflow the queue.
   bool can_queue(std::int64_t cycle) const { return cycle < queue_deadline_; }
 
-  // The quick way to write, if can_queue(). Not for VSYNC.
+  // The quick way to write, if can_queue(). Not for VSYNC or VBLANK.
   template <WriteKind Kind>
   ENVBATCH_INLINE void queue(unsigned address, unsigned value, unsigned cycle) {
     if constexpr (Kind == WriteKind::kGraphics0 || Kind == WriteKind::kGraphics1) {

@@ -20,6 +20,11 @@ enum Register : std::uint8_t {
 // clang-format on
 inline constexpr unsigned kRegisterAddresses = 64;
 
+// The TIA drives only the top two bits of a read. The rest are left from the bus's last byte.
+constexpr unsigned tia_answer(unsigned driven, unsigned floating) {
+  return driven | (floating & 0x3F);
+}
+
 // CTRLPF's bits.
 inline constexpr unsigned kReflect = 1, kScore = 2, kPriority = 4;
 

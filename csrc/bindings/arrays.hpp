@@ -13,6 +13,16 @@ namespace envbatch {
 
 namespace py = pybind11;
 
+inline void require(bool condition, const char* message) {
+  if (!condition) throw py::value_error(message);
+}
+
+// A new array of the same shape.
+template <class T> py::array_t<T, py::array::c_style> like(const py::array& array) {
+  return py::array_t<T, py::array::c_style>(
+      std::vector<py::ssize_t>(array.shape(), array.shape() + array.ndim()));
+}
+
 py::dtype dtype_of(Type type);
 
 // Throws unless `array` is `rows` packed, aligned rows of `column`.

@@ -1,38 +1,14 @@
 // Keeps a Pool safe from what Python allows: two threads at once, fork, and use after close.
 #pragma once
 
-#include <pybind11/pybind11.h>
-
-#include <chrono>
-#include <exception>
 #include <memory>
 #include <stdexcept>
-#include <thread>
 #include <utility>
 
 #include "core/platform.hpp"
 #include "core/pool.hpp"
 
 namespace envbatch {
-
-// Calls `work` while other Python threads run.
-template <class Work> void without_gil(const Work& work) {
-  std::exception_ptr failure;
-  PyThreadState* const thread = PyEval_SaveThread();
-  try {
-    work();
-  } catch (...) {
-    failure = std::current_exception();
-  }
-  try {
-    PyEval_RestoreThread(thread);
-  } catch (...) {
-    // Before 3.14, Python ends a daemon thread here during shutdown by unwinding its stack, which
-    // would run our destructors without the GIL. Wait for the process to exit, as 3.14 does.
-    for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
-  }
-  if (failure) std::rethrow_exception(failure);
-}
 
 // Its own members are touched only with the GIL held.
 class GuardedPool {

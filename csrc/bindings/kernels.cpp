@@ -1,4 +1,3 @@
-// Python converts what it passes. The checks here are those that memory safety needs.
 #include "bindings/kernels.hpp"
 
 #include <pybind11/stl.h>
@@ -6,7 +5,7 @@
 #include <algorithm>
 
 #include "bindings/arrays.hpp"
-#include "bindings/guarded_pool.hpp"
+#include "bindings/gil.hpp"
 #include "envs/catalog.hpp"
 
 namespace envbatch {
@@ -26,10 +25,6 @@ template <class T> const T* in(const py::array& array, py::ssize_t size) {
 template <class T> T* changed(py::array& array, py::ssize_t size) {
   in<T>(array, size);
   return static_cast<T*>(array.mutable_data());
-}
-
-template <class T> py::array_t<T> like(const py::array& array) {
-  return py::array_t<T>(std::vector<py::ssize_t>(array.shape(), array.shape() + array.ndim()));
 }
 
 py::ssize_t rows_of(const py::array& array) { return array.ndim() > 0 ? array.shape(0) : 0; }

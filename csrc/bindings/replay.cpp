@@ -1,5 +1,4 @@
-// Python converts what it passes, and holds a lock around each use. The checks here are those that
-// memory safety needs.
+// Python holds a lock around each use of a store.
 #include "bindings/replay.hpp"
 
 #include <pybind11/stl.h>
@@ -11,12 +10,12 @@
 #include <utility>
 
 #include "bindings/arrays.hpp"
-#include "bindings/guarded_pool.hpp"
+#include "bindings/gil.hpp"
 #include "bindings/replay_arrays.hpp"
+#include "bindings/replay_intake.hpp"
 #include "core/platform.hpp"
 #include "core/scheduler.hpp"
 #include "replay/windows.hpp"
-#include "replay/writer.hpp"
 
 namespace envbatch::replay {
 namespace {
@@ -38,7 +37,7 @@ class Store {
         chains_({links.mutable_data(), marks.mutable_data(), forward_links_.mutable_data(),
                  is_held_.mutable_data()},
                 capacity_, depth),
-        writer_(chains_, fields_, padding, tails_, envs_) {
+        intake_(chains_, fields_, padding, tails_, envs_) {
     values_of(marks, capacity_);
     require(threads > 0 && depth > 0 && capacity_ > 0 && capacity_ >= envs_ &&
                 capacity_ <= std::numeric_limits<std::uint32_t>::max(),
@@ -82,7 +81,7 @@ class Store {
     kept_.insert(kept_.end(), arrays.begin(), arrays.end());
     outputs_.emplace_back(Column{"", row.type, {row.row_bytes() / row.type.bytes}}, true);
     fields_.push_back(std::move(field));
-    arrivals_.clear();
+    intake_.forget_formats();
   }
 
   void adopt(RowNumber begin, RowNumber end) {
@@ -90,67 +89,12 @@ class Store {
     without_gil([&] { chains_.adopt(begin, end); });
   }
 
-  // Does nothing and returns false unless each array has just the dtype and shape that it should.
-  // `arrays` are the env ids, the four marks, the observations, and a value for every field.
   bool add(const py::list& arrays) {
     require(!is_mapped_, "mapped rows cannot change");
-    const py::ssize_t count = PyObject_Length(arrays[0].ptr());
-    PyErr_Clear();
-    if (arrays.size() != arrivals_.size()) return false;
-    Columns columns;
-    for (const Arrival& arrival : arrivals_) {
-      const py::handle given = arrays[columns.size()];
-      if (!py::isinstance<py::array>(given)) return false;
-      const auto array = py::reinterpret_borrow<py::array>(given);
-      const auto rank = static_cast<std::size_t>(array.ndim());
-      if (!array.dtype().equal(arrival.dtype) || (array.flags() & kPacked) != kPacked ||
-          rank != arrival.shape.size() + 1 || array.shape(0) != count ||
-          !std::equal(arrival.shape.begin(), arrival.shape.end(), array.shape() + 1)) {
-        return false;
-      }
-      columns.push_back(static_cast<const std::byte*>(array.data()));
-    }
-    bool follows_on = !reached_.empty();
-    for (std::size_t field = 0; field < reached_.size(); ++field) {
-      follows_on &= reached_[field].is(arrays[5 + field]);
-    }
-    reached_.clear();
-    const auto marks = [&](int at) { return reinterpret_cast<const std::uint8_t*>(columns[at]); };
-    const auto values = columns.end() - fields_.size();
-    const Steps steps{static_cast<std::size_t>(count),
-                      reinterpret_cast<const std::int64_t*>(columns[0]),
-                      marks(1),
-                      marks(2),
-                      marks(3),
-                      marks(4),
-                      {columns.begin() + 5, values},
-                      {values, columns.end()},
-                      follows_on};
-    without_gil([&] { writer_.add(steps); });
-    for (std::size_t field = 0; field < observation_fields_; ++field) {
-      reached_.push_back(arrays[5 + observation_fields_ + field]);
-    }
-    return true;
+    return intake_.add(arrays);
   }
 
-  // The dtype and the shape of a row of each array that `add` takes.
-  void expect(const std::vector<std::pair<py::dtype, std::vector<py::ssize_t>>>& formats) {
-    std::vector<std::size_t> sizes{sizeof(std::int64_t), 1, 1, 1, 1};
-    for (std::size_t place = 0; place < observation_fields_ + fields_.size(); ++place) {
-      const std::size_t field = place < observation_fields_ ? place : place - observation_fields_;
-      sizes.push_back(fields_[field].bytes *
-                      (field < observation_fields_ ? writer_.arriving_depth() : 1));
-    }
-    require(formats.size() == sizes.size(), "a field has no format");
-    std::vector<Arrival> arrivals;
-    for (const auto& [dtype, shape] : formats) {
-      std::size_t bytes = dtype.itemsize();
-      for (const py::ssize_t extent : shape) bytes *= extent;
-      require(bytes == sizes[arrivals.size()], "a format does not fit its field");
-      arrivals.push_back({dtype, shape});
-    }
-    arrivals_ = std::move(arrivals);
-  }
+  void expect(const Intake::Formats& formats) { intake_.expect(formats, observation_fields_); }
 
   // With a gamma, a step is ready only once its return is known.
   Array<std::uint8_t> readiness(const Rows& starts, std::int64_t length, int boundary,
@@ -343,14 +287,7 @@ class Store {
   std::size_t envs_;
   Chains chains_;
   std::vector<Field> fields_;
-  Writer writer_;
-  struct Arrival {
-    py::dtype dtype;
-    std::vector<py::ssize_t> shape;
-  };
-  std::vector<Arrival> arrivals_;
-  // The next observations of the last batch.
-  std::vector<py::object> reached_;
+  Intake intake_;
   std::size_t observation_fields_ = 0;
   bool is_mapped_ = false;
   std::vector<ArraySource> outputs_;

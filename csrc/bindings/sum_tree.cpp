@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "bindings/guarded_pool.hpp"
+#include "bindings/gil.hpp"
 #include "bindings/replay.hpp"
 #include "bindings/replay_arrays.hpp"
 

@@ -3,7 +3,7 @@
 #include <pybind11/stl.h>
 
 #include "bindings/arrays.hpp"
-#include "bindings/guarded_pool.hpp"
+#include "bindings/gil.hpp"
 #include "bindings/plain_steps.hpp"
 #include "core/doorbells.hpp"
 #include "core/platform.hpp"

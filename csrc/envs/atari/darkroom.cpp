@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "atari/palette.hpp"
+#include "envs/atari/palette.hpp"
 #include "transforms/scratch.hpp"
 
 namespace envbatch::ENVBATCH_ISA::atari {

@@ -1,4 +1,4 @@
-#include "atari/palette.hpp"
+#include "envs/atari/palette.hpp"
 
 namespace envbatch::ENVBATCH_ISA::atari {
 namespace {
