@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from envbatch._backends.base import PoolVectorEnv
+from envbatch._backends.mujoco import MujocoVectorEnv
+from envbatch._backends.native import NativeVectorEnv
 from envbatch.wrappers._base import Wrapper
 
 PAGE = Path(__file__).with_name("reference.md")
@@ -26,7 +28,8 @@ def is_ours(value: Any) -> bool:
 
 
 def arguments(function: Any) -> str:
-    listed = inspect.signature(function).parameters.values()
+    is_wrapper = inspect.isclass(function) and issubclass(function, Wrapper)
+    listed = inspect.signature(function.__init__ if is_wrapper else function).parameters.values()
     bare = [
         each.replace(annotation=each.empty)
         for each in listed
@@ -75,7 +78,12 @@ def page() -> str:
         "## The vector env\n",
         "- What `make_vec` returns and each wrapper are a `VectorEnv` with these too:",
         *members(PoolVectorEnv, listed),
+        '  - `.backend` is "native", "process" or "ray".',
     ]
+    listed.add((NativeVectorEnv, "close_extras"))  # Gymnasium's hook, which `close` calls
+    kinds = {"Native envs": NativeVectorEnv, "MuJoCo tasks": MujocoVectorEnv}
+    for name, kind in kinds.items():
+        lines += [f"- {name} also have:", *members(kind, listed)]
     members(Wrapper, listed)
     for name, explanation in MODULES.items():
         module = importlib.import_module(name)

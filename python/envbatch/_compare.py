@@ -5,8 +5,9 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import AutoresetMode
 
+from envbatch._backends.base import Envs
 from envbatch._make import make_vec
 
 # The promises, absolute plus relative. Without `exact`, the first holds for 100 steps.
@@ -16,8 +17,6 @@ EXACT_TOLERANCE = 1e-6
 
 _SPACES = ("single_observation_space", "single_action_space", "observation_space", "action_space")
 _STEP_VALUES = ("rewards", "terminated", "truncated", "info")
-
-Envs = VectorEnv[Any, Any, Any]
 
 
 class DifferenceError(AssertionError):

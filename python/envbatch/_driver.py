@@ -9,7 +9,7 @@ from gymnasium import Space
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
-from envbatch._backends.base import Seed
+from envbatch._backends.base import Envs, Seed
 from envbatch._backends.native import NativeVectorEnv
 from envbatch._backends.results import StepResult
 from envbatch._backends.space_tree import SpaceTree, holds_arrays
@@ -17,7 +17,7 @@ from envbatch._inputs import as_array, whole_number
 from envbatch._policy import Extras, Policy, PolicyCaller
 from envbatch._step import Rows, Step
 from envbatch.replay import Replay
-from envbatch.wrappers._base import Envs, autoreset_mode_of, has_whole_contract
+from envbatch.wrappers._base import autoreset_mode_of, has_whole_contract, require_plain_results
 from envbatch.wrappers._finals import read_finals
 
 _Callback = TypeVar("_Callback", bound=Callable[[Step], object])
@@ -33,8 +33,7 @@ class Driver:
     """
 
     def __init__(self, envs: Envs, seed: Seed = None, *, carry: Any = None) -> None:
-        if getattr(envs, "_is_outermost", False):
-            raise TypeError(f"Driver takes NumPy arrays and dictionaries, which {envs} has not.")
+        require_plain_results(envs, "Driver")
         self.envs: Any = envs
         self.steps = self.episodes = 0
         self._seed, self._mode = seed, autoreset_mode_of(envs)

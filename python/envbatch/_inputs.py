@@ -1,5 +1,7 @@
 """Values as people have them, made plain."""
 
+import math
+import numbers
 import operator
 import re
 import sys
@@ -71,3 +73,16 @@ def real_number(name: str, value: Any, lowest: float, highest: float = 1e30) -> 
         allowed = f"at least {lowest:g}" if highest == 1e30 else f"from {lowest:g} to {highest:g}"
         raise ValueError(f"{name} must be {allowed}, not {number}.")
     return number
+
+
+def seconds(name: str, value: Any) -> float:
+    if not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number of seconds, not {value!r}.")
+    if not 0 < float(value) <= math.inf:
+        raise ValueError(f"{name} must be a positive number of seconds, not {value}.")
+    return float(value)
+
+
+def time_limit(value: Any) -> int | None:
+    """Gymnasium takes -1 for no limit."""
+    return None if value in (None, -1) else whole_number("max_episode_steps", value, 1)

@@ -1,32 +1,23 @@
 """From an id and arguments to a backend."""
 
-import copy as copying
-import dataclasses
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, cast
 
 import gymnasium
-from gymnasium.envs.registration import EnvSpec, VectorizeMode
+from gymnasium.envs.registration import VectorizeMode
 from gymnasium.vector import AutoresetMode
 
 from envbatch._backends.base import PoolVectorEnv
-from envbatch._backends.settings import AUTORESET_MODES, Settings
-from envbatch._envs import atari
+from envbatch._backends.settings import Settings
 from envbatch._envs.family import NotNative
-from envbatch._ids import NAMESPACE, EnvId, find_specs
-from envbatch._inputs import one_of, true_or_false, whole_number
-from envbatch._make_native import can_be_native, make_native_envs, require_native
+from envbatch._ids import EnvId
+from envbatch._make_native import make_native_envs
 from envbatch._make_process import make_process_envs
-from envbatch._make_ray import for_pools, make_ray_envs
+from envbatch._make_ray import make_ray_envs
+from envbatch._request import Request, Wrappers, read_request
 
 _log = logging.getLogger("envbatch")
-
-_MOST_ENVS = 2**31 - 1
-_MOST_THREADS = 1024
-_BACKENDS = {name: name for name in ("auto", "native", "process", "ray")}
-_OF_THE_BATCH = ("num_envs", "vectorization_mode", "vector_kwargs", "wrappers")
-_VECTORIZATION_MODES = {mode.value: mode for mode in VectorizeMode}
 
 
 def make_vec(
@@ -34,7 +25,7 @@ def make_vec(
     num_envs: int = 1,
     vectorization_mode: VectorizeMode | str | None = None,
     vector_kwargs: dict[str, Any] | None = None,
-    wrappers: Sequence[Callable[[gymnasium.Env[Any, Any]], gymnasium.Env[Any, Any]]] | None = None,
+    wrappers: Wrappers | None = None,
     *,
     autoreset_mode: AutoresetMode | str | None = None,
     copy: bool = True,
@@ -72,131 +63,62 @@ def make_vec(
             "dreamer" or "envpool". `env_kwargs` override its options. Other envs refuse it.
         **env_kwargs: The env's own arguments, and `max_episode_steps`.
     """
-    specs = find_specs(id)
-    spec = copying.deepcopy(specs[0])
-
-    # The spec of a vector env holds the arguments that made it, and Gymnasium lets those win.
-    num_envs = whole_number("num_envs", spec.kwargs.pop("num_envs", num_envs), 1, _MOST_ENVS)
-    vectorization_mode = spec.kwargs.pop("vectorization_mode", vectorization_mode)
-    vector_kwargs = dict(spec.kwargs.pop("vector_kwargs", vector_kwargs) or {})
-    wrappers = spec.kwargs.pop("wrappers", wrappers)
-    spec.kwargs.update(env_kwargs)
-    # A batch that Gymnasium made from an `envbatch/<id>` has our keywords in its spec too.
-    if is_ours := getattr(id, "namespace", None) == NAMESPACE:
-        backend, copy = spec.kwargs.pop("backend", backend), spec.kwargs.pop("copy", copy)
-        exact, num_workers = (
-            spec.kwargs.pop("exact", exact),
-            spec.kwargs.pop("num_workers", num_workers),
-        )
-    if (is_atari := atari.is_atari(spec)) or is_ours:
-        # ale-py's vector env has these three in its spec, and takes 0 for the last two's defaults.
-        autoreset_mode = spec.kwargs.pop("autoreset_mode", autoreset_mode)
-        num_threads = spec.kwargs.pop("num_threads", num_threads) or None
-        batch_size = spec.kwargs.pop("batch_size", batch_size) or None
-
-    vectorization = one_of("vectorization_mode", vectorization_mode or "sync", _VECTORIZATION_MODES)
-    if num_threads is not None:
-        num_threads = whole_number("num_threads", num_threads, 1, _MOST_THREADS)
-    settings = Settings(
-        num_envs=num_envs,
-        autoreset_mode=_autoreset_mode(autoreset_mode, vector_kwargs.get("autoreset_mode")),
-        copy=true_or_false("copy", copy) and true_or_false("copy", vector_kwargs.get("copy", True)),
-        num_threads=num_threads,
-        batch_size=whole_number(
-            "batch_size", num_envs if batch_size is None else batch_size, 1, num_envs
-        ),
-        exact=true_or_false("exact", exact),
-    )
-
-    backend = one_of("backend", backend, _BACKENDS)
-    if preset is not None and not is_atari:
-        raise ValueError(f"preset={preset!r} is for Atari games, and {spec.id} is not one.")
-    if backend == "process" and num_threads is not None:
-        raise ValueError("backend='process' takes num_workers, not num_threads.")
-    vector_spec = _vector_spec(spec, settings, vectorization, vector_kwargs, wrappers)
-    asked = vectorization if vectorization_mode else None
-    each = [spec, *(_with_arguments(other, env_kwargs) for other in specs[1:])]
-    is_uniform = all(other == specs[0] for other in specs)
-
-    if backend == "ray":
-        if vectorization is VectorizeMode.VECTOR_ENTRY_POINT and not is_atari:
-            raise ValueError("backend='ray' cannot split an env's own vector entry point.")
-        is_native = can_be_native(spec, specs, wrappers, asked, for_pools(vector_kwargs))
-        shared = {"vectorization_mode": asked, "wrappers": wrappers, "preset": preset, **env_kwargs}
-        on_ray = make_ray_envs(
-            make_vec, each, settings, num_workers, vector_kwargs, is_native, shared
-        )
-        # An Atari batch's spec would have to name its preset, which only the actors have settled.
-        on_ray.spec = vector_spec if is_uniform and not is_atari else None
-        return on_ray
+    given = {
+        "num_envs": num_envs,
+        "vectorization_mode": vectorization_mode,
+        "vector_kwargs": vector_kwargs,
+        "wrappers": wrappers,
+        "autoreset_mode": autoreset_mode,
+        "copy": copy,
+        "backend": backend,
+        "num_threads": num_threads,
+        "num_workers": num_workers,
+        "batch_size": batch_size,
+        "exact": exact,
+    }
+    request = read_request(id, given, preset, env_kwargs)
+    if request.backend == "ray":
+        return make_ray_envs(make_vec, request)
 
     reason = "backend='process' was asked for."
-    if backend != "process":
+    if request.backend != "process":
         try:
-            require_native(spec, specs, wrappers, num_workers, asked, vector_kwargs)
-            return make_native_envs(spec, specs, settings, vector_spec, preset, asked, env_kwargs)
+            return make_native_envs(request)
         except NotNative as refusal:
-            if backend == "native":
+            if request.backend == "native":
                 raise
             reason = str(refusal)
 
     if preset is not None and str(preset).lower() != "raw":
         raise ValueError(f"preset={preset!r} needs the native backend, but: {reason}")
-    if vectorization is VectorizeMode.VECTOR_ENTRY_POINT or (
-        spec.entry_point is None and not asked
-    ):
-        is_plain = settings == Settings(
-            num_envs, AutoresetMode.NEXT_STEP, True, None, num_envs, False
-        )
-        if backend == "process" or num_workers is not None or len(specs) > 1 or not is_plain:
-            raise ValueError(
-                f"The vector entry point of {spec.id} is its own vector env, which takes none of "
-                "envbatch's arguments. Leave them out, or pass vectorization_mode='sync'."
-            )
-        _log.warning("Running the vector entry point of %s, as Gymnasium does.", spec.id)
-        theirs = gymnasium.make_vec(spec, num_envs, "vector_entry_point", vector_kwargs, wrappers)
-        theirs.backend = "gymnasium"  # type: ignore[attr-defined]
-        return cast(PoolVectorEnv, theirs)
-    if num_threads is not None and num_workers is not None:
+    has_no_other_way = request.spec.entry_point is None and request.vectorization is None
+    if request.vectorization is VectorizeMode.VECTOR_ENTRY_POINT or has_no_other_way:
+        return _own_vector_env(request)
+    if request.settings.num_threads is not None and request.num_workers is not None:
         raise ValueError(
             "Pass num_workers for worker processes or num_threads for native envs, not both."
         )
-    if backend == "auto":
+    if request.backend == "auto":
         _log.warning("%s Using worker processes; pass backend='process' to ask for them.", reason)
-    workers = num_threads if num_workers is None else num_workers
-    envs = make_process_envs(each, settings, wrappers or (), workers, vector_kwargs)
-    envs.spec = vector_spec if is_uniform else None
-    return envs
+    return make_process_envs(request)
 
 
-def _with_arguments(spec: EnvSpec, env_kwargs: dict[str, Any]) -> EnvSpec:
-    own = {name: value for name, value in spec.kwargs.items() if name not in _OF_THE_BATCH}
-    return dataclasses.replace(spec, kwargs=own | env_kwargs)
-
-
-def _autoreset_mode(*given: AutoresetMode | str | None) -> AutoresetMode:
-    modes = {one_of("autoreset_mode", mode, AUTORESET_MODES) for mode in given if mode is not None}
-    if len(modes) > 1:
-        raise ValueError(f"autoreset_mode is {given[0]}, but vector_kwargs says {given[1]}.")
-    return modes.pop() if modes else AutoresetMode.NEXT_STEP
-
-
-def _vector_spec(
-    spec: EnvSpec,
-    settings: Settings,
-    vectorization: VectorizeMode,
-    vector_kwargs: dict[str, Any],
-    wrappers: Any,
-) -> EnvSpec:
-    """A spec from which either library's make_vec makes these envs again."""
-    spec = copying.deepcopy(spec)
-    if settings.autoreset_mode is not AutoresetMode.NEXT_STEP:
-        vector_kwargs = {"autoreset_mode": settings.autoreset_mode, **vector_kwargs}
-    if settings.num_envs != 1:
-        spec.kwargs["num_envs"] = settings.num_envs
-    spec.kwargs["vectorization_mode"] = vectorization.value
-    if vector_kwargs:
-        spec.kwargs["vector_kwargs"] = vector_kwargs
-    if wrappers:
-        spec.kwargs["wrappers"] = wrappers
-    return spec
+def _own_vector_env(request: Request) -> PoolVectorEnv:
+    spec, size = request.spec, request.settings.num_envs
+    if (
+        request.backend == "process"
+        or request.num_workers is not None
+        or len(request.found) > 1
+        or request.settings != Settings(size, AutoresetMode.NEXT_STEP, True, None, size, False)
+    ):
+        raise ValueError(
+            f"The vector entry point of {spec.id} is its own vector env, which takes none of "
+            "envbatch's arguments. Leave them out, or pass vectorization_mode='sync'."
+        )
+    _log.warning("Running the vector entry point of %s, as Gymnasium does.", spec.id)
+    wrappers: Any = (
+        request.wrappers
+    )  # Gymnasium's type has no room for a wrapper that is a plain env
+    theirs = gymnasium.make_vec(spec, size, "vector_entry_point", request.vector_kwargs, wrappers)
+    theirs.backend = "gymnasium"  # type: ignore[attr-defined]
+    return cast(PoolVectorEnv, theirs)

@@ -1,39 +1,33 @@
 """`make_vec` on the thread pool. What needs workers raises NotNative."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gymnasium.envs.registration import EnvSpec, VectorizeMode
+from gymnasium.envs.registration import VectorizeMode
 
 from envbatch._backends.atari import AtariVectorEnv
 from envbatch._backends.mujoco import MujocoVectorEnv
 from envbatch._backends.native import NativeVectorEnv
 from envbatch._backends.plugin import PluginVectorEnv
-from envbatch._backends.settings import Settings
 from envbatch._envs import atari, find_family, mujoco, plugin
 from envbatch._envs.family import NotNative
+from envbatch._request import Request
 
 
-def require_native(
-    spec: EnvSpec,
-    specs: Sequence[EnvSpec],
-    wrappers: Any,
-    num_workers: int | None,
-    vectorization: VectorizeMode | None,
-    vector_kwargs: dict[str, Any],
-) -> None:
+def _require_native(request: Request) -> None:
+    spec = request.spec
     find_family(spec)
     is_atari = atari.is_atari(spec)
     unsupported = {
-        "a list of different ids": not is_atari and any(other != specs[0] for other in specs),
-        "wrappers": bool(wrappers) or any(each.additional_wrappers for each in specs),
-        "num_workers (it takes num_threads)": num_workers is not None,
+        "a list of different ids": not is_atari and not request.is_uniform,
+        "wrappers": bool(request.wrappers)
+        or any(each.additional_wrappers for each in request.found),
+        "num_workers (it takes num_threads)": request.num_workers is not None,
         "vectorization_mode='vector_entry_point', which seeds differently": (
-            vectorization is VectorizeMode.VECTOR_ENTRY_POINT and not is_atari
+            request.vectorization is VectorizeMode.VECTOR_ENTRY_POINT and not is_atari
         ),
         **{
             f"vector_kwargs[{key!r}]": not _is_native_vector_kwarg(key, value)
-            for key, value in vector_kwargs.items()
+            for key, value in request.vector_kwargs.items()
         },
     }
     if any(unsupported.values()):
@@ -41,34 +35,27 @@ def require_native(
         raise NotNative(f"The native {spec.id} does not support {reasons}.")
 
 
-def can_be_native(
-    spec: EnvSpec,
-    specs: Sequence[EnvSpec],
-    wrappers: Any,
-    vectorization: VectorizeMode | None,
-    vector_kwargs: dict[str, Any],
-) -> bool:
+def can_be_native(request: Request) -> bool:
     try:
-        require_native(spec, specs, wrappers, None, vectorization, vector_kwargs)
+        _require_native(request)
     except NotNative:
         return False
     return True
 
 
-def make_native_envs(
-    spec: EnvSpec,
-    specs: Sequence[EnvSpec],
-    settings: Settings,
-    vector_spec: EnvSpec,
-    preset: str | None,
-    vectorization: VectorizeMode | None,
-    env_kwargs: Mapping[str, Any],
-) -> NativeVectorEnv:
-    """`spec` is the first of `specs`, with `env_kwargs` in it."""
+def make_native_envs(request: Request) -> NativeVectorEnv:
+    _require_native(request)
+    spec, settings, vector_spec = request.spec, request.settings, request.vector_spec()
     family = find_family(spec)
     envs: NativeVectorEnv
     if family is atari.FAMILY:
-        games = atari.plan_games(specs, settings.num_envs, preset, vectorization, env_kwargs)
+        games = atari.plan_games(
+            request.found,
+            settings.num_envs,
+            request.preset,
+            request.vectorization,
+            request.env_kwargs,
+        )
         envs = AtariVectorEnv(spec, games, settings)
         envs.spec = atari.vector_spec(vector_spec, games[0]) if len(games) == 1 else None
         return envs

@@ -2,30 +2,22 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from envbatch._backends.process.options import MOST_ENVS
-from envbatch._backends.process.registry import portable
 from envbatch._backends.process.vector_env import ProcessVectorEnv
-from envbatch._backends.settings import Settings
+from envbatch._backends.remote.registry import portable
 from envbatch._inputs import whole_number
+from envbatch._request import Request, Wrappers
 
 Env = gymnasium.Env[Any, Any]
-Wrappers = Sequence[Callable[[Env], Env]]
 
 
-def make_process_envs(
-    specs: Sequence[EnvSpec],
-    settings: Settings,
-    wrappers: Wrappers,
-    num_workers: int | None,
-    vector_kwargs: Mapping[str, Any],
-) -> ProcessVectorEnv:
-    """Each spec has all its env's arguments."""
+def make_process_envs(request: Request) -> ProcessVectorEnv:
+    specs, settings, wrappers = request.specs(), request.settings, request.wrappers or ()
     whole_number("num_envs on worker processes", settings.num_envs, 1, MOST_ENVS)
     if len({spec.id for spec in specs}) > settings.num_envs:
         raise ValueError(
@@ -41,15 +33,17 @@ def make_process_envs(
     makers = [functools.partial(_make_env, portable(spec), wrappers) for spec in specs]
     arguments: dict[str, Any] = {
         "batch_size": settings.batch_size,
-        **vector_kwargs,
+        **request.vector_kwargs,
         "autoreset_mode": settings.autoreset_mode,
         "copy": settings.copy,
     }
-    if num_workers is not None:
-        arguments["num_workers"] = num_workers
-    return ProcessVectorEnv(
-        [makers[env % len(makers)] for env in range(settings.num_envs)], **arguments
-    )
+    workers = settings.num_threads if request.num_workers is None else request.num_workers
+    if workers is not None:
+        arguments["num_workers"] = workers
+    env_fns = [makers[env % len(makers)] for env in range(settings.num_envs)]
+    envs = ProcessVectorEnv(env_fns, **arguments)
+    envs.spec = request.vector_spec() if request.is_uniform else None
+    return envs
 
 
 def _make_env(spec: EnvSpec, wrappers: Wrappers) -> Env:

@@ -1,17 +1,19 @@
 """`make_vec` on Ray's actors."""
 
+import dataclasses
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from gymnasium.envs.registration import EnvSpec
+from gymnasium.envs.registration import EnvSpec, VectorizeMode
 
 from envbatch._backends.base import PoolVectorEnv
-from envbatch._backends.process.options import seconds
-from envbatch._backends.process.registry import portable
-from envbatch._backends.settings import Settings
+from envbatch._backends.remote.registry import portable
+from envbatch._envs.atari import is_atari
 from envbatch._extras import require_extra
-from envbatch._inputs import true_or_false, whole_number
+from envbatch._inputs import seconds, true_or_false, whole_number
+from envbatch._make_native import can_be_native
+from envbatch._request import Request
 
 MakeVec = Callable[..., PoolVectorEnv]
 
@@ -25,26 +27,18 @@ _DEFAULTS: dict[str, Any] = {
 }
 
 
-def for_pools(vector_kwargs: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that are not about the actors."""
-    return {name: value for name, value in vector_kwargs.items() if name not in _DEFAULTS}
-
-
-def make_ray_envs(
-    make_vec: MakeVec,
-    specs: Sequence[EnvSpec],
-    settings: Settings,
-    num_actors: int | None,
-    vector_kwargs: Mapping[str, Any],
-    is_native: bool,
-    arguments: Mapping[str, Any],
-) -> PoolVectorEnv:
-    """`arguments` are those of `make_vec` that are the same for the whole and for each pool."""
+def make_ray_envs(make_vec: MakeVec, request: Request) -> PoolVectorEnv:
+    if request.vectorization is VectorizeMode.VECTOR_ENTRY_POINT and not is_atari(request.spec):
+        raise ValueError("backend='ray' cannot split an env's own vector entry point.")
     require_extra("ray", "ray")
     from envbatch._backends.cluster.actors import Options
     from envbatch._backends.cluster.vector_env import RayVectorEnv
 
-    given, inner = _DEFAULTS | dict(vector_kwargs), for_pools(vector_kwargs)
+    specs, settings, num_actors = request.specs(), request.settings, request.num_workers
+    given = _DEFAULTS | request.vector_kwargs
+    # Those that are not about the actors.
+    inner = {name: value for name, value in given.items() if name not in _DEFAULTS}
+    is_native = can_be_native(dataclasses.replace(request, vector_kwargs=inner, num_workers=None))
     for name in sorted(inner.keys() & {"num_workers", "batch_size"}):
         raise ValueError(f"With backend='ray', pass {name} to make_vec, not in vector_kwargs.")
     if inner.get("observation_mode", "same") != "same":
@@ -66,21 +60,32 @@ def make_ray_envs(
     if not is_native:
         inner |= {name: given[name] for name in _OF_RESTARTS}
     specs = [portable(spec) for spec in specs]
-    shared = {**arguments, "autoreset_mode": settings.autoreset_mode, "exact": settings.exact}
+    # The arguments of make_vec that are the same for the whole and for each pool.
+    shared = {
+        "vectorization_mode": request.vectorization,
+        "wrappers": request.wrappers,
+        "preset": request.preset,
+        **request.env_kwargs,
+        "autoreset_mode": settings.autoreset_mode,
+        "exact": settings.exact,
+    }
     make_pool = functools.partial(_make_pool, make_vec, specs, is_native, inner, shared)
     # Stored pickles hold this, so it has only public names.
     remake = functools.partial(
         make_vec,
         specs,
         settings.num_envs,
-        vector_kwargs=dict(vector_kwargs),
+        vector_kwargs=dict(request.vector_kwargs),
         backend="ray",
         num_workers=num_actors,
         num_threads=settings.num_threads,
         batch_size=settings.batch_size,
         **shared,
     )
-    return RayVectorEnv(make_pool, settings, options, remake)
+    envs = RayVectorEnv(make_pool, settings, options, remake)
+    # An Atari batch's spec would have to name its preset, which only the actors have settled.
+    envs.spec = request.vector_spec() if request.is_uniform and not is_atari(request.spec) else None
+    return envs
 
 
 def _make_pool(

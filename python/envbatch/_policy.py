@@ -42,6 +42,7 @@ class PolicyCaller:
             if self._has_extras(actions):
                 actions, extras = actions
         else:
+            env_ids = env_ids.copy()  # torch warns of an index that is read-only
             starting = env_ids[is_first]
             map_leaves(
                 lambda rows, initial: _put(rows, starting, initial[starting]),

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from envbatch._backends.selection import EnvIds
-from envbatch._backends.space_tree import bounds_of
+from envbatch._backends.space_tree import SpaceTree, bounds_of, holds_arrays
 from envbatch._inputs import without_tensors
 
 # A set checks this many actions in less time than NumPy takes to start.
@@ -120,6 +120,27 @@ class ActionFormat:
             f"env {row if env_ids is None else env_ids[row]} got action {action}, but "
             f"{self._env_name} takes {allowed}. No env was stepped."
         )
+
+
+class NestedActionFormat:
+    """For Dict and Tuple spaces too. Leaves that hold no arrays pass unchecked."""
+
+    def __init__(self, env_name: str | None, space: gymnasium.Space[Any], num_envs: int) -> None:
+        """Without a name, errors name the leaf."""
+        self.tree = SpaceTree(space)
+        self._formats = [
+            ActionFormat(env_name or f"the action{path or ' space'}", leaf, num_envs)
+            if holds_arrays(leaf)
+            else None
+            for path, leaf in zip(self.tree.paths, self.tree.leaves, strict=True)
+        ]
+
+    def checked_leaves(self, actions: Any, env_ids: EnvIds) -> list[Any]:
+        pairs = zip(self._formats, self.tree.flatten(actions, "actions"), strict=True)
+        return [each if form is None else form.checked(each, env_ids) for form, each in pairs]
+
+    def checked(self, actions: Any, env_ids: EnvIds) -> Any:
+        return self.tree.nest(self.checked_leaves(actions, env_ids))
 
 
 def _whole_bounds(space: gymnasium.Space[Any]) -> tuple[Any, Any] | None:

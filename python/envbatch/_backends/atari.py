@@ -21,7 +21,7 @@ from envbatch._backends.base import Seed
 from envbatch._backends.buffers import BufferFormat
 from envbatch._backends.native import NativeVectorEnv
 from envbatch._backends.results import Info, ResultLayout, StepResult
-from envbatch._backends.seeds import as_words, seeds_of
+from envbatch._backends.seeds import seeds_of
 from envbatch._backends.selection import reset_mask
 from envbatch._backends.settings import Settings
 from envbatch._backends.snapshots import SnapshotFormat
@@ -61,16 +61,14 @@ class AtariVectorEnv(NativeVectorEnv):
     """Atari games in C++ on a thread pool, with their preprocessing. `make_vec` makes it."""
 
     def __init__(self, spec: EnvSpec, games: list[Arguments], settings: Settings) -> None:
-        self._build(spec, FAMILY, settings, games)
-        self._pool.seed(as_words(self._seeds.seeds))
+        self._start(spec, FAMILY, settings, games)
 
     def _build(
         self, spec: EnvSpec, family: Family, settings: Settings, maps: list[dict[str, Any]]
     ) -> None:
-        self._env_spec, self._family, self._settings, self._maps = spec, family, settings, maps
         self._stock_envs = []
         game, size = maps[0], settings.num_envs
-        self._preset: str = game["preset"]
+        self._atari_game, self._preset = game, game["preset"]
         _require_memory(game, size)
         tables, blobs = _engine_data(maps)
         pool = self._open_pool(tables, game["max_episode_steps"], blobs=blobs)
@@ -129,16 +127,11 @@ class AtariVectorEnv(NativeVectorEnv):
         return observations, info
 
     def async_reset(self, *, seed: Seed = None, options: Mapping[str, Any] | None = None) -> None:
-        """Start to reset every env, for `recv` to return. Discards work in flight."""
         if self._preset == "ale":
             seed = ale_seeds(seed, self.num_envs, None)
         super().async_reset(seed=seed, options=options)
 
     def recv(self) -> StepResult:
-        """Wait for the first `batch_size` envs to finish, or for all if fewer are in flight.
-
-        Returns what `step` does, with a row for each env in `info["env_id"]`.
-        """
         result = super().recv()
         if self._preset == "ale":
             del result[-1]["_env_id"]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from envbatch import _core
-from envbatch._backends.attributes import UNSTARTED, Attributes
+from envbatch._backends.attributes import Attributes
 from envbatch._backends.seeds import SeedRecord
 from envbatch._backends.selection import rows_of
 from envbatch._envs.atari import FAMILY
@@ -61,10 +61,6 @@ class AtariAttributes(Attributes):
         if not self._is_started().all():
             raise _core.ResetNeeded("Call reset() before setting ram, as it would overwrite it.")
         self._pool.write({"ram": ram}, None)
-
-    def _is_started(self) -> NDArray[np.bool_]:
-        is_started: NDArray[np.bool_] = self._pool.read(["phase"], None)["phase"] != UNSTARTED
-        return is_started
 
     def _render(
         self, ids: NDArray[np.uint32], is_started: NDArray[np.bool_]

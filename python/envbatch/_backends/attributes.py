@@ -9,15 +9,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from envbatch import _core
+from envbatch._backends.base import PHASES
 from envbatch._backends.seeds import UNKNOWN_SEED, SeedRecord
 from envbatch._backends.selection import EnvIds, for_each_env
 from envbatch._backends.stock import StockEnv
 from envbatch._envs.family import Attribute, Family, integer
 from envbatch._inputs import without_tensors
 
-UNSTARTED = 2
+_UNSTARTED = PHASES.index(b"unstarted")
 OF_THE_ENGINE = ("np_random", "np_random_seed", "_elapsed_steps")
 _FIXED_FOR_ALL = ("_max_episode_steps", "action_space", "observation_space", "np_random_seed")
 
@@ -80,13 +82,13 @@ class Attributes:
         if name in OF_THE_ENGINE or name in self._native:
             return self._read_native(envs, name)
         if name in self.extras and not self._stock_envs:
-            self._pool.read([], None)  # raises if the envs may not be used now
+            self._require_usable()
             values = (self.extras[name][env] for env in envs)
             return tuple(each(*args, **kwargs) if callable(each) else each for each in values)
         return self._call_other(envs, name, args, kwargs)
 
     def _read_native(self, envs: Sequence[int], name: str) -> tuple[Any, ...]:
-        is_started = (self._pool.read(["phase"], None)["phase"] != UNSTARTED).tolist()
+        is_started = self._is_started().tolist()
         if name == "np_random_seed":
             return tuple(self._seeds.seeds[env] for env in envs)
         values = self._read(self._native[name], np.array(envs, np.uint32))
@@ -99,7 +101,7 @@ class Attributes:
     def _call_other(
         self, envs: Sequence[int], name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> tuple[Any, ...]:
-        is_started = self._pool.read(["phase"], None)["phase"] != UNSTARTED
+        is_started = self._is_started()
         if name in ("render", "step") and not is_started.all():
             raise _core.ResetNeeded(f"Call reset() before {name}().")
 
@@ -124,12 +126,20 @@ class Attributes:
         values = for_each_env(values, self._num_envs)
 
         if attribute is None:
-            self._pool.read([], None)  # raises if the envs may not be used now
+            self._require_usable()
             self.extras[name] = list(values) * (self._num_envs // len(values))
         else:
             self._write(attribute, values)
         if attribute is _GENERATOR:
             self._seeds.seeds = [UNKNOWN_SEED] * self._num_envs
+
+    def _require_usable(self) -> None:
+        """Raises if the pool is closed, forked, in another thread's use or has work in flight."""
+        self._pool.read([], None)
+
+    def _is_started(self, env_ids: EnvIds = None) -> NDArray[np.bool_]:
+        is_started: NDArray[np.bool_] = self._pool.read(["phase"], env_ids)["phase"] != _UNSTARTED
+        return is_started
 
     def _read(self, attribute: Attribute, env_ids: EnvIds = None) -> Iterator[Any]:
         columns = self._pool.read(attribute.fields, env_ids).values()

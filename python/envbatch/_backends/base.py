@@ -8,10 +8,13 @@ import numpy as np
 from gymnasium.vector import VectorEnv
 
 from envbatch._backends.buffers import BufferFormat, Buffers
-from envbatch._backends.results import StepResult
+from envbatch._backends.results import Info, StepResult
 from envbatch._backends.selection import checked_env_ids, reset_mask
 
+Envs = VectorEnv[Any, Any, Any]
 Seed = int | Sequence[int | None] | None
+# Where an env is in its episode, in the engine's order.
+PHASES = (b"running", b"ended", b"unstarted")
 _Self = TypeVar("_Self", bound="PoolVectorEnv")
 
 
@@ -23,11 +26,22 @@ class PoolVectorEnv(VectorEnv[Any, Any, Any], abc.ABC):
     _buffers: BufferFormat
     # Whether its snapshots need `allow_pickle`.
     _has_pickles = False
+    # Of an Atari batch: the first game's arguments, whose preprocessing all the games share.
+    _atari_game: Mapping[str, Any] | None = None
 
     @property
     def batch_size(self) -> int:
         """How many envs `recv` returns."""
         return self._batch_size
+
+    @abc.abstractmethod
+    def reset(
+        self, *, seed: Seed = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[Any, Info]:
+        """Reset all envs, or those in `options["reset_mask"]`. Discards work in flight.
+
+        An integer seed gives env `i` the seed `seed + i`.
+        """
 
     @abc.abstractmethod
     def step(self, actions: Any, out: Buffers | None = None) -> StepResult:

@@ -10,13 +10,13 @@ from gymnasium.envs.registration import EnvSpec
 from envbatch import _hardware
 from envbatch._backends import mujoco_arrays as arrays
 from envbatch._backends.actions import ActionFormat
+from envbatch._backends.base import Seed
 from envbatch._backends.buffers import BufferFormat, Buffers
 from envbatch._backends.mujoco_attributes import MujocoAttributes
 from envbatch._backends.mujoco_library import collecting_warnings, function_addresses, import_mujoco
 from envbatch._backends.mujoco_results import MujocoLayout
 from envbatch._backends.native import NativeVectorEnv
 from envbatch._backends.results import Info, StepResult
-from envbatch._backends.seeds import as_words
 from envbatch._backends.selection import checked_env_ids
 from envbatch._backends.settings import Settings
 from envbatch._backends.snapshots import SnapshotFormat
@@ -36,13 +36,11 @@ class MujocoVectorEnv(NativeVectorEnv):
     _attributes: MujocoAttributes
 
     def __init__(self, spec: EnvSpec, settings: Settings) -> None:
-        self._build(with_plain_arguments(spec), FAMILY, settings, [{}])
-        self._pool.seed(as_words(self._seeds.seeds))
+        self._start(with_plain_arguments(spec), FAMILY, settings, [{}])
 
     def _build(
         self, spec: EnvSpec, family: Family, settings: Settings, maps: list[dict[str, Any]]
     ) -> None:
-        self._env_spec, self._family, self._settings, self._maps = spec, family, settings, maps
         functions = function_addresses()
         wrapped = _make_stock(spec)
         stock: Any = wrapped.unwrapped
@@ -85,30 +83,18 @@ class MujocoVectorEnv(NativeVectorEnv):
         )
 
     def reset(
-        self,
-        *,
-        seed: int | Sequence[int | None] | None = None,
-        options: Mapping[str, Any] | None = None,
+        self, *, seed: Seed = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Any, Info]:
-        """Reset all envs, or those in `options["reset_mask"]`. Discards work in flight.
-
-        An integer seed gives env `i` the seed `seed + i`.
-        """
         result = super().reset(seed=seed, options=options)
         self._warn()
         return result
 
     def step(self, actions: Any, out: Buffers | None = None) -> StepResult:
-        """Step every env. With `out`, write into its four buffers and return them."""
         result = super().step(actions, out)
         self._warn()
         return result
 
     def recv(self) -> StepResult:
-        """Wait for the first `batch_size` envs to finish, or for all if fewer are in flight.
-
-        Returns what `step` does, with a row for each env in `info["env_id"]`.
-        """
         result = super().recv()
         self._warn()
         return result

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from envbatch import _core
 from envbatch._backends import mujoco_arrays as arrays
-from envbatch._backends.attributes import OF_THE_ENGINE, UNSTARTED, Attributes
+from envbatch._backends.attributes import OF_THE_ENGINE, Attributes
 from envbatch._backends.mujoco_library import collecting_warnings, import_mujoco
 from envbatch._backends.seeds import SeedRecord
 from envbatch._backends.selection import EnvIds, for_each_env, rows_of
@@ -34,7 +34,7 @@ class MujocoAttributes(Attributes):
     def _call_other(
         self, envs: Sequence[int], name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> tuple[Any, ...]:
-        self._pool.read([], None)  # raises if the envs may not be used now
+        self._require_usable()
         ids = np.array(envs, np.uint32)
         if name in _MOVING:
             raise ValueError(f"call cannot run {name} on native envs. Use reset() and step().")
@@ -116,7 +116,7 @@ class MujocoAttributes(Attributes):
         return rows.astype(np.float64, order="C").reshape(-1, np.prod(shape))
 
     def _require_started(self, name: str, env_ids: EnvIds) -> None:
-        if (self._pool.read(["phase"], env_ids)["phase"] == UNSTARTED).any():
+        if not self._is_started(env_ids).all():
             raise _core.ResetNeeded(f"Call reset() before using {name}.")
 
     def _of_each_env(

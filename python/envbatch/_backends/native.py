@@ -10,12 +10,11 @@ from gymnasium import Space
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector.utils import batch_space
 
-from envbatch import _core, _hardware
+from envbatch import _core, _hardware, _pickling
 from envbatch._backends.actions import ActionFormat
 from envbatch._backends.attributes import Attributes
-from envbatch._backends.base import PoolVectorEnv
+from envbatch._backends.base import PHASES, PoolVectorEnv, Seed
 from envbatch._backends.buffers import BufferFormat, Buffers
-from envbatch._backends.phases import PHASES
 from envbatch._backends.results import Info, ResultLayout, StepResult
 from envbatch._backends.seeds import UNKNOWN_SEED, SeedRecord, as_words, random_seeds, seeds_of
 from envbatch._backends.selection import checked_env_ids, reset_mask, to_restore
@@ -43,13 +42,18 @@ class NativeVectorEnv(PoolVectorEnv):
         bytes_each = _BYTES_PER_ENV + (make_map is not None) * _BYTES_PER_MAP
         _hardware.require_memory(spec.id, settings.num_envs, bytes_each)
         maps = [{}] if make_map is None else [make_map() for _ in range(settings.num_envs)]
+        self._start(spec, family, settings, maps)
+
+    def _start(
+        self, spec: EnvSpec, family: Family, settings: Settings, maps: list[dict[str, Any]]
+    ) -> None:
+        self._env_spec, self._family, self._settings, self._maps = spec, family, settings, maps
         self._build(spec, family, settings, maps)
         self._pool.seed(as_words(self._seeds.seeds))
 
     def _build(
         self, spec: EnvSpec, family: Family, settings: Settings, maps: list[dict[str, Any]]
     ) -> None:
-        self._env_spec, self._family, self._settings, self._maps = spec, family, settings, maps
         self._stock_envs = make_stock_envs(spec, family, maps)
         stock = self._stock_envs[0]
         assert stock.spec is not None
@@ -101,15 +105,8 @@ class NativeVectorEnv(PoolVectorEnv):
         return self._num_threads
 
     def reset(
-        self,
-        *,
-        seed: int | Sequence[int | None] | None = None,
-        options: Mapping[str, Any] | None = None,
+        self, *, seed: Seed = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Any, Info]:
-        """Reset all envs, or those in `options["reset_mask"]`. Discards work in flight.
-
-        An integer seed gives env `i` the seed `seed + i`.
-        """
         mask = reset_mask(options, self.num_envs)
         seeds = seeds_of(seed, self.num_envs, mask)
         columns = self._pool.reset(as_words(seeds), self._start_options(options), mask)
@@ -119,7 +116,6 @@ class NativeVectorEnv(PoolVectorEnv):
         return self._results.of_reset(columns, mask)
 
     def step(self, actions: Any, out: Buffers | None = None) -> StepResult:
-        """Step every env. With `out`, write into its four buffers and return them."""
         try:
             if out is None:
                 result = self._results.of_step(self._pool.step(self._actions.pack(actions), ()))
@@ -131,13 +127,7 @@ class NativeVectorEnv(PoolVectorEnv):
             self.render()
         return result
 
-    def async_reset(
-        self,
-        *,
-        seed: int | Sequence[int | None] | None = None,
-        options: Mapping[str, Any] | None = None,
-    ) -> None:
-        """Start to reset every env, for `recv` to return. Discards work in flight."""
+    def async_reset(self, *, seed: Seed = None, options: Mapping[str, Any] | None = None) -> None:
         self._require_no_mask(options)
         if self.render_mode == "human":
             raise ValueError("render_mode='human' draws on reset() and step(), not asynchronously.")
@@ -146,7 +136,6 @@ class NativeVectorEnv(PoolVectorEnv):
         self._seeds.note_reset(seeds)
 
     def send(self, actions: Any, env_ids: Any = None) -> None:
-        """Start to step the given envs, or all of them, for `recv` to return."""
         ids = checked_env_ids(env_ids, self.num_envs)
         try:
             self._pool.send(self._actions.pack(actions, ids), ids)
@@ -154,17 +143,12 @@ class NativeVectorEnv(PoolVectorEnv):
             raise self._actions.refusal(actions, ids) from None
 
     def recv(self) -> StepResult:
-        """Wait for the first `batch_size` envs to finish, or for all if fewer are in flight.
-
-        Returns what `step` does, with a row for each env in `info["env_id"]`.
-        """
         env_ids, columns = self._pool.recv(self._settings.batch_size)
         result = self._results.of_step(columns)
         result[-1].update(env_id=env_ids, _env_id=np.ones(len(env_ids), bool))
         return result
 
     def snapshot(self, env_ids: Any = None) -> list[bytes]:
-        """The whole state of each of the given envs, or of all."""
         ids = checked_env_ids(env_ids, self.num_envs)
         return self._snapshots.dump(self._pool.read(self._snapshots.field_names, ids))
 
@@ -186,7 +170,6 @@ class NativeVectorEnv(PoolVectorEnv):
         return self._attributes.call(envs, name, args, kwargs)
 
     def set_attr(self, name: str, values: Any) -> None:
-        """Set an attribute, from one value for all the envs or a list with one for each."""
         self._attributes.set(name, values)
 
     def _phase_names(self) -> list[bytes]:
@@ -210,12 +193,9 @@ class NativeVectorEnv(PoolVectorEnv):
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["version"] != _PICKLE_VERSION:
-            raise ValueError(
-                f"This pickle has version {state['version']}; it needs a newer envbatch."
-            )
+        _pickling.require_version(state["version"], _PICKLE_VERSION)
         spec, settings = state["env_spec"], Settings(**state["settings"])
-        self._build(spec, find_family(spec), settings, state["maps"])
+        self._start(spec, find_family(spec), settings, state["maps"])
         self.restore(state["snapshots"])
         self._seeds.seeds = state["seeds"]
         self._attributes.extras = state["extras"]

@@ -10,19 +10,18 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode
 
-from envbatch import _core, _hardware
+from envbatch import _core, _hardware, _inputs
 from envbatch._backends.actions import ActionFormat
 from envbatch._backends.attributes import Attributes
 from envbatch._backends.buffers import BufferFormat
 from envbatch._backends.native import NativeVectorEnv
 from envbatch._backends.results import Info, ResultLayout
-from envbatch._backends.seeds import SeedRecord, as_words
+from envbatch._backends.seeds import SeedRecord
 from envbatch._backends.settings import Settings
 from envbatch._backends.snapshots import SnapshotFormat
 from envbatch._backends.space_tree import SpaceTree
 from envbatch._envs.family import Family
 from envbatch._envs.plugin import FAMILY, Plugin
-from envbatch._inputs import whole_number
 
 # Two steps' results and final results, and the bounds of the batched space.
 _COPIES_OF_AN_OBSERVATION = 8
@@ -33,13 +32,11 @@ class PluginVectorEnv(NativeVectorEnv):
     """A plugin's envs on the thread pool. `make_vec` makes it."""
 
     def __init__(self, spec: EnvSpec, settings: Settings) -> None:
-        self._build(spec, FAMILY, settings, [{}])
-        self._pool.seed(as_words(self._seeds.seeds))
+        self._start(spec, FAMILY, settings, [{}])
 
     def _build(
         self, spec: EnvSpec, family: Family, settings: Settings, maps: list[dict[str, Any]]
     ) -> None:
-        self._env_spec, self._family, self._settings, self._maps = spec, family, settings, maps
         self._stock_envs, size = [], settings.num_envs
         plugin = Plugin(spec.kwargs)
         observation = plugin.observation_space
@@ -53,7 +50,7 @@ class PluginVectorEnv(NativeVectorEnv):
         tables = {"parameters": np.array([*plugin.parameters.values()], np.float64)}
         pool = self._open_pool(
             tables,
-            None if time_limit in (None, -1) else whole_number("max_episode_steps", time_limit, 1),
+            _inputs.time_limit(time_limit),
             loans={"plugin": [(plugin.address, 0)]},
         )
         spaces = {"observation_space": observation, "action_space": plugin.action_space}
@@ -75,7 +72,7 @@ class _PluginAttributes(Attributes):
     def _call_other(
         self, envs: Sequence[int], name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> tuple[Any, ...]:
-        self._pool.read([], None)  # raises if the envs may not be used now
+        self._require_usable()
         if name not in self._fixed:
             raise AttributeError(
                 f"A plugin's envs have no {name!r}, only {', '.join(self._fixed)} and np_random."

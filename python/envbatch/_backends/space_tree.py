@@ -1,9 +1,12 @@
 """A space as a flat list of leaves, with the Dict and Tuple spaces around them taken off."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from gymnasium import Space, spaces
+from numpy.typing import NDArray
 
 _ARRAY_SPACES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
@@ -39,6 +42,22 @@ class SpaceTree:
 
     def nest(self, values: Iterable[Any]) -> Any:
         return _nested(self._space, iter(values))
+
+    def take(self, batch: Any, rows: NDArray[Any]) -> Any:
+        """A copy of some rows. Each leaf is an array, or a tuple with a value for each env."""
+        return self.nest(
+            leaf[rows] if isinstance(leaf, np.ndarray) else tuple(leaf[row] for row in rows)
+            for leaf in self.flatten(batch, "A batch")
+        )
+
+    def join(self, batches: Sequence[Any], into: Sequence[NDArray[Any]] | None = None) -> Any:
+        parts = zip(*(self.flatten(batch, "A batch") for batch in batches), strict=True)
+        return self.nest(
+            np.concatenate(leaves, out=out)
+            if isinstance(leaves[0], np.ndarray)
+            else tuple(itertools.chain(*leaves))
+            for leaves, out in zip(parts, into or itertools.repeat(None), strict=False)
+        )
 
     def nest_spaces(self, leaves: Iterable[Space[Any]]) -> Space[Any]:
         return _nested_spaces(self._space, iter(leaves))

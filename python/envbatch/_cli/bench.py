@@ -17,13 +17,13 @@ from envbatch._bench.measure import Measurement, measure
 from envbatch._bench.peers import PEERS
 from envbatch._bench.replay import replay_tasks
 from envbatch._bench.training import training_tasks
-from envbatch._envs import find_family, is_built_in
+from envbatch._envs import find_family, usual_backend
 from envbatch._envs.atari import is_atari
 from envbatch._envs.mujoco import is_mujoco
-from envbatch._envs.plugin import is_plugin
 from envbatch._extras import require_extra
 from envbatch._ids import find_spec
 from envbatch._inputs import one_of, whole_number
+from envbatch._request import BACKENDS
 
 _IDS = ("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "FrozenLake-v1")
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
@@ -59,9 +59,7 @@ def bench(
             rounds and files.
     """
     specs = [find_spec(env_id) for env_id in ids]
-    backend = one_of(
-        "--backend", backend, {name: name for name in ("auto", "native", "process", "ray")}
-    )
+    backend = one_of("--backend", backend, BACKENDS)
     chosen = {one_of("--peers", name, PEERS) for name in peers}
     libraries = [library for library in PEERS.values() if library in chosen]
     whole_number("--rounds", rounds, 1)
@@ -111,7 +109,7 @@ def _cases(
     spec: EnvSpec, backend: str, num_envs: Sequence[int], threads: Sequence[int]
 ) -> list[Case]:
     if backend == "auto":
-        backend = "native" if is_built_in(spec) or is_plugin(spec) else "process"
+        backend = usual_backend(spec)
     cpus = _hardware.usable_cpus()
     sizes, counts = [32], sorted({cpus, *(2**power for power in range(cpus.bit_length()))})
     if backend == "native":

@@ -8,11 +8,11 @@ from gymnasium.vector import AutoresetMode
 
 from envbatch import _compare, _inspect
 from envbatch._backends.mujoco_library import without_log_file
+from envbatch._backends.settings import AUTORESET_MODES
 from envbatch._compare_atari import ale_pair, raw_pair
-from envbatch._envs import is_built_in, native_ids
+from envbatch._envs import is_built_in, native_ids, usual_backend
 from envbatch._envs.atari import is_atari
 from envbatch._envs.mujoco import is_mujoco
-from envbatch._envs.plugin import is_plugin
 from envbatch._ids import find_spec
 from envbatch._inputs import one_of, whole_number
 
@@ -41,10 +41,9 @@ def check(
         num_envs = 16 if spec.id in native_ids() else 2
     whole_number("--steps", steps, 1)
     whole_number("--seed", seed, 0)
-    modes = {mode.value: mode for mode in AutoresetMode}
-    chosen = (
-        [one_of("--autoreset-mode", autoreset_mode, modes)] if autoreset_mode else [*modes.values()]
-    )
+    chosen = list(AutoresetMode)
+    if autoreset_mode:
+        chosen = [one_of("--autoreset-mode", autoreset_mode, AUTORESET_MODES)]
 
     print(f"{spec.id}: {num_envs:,} envs for {steps:,} steps beside Gymnasium")
     if not is_built_in(spec):
@@ -93,7 +92,7 @@ def _play(
         pair = (raw_pair if variant == "raw" else ale_pair)(spec.id, num_envs, mode)
     else:
         exact = variant == "exact"
-        backend = "native" if is_built_in(spec) or is_plugin(spec) else "process"
+        backend = usual_backend(spec)
         pair = _compare.SideBySide(
             *_compare.make_pair(spec.id, num_envs, mode, exact=exact, backend=backend),
             _compare.EXACT_TOLERANCE if exact else _compare.DEFAULT_TOLERANCE,

@@ -3,18 +3,14 @@
 import contextlib
 import functools
 import io
-import json
 import os
 import sys
 from pathlib import Path
 from typing import Any
 
-from gymnasium.spaces import Discrete
-
 from envbatch import _hardware
 from envbatch._cli.display import Display
-from envbatch._cli.evaluate import print_score, stored_env_id
-from envbatch._ids import find_spec
+from envbatch._cli.evaluate import print_score
 from envbatch._make import make_vec
 
 
@@ -52,37 +48,20 @@ def train(
         allow_pickle: Let --resume restore Python envs, whose snapshots can run code.
         halves: Let PPO step one half of the envs while a GPU chooses the other's actions.
     """
-    from envbatch.learn import CQL, PPO, DiscreteCQL, Run  # first, as it names a missing extra
-    from envbatch.learn._algorithms import find_algorithm
+    from envbatch.learn import PPO, Run  # first, as it names a missing extra
+
+    # isort: split
+    from envbatch._cli.train_plan import plan_training
     from envbatch.learn._devices import find_device
-    from envbatch.learn._offline import Offline, as_experience
-    from envbatch.learn._presets import preset_for
     from envbatch.learn._settings import as_count, read_config
 
     if resume and not (out / "config.json").is_file():
         raise FileNotFoundError(f"{out} holds no run to resume: it has no config.json.")
     stored = read_config(config or out) if config or resume else {}
     flags = {"algorithm": algorithm, "steps": steps, "num_envs": num_envs, "dataset": dataset}
-    chosen = {name: value for name, value in [*stored.items(), *flags.items()] if value is not None}
-    if "algorithm" not in chosen:
-        raise ValueError("Name an algorithm and an env, or pass --config or --resume.")
-    learner: Any = find_algorithm(chosen["algorithm"])
+    plan = plan_training(stored, flags, env_id, set)
+    learner, spec, data = plan.learner, plan.spec, plan.data
 
-    data = as_experience(str(chosen["dataset"])) if "dataset" in chosen else None
-    if data is None and learner.NAME not in ("ppo", "dqn", "sac"):
-        raise ValueError(f"{learner.NAME} learns offline, so it needs --dataset.")
-    if data is not None and not issubclass(learner, Offline):
-        raise ValueError(f"{learner.NAME} learns only online, so it takes no --dataset.")
-    if data is not None and learner is CQL and isinstance(data.action_space, Discrete):
-        learner = DiscreteCQL
-    env_id = (
-        env_id or stored_env_id(stored) or stored_env_id({"env_id": getattr(data, "env_id", None)})
-    )
-    if env_id is None and data is None:
-        raise ValueError("Name the env to train on.")
-    spec = None if env_id is None else find_spec(env_id)
-
-    preset = preset_for(learner.NAME, spec)
     ranks, rank = int(os.environ.get("WORLD_SIZE", 1)), int(os.environ.get("RANK", 0))
     is_parallel = ranks > 1 and "TORCHELASTIC_RUN_ID" in os.environ
     if (is_parallel or halves) and learner is not PPO:
@@ -90,23 +69,19 @@ def train(
     if is_parallel and str(find_device(device)) == "cuda":
         device = f"cuda:{os.environ['LOCAL_RANK']}"
     own = {"device": device} | ({} if seed is None else {"seed": seed})
-    agent = learner._with(preset.settings, stored.get("settings", {}), _parsed(set), own)
-    total = as_count("--steps", chosen.get("steps", preset.steps), 1)
+    agent = learner._with(*plan.settings, own)
     run = Run(out, resume=resume, allow_pickle=allow_pickle)
-    run._config = {"env_id": spec and spec.id}
+    run._config = plan.sources
 
     with contextlib.ExitStack() as stack:
         if is_parallel and rank > 0:
             stack.enter_context(contextlib.redirect_stdout(io.StringIO()))
         if data is not None:
-            name = str(chosen["dataset"])
-            where = os.path.abspath(name) if os.path.exists(name) else name
-            run._config = {**run._config, "dataset": where}
             agent._meet(data.observation_space, data.action_space)
             fit, what = functools.partial(agent.fit, data), f"{len(data):,} stored steps"
         else:
             assert spec is not None
-            count = as_count("--num-envs", chosen.get("num_envs", preset.num_envs), 1)
+            count = as_count("--num-envs", plan.num_envs, 1)
             sharers = int(os.environ["LOCAL_WORLD_SIZE"]) if is_parallel else 1
             threads = max(_hardware.usable_cpus() // sharers, 1)
             sizes = [count // 2, count - count // 2] if halves and count > 1 else [count]
@@ -115,16 +90,14 @@ def train(
             fit = functools.partial(agent.fit_online, groups if len(groups) > 1 else groups[0])
             what = f"{count:,} envs of {spec.id}"
         if is_parallel:
-            fit, what = (
-                functools.partial(fit, data_parallel=True),
-                f"{ranks} ranks, each with {what}",
-            )
+            fit = functools.partial(fit, data_parallel=True)
+            what = f"{ranks} ranks, each with {what}"
         _choose_threads(agent)
         print(f"Training {learner.__name__} on {what}, on {agent.device}.", flush=True)
         unit = "steps" if data is None else "updates"
         try:
-            with Display(total, unit) as display:
-                fit(total, on_update=display.show, run=run)
+            with Display(plan.steps, unit) as display:
+                fit(plan.steps, on_update=display.show, run=run)
         except KeyboardInterrupt:
             print(
                 f"Stopped. Go on from the last checkpoint in {out} with --resume.", file=sys.stderr
@@ -135,19 +108,6 @@ def train(
     print(f"Saved the agent in {out} after {getattr(agent, unit):,} {unit}.")
     if spec is not None:
         print_score(agent, spec, agent.seed)
-
-
-def _parsed(assignments: tuple[str, ...]) -> dict[str, Any]:
-    settings = {}
-    for assignment in assignments:
-        name, equals, text = assignment.partition("=")
-        if not equals:
-            raise ValueError(f"--set takes NAME=VALUE, not {assignment!r}.")
-        words = {"true": True, "false": False, "none": None}
-        settings[name] = words.get(text.lower(), text)
-        with contextlib.suppress(ValueError):
-            settings[name] = json.loads(text)
-    return settings
 
 
 def _choose_threads(agent: Any) -> None:

@@ -31,3 +31,8 @@ def find_family(spec: EnvSpec) -> Family:
     if family is None:
         raise NotNative(f"{spec.id} ({entry_point_of(spec)}) has no native env.")
     return family
+
+
+def usual_backend(spec: EnvSpec) -> str:
+    """The one that runs this env with its default arguments."""
+    return "native" if is_built_in(spec) or plugin.is_plugin(spec) else "process"

@@ -6,12 +6,13 @@ from typing import Any
 
 from gymnasium.envs.registration import EnvSpec, VectorizeMode
 
+from envbatch import _inputs
 from envbatch._envs.atari_arguments import checked, require_known
 from envbatch._envs.atari_presets import DEFAULTS, PRESETS, VECTOR_DEFAULTS, Arguments
 from envbatch._envs.family import Family, NotNative, entry_point_of
 from envbatch._extras import import_ale
 from envbatch._ids import original_specs
-from envbatch._inputs import one_of, whole_number
+from envbatch._inputs import one_of
 
 FAMILY = Family("ale_py.env:AtariEnv", "atari", fixed=(*DEFAULTS, "preset"))
 
@@ -118,9 +119,7 @@ def _plan_game(
     return {
         "id": spec.id,
         "preset": preset,
-        "max_episode_steps": (
-            None if time_limit in (None, -1) else whole_number("max_episode_steps", time_limit, 1)
-        ),
+        "max_episode_steps": _inputs.time_limit(time_limit),
         **checked(defaults, given),
     }
 

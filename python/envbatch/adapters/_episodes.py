@@ -6,14 +6,15 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
+from envbatch._backends.base import Envs
 from envbatch._backends.space_tree import SpaceTree
 from envbatch.wrappers._base import (
-    Envs,
     autoreset_mode_of,
     has_whole_contract,
     require_masked_reset,
+    require_plain_results,
 )
-from envbatch.wrappers._finals import read_finals, rows_of
+from envbatch.wrappers._finals import read_finals
 from envbatch.wrappers._table import ResultTable
 
 _FINALS = ("final_obs", "_final_obs", "final_info", "_final_info")
@@ -23,14 +24,11 @@ class Episodes:
     """Its observations are always copies, whose leaves are arrays."""
 
     def __init__(self, envs: Envs, adapter: str) -> None:
-        if getattr(envs, "_is_outermost", False):
-            raise TypeError(f"{adapter} takes NumPy arrays and dictionaries, which {envs} has not.")
+        require_plain_results(envs, adapter)
         require_masked_reset(envs, adapter)
         self.envs: Any = envs
-        self.tree, self._actions_tree = (
-            SpaceTree(envs.single_observation_space),
-            SpaceTree(envs.single_action_space),
-        )
+        self.tree = SpaceTree(envs.single_observation_space)
+        self._actions_tree = SpaceTree(envs.single_action_space)
         for leaf in (*self.tree.leaves, *self._actions_tree.leaves):
             if leaf.shape is None:
                 raise TypeError(f"{adapter} takes spaces of arrays, not {leaf}.")
@@ -82,7 +80,7 @@ class Episodes:
             to_reset = mask & ~self._ended
         elif len(ended) and self._mode is AutoresetMode.NEXT_STEP and has_whole_contract(self.envs):
             # Unlike a reset, the filler step carries on an Atari game after a lost life.
-            self.envs.send(rows_of(self._actions_tree, self._actions, ended), ended)
+            self.envs.send(self._actions_tree.take(self._actions, ended), ended)
             for _ in range(0, len(ended), self.envs.batch_size):
                 result = self.envs.recv()
                 table.put(result[4]["env_id"], result)

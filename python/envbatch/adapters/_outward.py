@@ -2,11 +2,8 @@
 
 from typing import Any
 
-from gymnasium.vector import VectorEnv
-
+from envbatch._backends.base import Envs
 from envbatch._extras import require_extra
-
-Envs = VectorEnv[Any, Any, Any]
 
 
 def to_sb3(envs: Envs) -> Any:

@@ -6,10 +6,9 @@ import numpy as np
 from gymnasium.vector import SyncVectorEnv
 from stable_baselines3.common.vec_env import VecEnv
 
-from envbatch._backends.base import PoolVectorEnv
+from envbatch._backends.base import Envs, PoolVectorEnv
 from envbatch.adapters._episodes import Episodes
-from envbatch.wrappers._base import Envs
-from envbatch.wrappers._finals import rows_of, split
+from envbatch.wrappers._finals import split
 from envbatch.wrappers._interfaces import as_list
 
 
@@ -40,7 +39,7 @@ class Sb3Envs(VecEnv):
             each["TimeLimit.truncated"] = is_cut
         if len(rows := ended.nonzero()[0]):
             lasts = split(
-                self.observation_space, rows_of(self._episodes.tree, observations, rows), len(rows)
+                self.observation_space, self._episodes.tree.take(observations, rows), len(rows)
             )
             observations, info = self._episodes.restart(ended)
             firsts = as_list(info, self.num_envs)

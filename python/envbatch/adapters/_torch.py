@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 import torch
 
+from envbatch._backends.base import Envs
 from envbatch._backends.results import Info, StepResult
 from envbatch._backends.selection import EnvIds
 from envbatch._backends.space_tree import SpaceTree
 from envbatch._inputs import without_tensors
-from envbatch.wrappers._base import Envs, Mask, Wrapper
+from envbatch._uploads import on_device
+from envbatch.wrappers._base import Mask, Wrapper
 
 
 class TorchEnvs(Wrapper):
@@ -42,8 +44,4 @@ def as_tensors(value: Any, device: torch.device) -> Any:
         return value
     if value.dtype == object:
         return np.fromiter((as_tensors(each, device) for each in value), object, len(value))
-    tensor = torch.from_numpy(value)
-    if device.type == "cuda":
-        # torch's allocator of pinned memory does not hand a block out again while a copy reads it.
-        return tensor.pin_memory().to(device, non_blocking=True)
-    return tensor.to(device)
+    return on_device(torch.from_numpy(value), device)

@@ -9,10 +9,10 @@ from tensordict import TensorDict, TensorDictBase
 from torchrl import data as specs
 from torchrl.envs import EnvBase
 
+from envbatch._backends.base import Envs
 from envbatch._inputs import without_tensors
 from envbatch.adapters._episodes import Episodes
 from envbatch.adapters._torch import as_tensors
-from envbatch.wrappers._base import Envs
 
 _FLAGS = ("done", "terminated", "truncated")
 

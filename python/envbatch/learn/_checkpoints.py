@@ -7,7 +7,7 @@ import shutil
 import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,11 +18,8 @@ from envbatch import _files
 from envbatch.learn import _agent_files
 from envbatch.learn._run import Run
 from envbatch.learn._settings import read_config
-from envbatch.wrappers import NormalizeObservation, NormalizeReward
+from envbatch.learn._training import Training
 from envbatch.wrappers._base import has_whole_contract
-
-if TYPE_CHECKING:
-    from envbatch.learn._training import Training
 
 _VERSION = 1
 _CONFIG, _MARK, _TENSORS = "config.json", "checkpoint.json", "state.safetensors"
@@ -30,7 +27,7 @@ _CONFIG, _MARK, _TENSORS = "config.json", "checkpoint.json", "state.safetensors"
 _FREE_SETTINGS = ("compile", "cuda_graphs", "bf16")
 
 
-def open_run(training: "Training[Any]", run: Run, folder: Path) -> int | None:
+def open_run(training: Training[Any], run: Run, folder: Path) -> int | None:
     """Starts or resumes. If a checkpoint was restored, gives the length of the log at that time."""
     env_ids = [getattr(envs.spec, "id", None) for envs in training.groups]
     config = training.agent._config() | {
@@ -70,7 +67,7 @@ def open_run(training: "Training[Any]", run: Run, folder: Path) -> int | None:
     return log_bytes
 
 
-def save(training: "Training[Any]", run_folder: Path, log_bytes: int) -> None:
+def save(training: Training[Any], run_folder: Path, log_bytes: int) -> None:
     arrays = _prefixed("returns", training.returns.state()) | _snapshots(training)
     arrays |= _prefixed("loop", training.state()) | {
         "generator": training.generator.get_state().numpy()
@@ -82,7 +79,7 @@ def save(training: "Training[Any]", run_folder: Path, log_bytes: int) -> None:
 
 
 def _write(
-    training: "Training[Any]", run_folder: Path, log_bytes: int, by_rank: list[dict[str, Any]]
+    training: Training[Any], run_folder: Path, log_bytes: int, by_rank: list[dict[str, Any]]
 ) -> None:
     agent, folder = training.agent, run_folder / f"checkpoint-{training.done}"
     if (folder / _MARK).exists():
@@ -91,9 +88,9 @@ def _write(
     folder.mkdir()
     try:
         training.save_large(folder)
-        for name, wrapper in statistics_of(training):
+        for name, wrapper in training.statistics():
             wrapper.save(folder / name)
-        tensors = agent_tensors(training)
+        tensors = training.agent_tensors()
         for rank, arrays in enumerate(by_rank):
             own = {name: torch.from_numpy(np.array(array)) for name, array in arrays.items()}
             tensors |= _prefixed(f"rank{rank}", own)
@@ -123,7 +120,7 @@ def _write(
             shutil.rmtree(other)
 
 
-def _restore(training: "Training[Any]", folder: Path, allow_pickle: bool) -> int:
+def _restore(training: Training[Any], folder: Path, allow_pickle: bool) -> int:
     agent, tensors = training.agent, _agent_files.read_tensors(folder / _TENSORS)
     with _naming_damage(folder):
         description = json.loads((folder / _MARK).read_bytes())
@@ -134,7 +131,7 @@ def _restore(training: "Training[Any]", folder: Path, allow_pickle: bool) -> int
         raise ValueError(f"{folder} is of {count} ranks, not {training.ranks.count}.")
     own = f"rank{training.ranks.rank}"
     with _naming_damage(folder), torch.no_grad():
-        for name, tensor in agent_tensors(training).items():
+        for name, tensor in training.agent_tensors().items():
             tensor.copy_(tensors[name].view(tensor.shape))
         agent.steps, agent.updates = int(description["steps"]), int(description["updates"])
         training.done, training.seconds = int(description["done"]), float(description["seconds"])
@@ -156,14 +153,7 @@ def _restore(training: "Training[Any]", folder: Path, allow_pickle: bool) -> int
     return log_bytes
 
 
-def agent_tensors(training: "Training[Any]") -> dict[str, Tensor]:
-    tensors = _prefixed("model", training.agent._model.state_dict())
-    for name, optimiser in training.agent._optimisers.items():
-        tensors |= _prefixed(f"optimiser.{name}", optimiser.state)
-    return tensors
-
-
-def _snapshots(training: "Training[Any]") -> dict[str, NDArray[Any]]:
+def _snapshots(training: Training[Any]) -> dict[str, NDArray[Any]]:
     snapshots: list[bytes] = []
     for envs in training.groups:
         try:
@@ -180,9 +170,9 @@ def _snapshots(training: "Training[Any]") -> dict[str, NDArray[Any]]:
 
 
 def _restore_envs(
-    training: "Training[Any]", folder: Path, saved: Mapping[str, NDArray[Any]], allow_pickle: bool
+    training: Training[Any], folder: Path, saved: Mapping[str, NDArray[Any]], allow_pickle: bool
 ) -> bool:
-    for name, wrapper in statistics_of(training):
+    for name, wrapper in training.statistics():
         wrapper.load(folder / name)
     snapshots = (
         [each.tobytes() for each in np.split(saved["bytes"], saved["ends"])] if saved else []
@@ -197,17 +187,6 @@ def _restore_envs(
         own, snapshots = snapshots[: envs.num_envs], snapshots[envs.num_envs :]
         envs.restore(own, allow_pickle=allow_pickle)  # type: ignore[attr-defined]
     return True
-
-
-def statistics_of(training: "Training[Any]") -> Iterator[tuple[str, Any]]:
-    """The wrappers whose running statistics no snapshot holds, and a file's name for each."""
-    layer: Any
-    for group, layer in enumerate(training.groups):
-        depth = 0
-        while layer is not layer.unwrapped:
-            if isinstance(layer, NormalizeObservation | NormalizeReward):
-                yield f"statistics-{group}-{depth}.npz", layer
-            layer, depth = layer.env, depth + 1
 
 
 def _require_same(saved: Mapping[str, Any], config: Mapping[str, Any], folder: Path) -> None:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from envbatch._trees import map_leaves
+from envbatch._uploads import on_device
 
 _CALLS_BEFORE_CAPTURE = 3
 
@@ -31,13 +32,7 @@ def find_device(device: str | torch.device) -> torch.device:
 
 def upload(array: NDArray[Any], device: torch.device) -> Tensor:
     """In its own dtype, so that pixels cross the bus as bytes. The host does not wait."""
-    tensor = torch.from_numpy(array)
-    # torch keeps pinned memory from being used again until the copy has finished.
-    return (
-        tensor.pin_memory().to(device, non_blocking=True)
-        if device.type == "cuda"
-        else tensor.to(device)
-    )
+    return on_device(torch.from_numpy(array), device)
 
 
 class Graphed:

@@ -12,6 +12,7 @@ from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
 from envbatch._backends.atari import AtariVectorEnv
+from envbatch._backends.base import Envs
 from envbatch._driver import Driver
 from envbatch._inputs import real_number, whole_number
 from envbatch._make import make_vec
@@ -20,7 +21,6 @@ from envbatch._trees import map_leaves
 from envbatch.learn._agent import Agent
 from envbatch.learn._offline import as_experience
 from envbatch.replay import Episode
-from envbatch.wrappers._base import Envs
 
 _TRUE_SCORES = {"reward_clipping": False, "episodic_life": False, "life_loss_info": False}
 _MOST_ENVS = 64
@@ -73,12 +73,11 @@ class EnvReturn:
             if not isinstance(envs, gymnasium.vector.VectorEnv):
                 envs = made.enter_context(make_vec(envs, min(self._episodes, _MOST_ENVS)))
             games = envs.unwrapped
-            if isinstance(games, AtariVectorEnv) and any(
-                games._maps[0][key] for key in _TRUE_SCORES
-            ):
-                if envs is not games:
+            game = getattr(games, "_atari_game", None)
+            if game and any(game[key] for key in _TRUE_SCORES):
+                if envs is not games or not isinstance(games, AtariVectorEnv):
                     raise ValueError(f"For true scores, make the Atari envs with {_TRUE_SCORES}.")
-                unclipped = [game | _TRUE_SCORES for game in games._maps]
+                unclipped = [each | _TRUE_SCORES for each in games._maps]
                 envs = made.enter_context(
                     AtariVectorEnv(games._env_spec, unclipped, games._settings)
                 )

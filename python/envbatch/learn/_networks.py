@@ -86,11 +86,9 @@ class DiscreteQ(nn.Module):
 
     def __init__(self, encoder: Encoder, actions: int, atoms: int, duelling: bool = False) -> None:
         super().__init__()
-        self.head, self.atoms, self.duelling = (
-            Head(encoder, (actions + duelling) * atoms),
-            atoms,
-            duelling,
-        )
+        self.head = Head(encoder, (actions + duelling) * atoms)
+        self.atoms = atoms
+        self.duelling = duelling
 
     def forward(self, features: Features) -> Tensor:
         outputs = self.head.forward(features).unflatten(1, (-1, self.atoms))

@@ -9,10 +9,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from envbatch._backends.base import Envs
 from envbatch._backends.space_tree import bounds_of
 from envbatch._driver import Driver
 from envbatch._step import Step
 from envbatch._trees import map_leaves
+from envbatch.learn._loop import OnUpdate, train
 from envbatch.learn._networks import Critics, DiscreteQ, Head
 from envbatch.learn._offline import Offline, Updating, as_experience
 from envbatch.learn._parts import Part, make_part
@@ -20,11 +22,9 @@ from envbatch.learn._q_functions import QFunction
 from envbatch.learn._run import RunLike
 from envbatch.learn._scalers import Scaler
 from envbatch.learn._spaces import Features, learns
-from envbatch.learn._training import OnUpdate
 from envbatch.replay import Prioritized, Replay, TooFewStepsError
 from envbatch.replay._experience import Experience
 from envbatch.replay._layout import stated_stack
-from envbatch.wrappers._base import Envs
 
 _Self = TypeVar("_Self", bound="OffPolicy")
 
@@ -52,7 +52,7 @@ class OffPolicy(Offline):
         With a `dataset`, as for fine-tuning, half of each batch comes from that.
         """
         offline = None if dataset is None else as_experience(dataset)
-        _OverReplay(self, steps, envs, offline).go(on_update, run)
+        train(_OverReplay(self, steps, envs, offline), on_update, run)
         return self
 
     def _explore(self, features: Features, noise: Tensor) -> Tensor:

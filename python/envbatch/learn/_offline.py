@@ -11,10 +11,11 @@ from torch import Tensor
 from envbatch._trees import map_leaves
 from envbatch.learn._agent import Agent
 from envbatch.learn._devices import upload
+from envbatch.learn._loop import OnUpdate, train
 from envbatch.learn._run import RunLike
 from envbatch.learn._scalers import Scaler
 from envbatch.learn._spaces import Features, learns
-from envbatch.learn._training import OnUpdate, Training
+from envbatch.learn._training import Training
 from envbatch.replay import Batch, Dataset
 from envbatch.replay._experience import Experience
 
@@ -60,7 +61,7 @@ class Offline(Agent):
         run: RunLike = None,
     ) -> _Self:
         """Make `steps` updates from a `Replay`, `Dataset`, folder, or Minari dataset or id."""
-        _OverDataset(self, steps, as_experience(dataset)).go(on_update, run)
+        train(_OverDataset(self, steps, as_experience(dataset)), on_update, run)
         return self
 
     def _learn(self, batch: Transitions) -> tuple[Tensor, Tensor]:
@@ -121,10 +122,8 @@ class Updating(Training[_Agent]):
         rewards = store._step_rewards(batch.index, agent._window()) if is_scaled else batch.reward
         if is_scaled:
             rewards[np.isnan(batch.reward)] = np.inf  # as NaN would pass for the episode's end
-        observations, following = (
-            flatten(batch.observation, ""),
-            flatten(batch.next_observation, ""),
-        )
+        observations = flatten(batch.observation, "")
+        following = flatten(batch.next_observation, "")
         return batch, Raw(
             observations, batch.action, rewards, following, batch.discount, batch.weight
         )

@@ -12,16 +12,17 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from envbatch._backends.base import Envs
 from envbatch._inputs import true_or_false
 from envbatch.learn._agent import Agent
+from envbatch.learn._loop import OnUpdate, train
 from envbatch.learn._networks import Distribution, Encoder, Head
 from envbatch.learn._presets import PPO_FOR_IMAGES
 from envbatch.learn._ranks import Ranks
 from envbatch.learn._rollout import Rollout, estimate_advantages
 from envbatch.learn._run import RunLike
 from envbatch.learn._spaces import Features, learns
-from envbatch.learn._training import OnUpdate, Training
-from envbatch.wrappers._base import Envs
+from envbatch.learn._training import Training
 
 
 class _Samples(NamedTuple):
@@ -76,7 +77,7 @@ class PPO(Agent):
         """
         groups = list(envs) if isinstance(envs, list | tuple) else [envs]
         ranks = Ranks(self._device if true_or_false("data_parallel", data_parallel) else None)
-        _OnPolicy(self, groups, steps, ranks).go(on_update, run)
+        train(_OnPolicy(self, groups, steps, ranks), on_update, run)
         return self
 
     def _make_networks(self) -> dict[str, nn.Module]:

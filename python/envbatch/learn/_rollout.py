@@ -9,11 +9,12 @@ from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 from torch import Tensor
 
+from envbatch._backends.base import Envs
 from envbatch._backends.buffers import Buffers
 from envbatch._backends.space_tree import SpaceTree
 from envbatch.learn._devices import upload
 from envbatch.learn._progress import RecentReturns, Stopwatch
-from envbatch.wrappers._base import Envs, autoreset_mode_of
+from envbatch.wrappers._base import autoreset_mode_of
 from envbatch.wrappers._finals import read_finals
 
 # From observations and noise to the actions as the network has them, and as the envs take them.

@@ -16,6 +16,7 @@ class Scaler(nn.Module):
         """Learn from a batch. Statistics must be buffers, and be changed in place."""
 
     def forward(self, values: Tensor) -> Tensor:
+        """The scaled values."""
         return values
 
     def reverse(self, scaled: Tensor) -> Tensor:

@@ -147,10 +147,8 @@ class Observations(nn.Module):
 
     def forward(self, leaves: Sequence[Tensor]) -> Features:
         coded = [part.forward(batch) for part, batch in zip(self._parts, leaves, strict=True)]
-        images, vectors = (
-            [each for each in coded if each.ndim > 2],
-            [each for each in coded if each.ndim == 2],
-        )
+        images = [each for each in coded if each.ndim > 2]
+        vectors = [each for each in coded if each.ndim == 2]
         if not vectors:
             return [*images, images[0].new_zeros(len(images[0]), 0)]
         return [*images, vectors[0] if len(vectors) == 1 else torch.cat(vectors, 1)]

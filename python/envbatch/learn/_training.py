@@ -1,14 +1,6 @@
-"""The loop around every algorithm: it checks, reports, evaluates and saves between iterations."""
+"""The state of one training, and the hooks that an algorithm fills in."""
 
-import contextlib
-import functools
-import itertools
-import math
-import signal
-import statistics
-import threading
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -18,19 +10,15 @@ from gymnasium.vector import VectorEnv
 from numpy.typing import NDArray
 from torch import Tensor
 
-from envbatch.learn import _checkpoints
+from envbatch._backends.base import Envs
 from envbatch.learn._agent import Agent
-from envbatch.learn._logs import Logs
-from envbatch.learn._progress import DivergedError, Progress, RecentReturns, Stopwatch
+from envbatch.learn._progress import RecentReturns, Stopwatch
 from envbatch.learn._ranks import Ranks
-from envbatch.learn._run import Run, RunLike
 from envbatch.learn._settings import as_count
-from envbatch.replay import Clock
-from envbatch.wrappers._base import Envs
+from envbatch.wrappers import NormalizeObservation, NormalizeReward
+from envbatch.wrappers._base import require_plain_results
 
-OnUpdate = Callable[[Progress], None] | None
 _Agent = TypeVar("_Agent", bound=Agent)
-_LOG_ROWS = 200
 
 
 class Training(Generic[_Agent]):
@@ -42,8 +30,7 @@ class Training(Generic[_Agent]):
         for envs in groups:
             if not isinstance(envs, VectorEnv):
                 raise TypeError(f"fit_online takes a vector env, as from make_vec, not {envs!r}.")
-            if getattr(envs, "_is_outermost", False):
-                raise TypeError("The learner takes envs that give NumPy arrays and dictionaries.")
+            require_plain_results(envs, "The learner")
             agent._meet(envs.single_observation_space, envs.single_action_space)
         self.agent, self.groups, self.ranks = agent, groups, ranks or Ranks()
         self.total, self.done, self.seconds = as_count("steps", steps, 1), 0, 0.0
@@ -84,49 +71,29 @@ class Training(Generic[_Agent]):
             return noise.normal_(generator=self.generator)
         return noise.uniform_(1e-20, 1, generator=self.generator).log_().neg_().log_().neg_()
 
-    def go(self, on_update: OnUpdate, run: RunLike) -> None:
-        run = run if isinstance(run, Run) else Run(run)
-        folder = None if run.folder is None else Path(run.folder)
-        log_bytes = None if folder is None else _checkpoints.open_run(self, run, folder)
-        if log_bytes is None:
-            self.begin()
-            self.reset_envs(self.env_seed)
-        if folder is None:
-            for progress, _ in self._iterations(run):
-                if on_update is not None:
-                    self.ranks.together(functools.partial(on_update, progress))
-            return
+    def agent_tensors(self) -> dict[str, Tensor]:
+        """The weights and the optimisers' state, by their names in a checkpoint."""
+        groups = {"model": self.agent._model.state_dict()}
+        groups |= {f"optimiser.{name}": each.state for name, each in self.agent._optimisers.items()}
+        return {
+            f"{prefix}.{name}": tensor
+            for prefix, tensors in groups.items()
+            for name, tensor in tensors.items()
+        }
 
-        def report(progress: Progress, is_logged: bool) -> None:
-            if logs is not None and is_logged:
-                logs.write(progress)
-            if on_update is not None:
-                on_update(progress)
-            if pressed:
-                raise KeyboardInterrupt
-
-        columns = [*self.agent._LOSSES, *(f"eval/{name}" for name in run.evaluators)]
-        with contextlib.ExitStack() as stack:
-            logs, is_time_to_save = None, Clock(seconds=run.checkpoint_seconds)
-            if self.ranks.leads:
-                logs = Logs(folder, columns, log_bytes, self.done, bool(self.groups))
-                stack.enter_context(logs)
-            pressed = stack.enter_context(_deferred_ctrl_c())
-            for progress, is_logged in self._iterations(run):
-                try:
-                    self.ranks.together(functools.partial(report, progress, is_logged))
-                except BaseException:
-                    _checkpoints.save(self, folder, logs.flush() if logs else 0)
-                    raise
-                if self.done >= self.total or self.ranks.everyones(is_time_to_save())[0]:
-                    _checkpoints.save(self, folder, logs.flush() if logs else 0)
-                    if logs is not None:
-                        logs.plot()
-                    is_time_to_save = Clock(seconds=run.checkpoint_seconds)
+    def statistics(self) -> Iterator[tuple[str, Any]]:
+        """The wrappers whose running statistics no snapshot holds, and a file's name for each."""
+        layer: Any
+        for group, layer in enumerate(self.groups):
+            depth = 0
+            while layer is not layer.unwrapped:
+                if isinstance(layer, NormalizeObservation | NormalizeReward):
+                    yield f"statistics-{group}-{depth}.npz", layer
+                layer, depth = layer.env, depth + 1
 
     def _agree(self) -> None:
         """The ranks start as one agent, and stay so."""
-        has_statistics = any(_checkpoints.statistics_of(self))
+        has_statistics = any(self.statistics())
         mine = self.agent._config(), self.total, sum(envs.num_envs for envs in self.groups)
         everyones = self.ranks.everyones((mine, has_statistics))
         if any(has_statistics for _, has_statistics in everyones):
@@ -136,61 +103,5 @@ class Training(Generic[_Agent]):
             )
         if any(theirs != mine for theirs, _ in everyones):
             raise ValueError("The ranks must have the same settings, steps and number of envs.")
-        for tensor in _checkpoints.agent_tensors(self).values():
+        for tensor in self.agent_tensors().values():
             self.ranks.follow(tensor)
-
-    def _iterations(self, run: Run) -> Iterator[tuple[Progress, bool]]:
-        """Each one's progress, and whether it belongs in the log."""
-        is_time_to_log = Clock(math.ceil(self.total / _LOG_ROWS), start=self.done)
-        is_time_to_score = Clock(run.evaluate_every or math.ceil(self.total / 10), start=self.done)
-        while self.done < self.total:
-            start = time.perf_counter()
-            self.stopwatch.start()
-            metrics = self._checked(self.advance())
-            self.stopwatch.lap("update")
-            self.seconds += time.perf_counter() - start
-            is_last = self.done >= self.total
-            is_scored = (is_time_to_score(self.done) or is_last) and bool(run.evaluators)
-            for name, evaluator in run.evaluators.items() if is_scored and self.ranks.leads else ():
-                metrics[f"eval/{name}"] = float(evaluator(self.agent))
-            split = dict(self.stopwatch.seconds)
-            returns = [*itertools.chain(*self.ranks.everyones(self.returns.finished))]
-            mean_return = statistics.fmean(returns) if returns else math.nan
-            progress = Progress(self.done, self.seconds, mean_return, metrics, split)
-            yield progress, is_time_to_log(self.done) or is_scored or is_last
-
-    def _checked(self, losses: Tensor | None) -> dict[str, float]:
-        """The one place where the host waits for an iteration's updates."""
-        if losses is None:
-            return {}
-        weights = [each.sum(0, keepdim=True) for each in self.agent._weights.values()]
-        values = torch.cat([losses, *weights]).tolist()
-        names = [*self.agent._LOSSES, *(f"a weight of the {name}" for name in self.agent._weights)]
-        for name, value in zip(names, values, strict=True):
-            if not math.isfinite(value):
-                raise DivergedError(
-                    f"Training stopped after {self.done:,} steps, as {name} is {value}. Look for "
-                    "NaN in the rewards and observations, or lower learning_rate. Any checkpoint "
-                    "is from before this."
-                )
-        return dict(zip(self.agent._LOSSES, values, strict=False))
-
-
-@contextlib.contextmanager
-def _deferred_ctrl_c() -> Iterator[list[int]]:
-    """The first waits for the iteration's end, where a checkpoint is exact. A second does not."""
-    pressed: list[int] = []
-    is_main = threading.current_thread() is threading.main_thread()
-    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield pressed
-        return
-
-    def note(number: int, frame: object) -> None:
-        pressed.append(number)
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    signal.signal(signal.SIGINT, note)
-    try:
-        yield pressed
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)

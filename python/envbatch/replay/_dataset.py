@@ -17,8 +17,7 @@ from envbatch.replay._dataset_writer import write_episodes
 from envbatch.replay._draw import SHORTENS, Rows
 from envbatch.replay._experience import INDEX_BYTES, MOST_ROWS, Experience
 from envbatch.replay._folder import Manifest
-from envbatch.replay._layout import INDEX_FORMATS, Columns, Layout, row_bytes
-from envbatch.replay._replay import write_rows
+from envbatch.replay._layout import INDEX_FORMATS, Columns, Layout, row_bytes, write_rows
 from envbatch.replay._selectors import Selector, find_selector
 
 Folder = str | os.PathLike[str]

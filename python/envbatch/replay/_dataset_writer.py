@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from envbatch._backends.base import Envs
 from envbatch._step import Step
 from envbatch.replay import _folder
 from envbatch.replay._batches import Episode
@@ -24,7 +25,6 @@ from envbatch.replay._layout import (
     extra_formats,
 )
 from envbatch.replay._replay import Replay
-from envbatch.wrappers._base import Envs
 
 _SECONDS_BETWEEN_COMMITS = 10
 # How many steps the other envs may take while one is slow, before its episode is cut in two.

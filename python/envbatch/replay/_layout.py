@@ -12,11 +12,10 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from envbatch import _core, _hardware
-from envbatch._backends.atari import AtariVectorEnv
+from envbatch._backends.base import Envs
 from envbatch._backends.space_tree import SpaceTree
 from envbatch._inputs import as_array, one_of, whole_number
 from envbatch._space_json import describe_space, space_from
-from envbatch.wrappers._base import Envs
 
 # As in csrc/replay/chains.hpp.
 STEP, LAST, TERMINAL, OPENS = 1, 2, 4, 16
@@ -143,6 +142,13 @@ def row_bytes(formats: Formats) -> int:
     return sum(dtype.itemsize * math.prod(shape) for dtype, shape in formats.values())
 
 
+def write_rows(ring: NDArray[Any], first: int, rows: NDArray[Any]) -> None:
+    start = first % len(ring)
+    before_wrap = min(len(rows), len(ring) - start)
+    ring[start : start + before_wrap] = rows[:before_wrap]
+    ring[: len(rows) - before_wrap] = rows[before_wrap:]
+
+
 def extra_formats(extras: Mapping[str, Any]) -> Formats:
     formats: Formats = {}
     for name, values in extras.items():
@@ -186,7 +192,7 @@ def stated_stack(envs: Any) -> tuple[int, int] | None:
         envs = envs.env
     if size:
         return size, 0
-    if isinstance(envs, AtariVectorEnv) and ((game := envs._maps[0])["stack_num"] or 1) > 1:
+    if (game := getattr(envs, "_atari_game", None)) and (game["stack_num"] or 1) > 1:
         return game["stack_num"], -1 if game["layout"] == "channels_last" else 0
     return None
 

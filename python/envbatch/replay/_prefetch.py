@@ -11,6 +11,7 @@ import numpy as np
 from envbatch._extras import require_extra
 from envbatch._inputs import is_tensor, whole_number
 from envbatch._trees import map_leaves
+from envbatch._uploads import on_device
 from envbatch.replay._streams import Stream
 
 # Its source may be waiting for a limiter, and closing must not wait with it.
@@ -104,10 +105,6 @@ def _mover_to(device: Any) -> Callable[[Any], Any]:
     def move(leaf: Any) -> Any:
         if isinstance(leaf, np.ndarray):
             leaf = torch.from_numpy(leaf)
-        if not is_tensor(leaf):
-            return leaf
-        # torch keeps pinned memory from being used again until the copy has finished.
-        is_upload = target.type == "cuda" and leaf.is_cpu
-        return (leaf.pin_memory() if is_upload else leaf).to(target, non_blocking=is_upload)
+        return on_device(leaf, target) if is_tensor(leaf) else leaf
 
     return lambda item: map_leaves(move, item)

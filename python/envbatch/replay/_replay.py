@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from envbatch import _hardware
+from envbatch._backends.base import Envs
 from envbatch._inputs import whole_number
 from envbatch._step import Step
 from envbatch.replay import _folder
 from envbatch.replay._experience import INDEX_BYTES, MOST_ROWS, Experience
-from envbatch.replay._folder import Chunk, Manifest
+from envbatch.replay._folder import Manifest
 from envbatch.replay._layout import (
     Columns,
     Formats,
@@ -23,10 +24,11 @@ from envbatch.replay._layout import (
     checked,
     extra_formats,
     row_bytes,
+    write_rows,
 )
 from envbatch.replay._limiter import RateLimiter
+from envbatch.replay._saves import LastSave, write_chunks
 from envbatch.replay._selectors import Selector, find_selector
-from envbatch.wrappers._base import Envs
 
 
 class Replay(Experience):
@@ -67,9 +69,7 @@ class Replay(Experience):
         self._add_extras({})
         self._no_fillers = np.zeros(layout.num_envs, bool)
         self._added, self._identity = 0, secrets.token_hex(16)
-        # The last save, and which of its chunks have had extras updated since, by number.
-        self._saved: tuple[Path, Manifest] | None = None
-        self._changed: set[int] = set()
+        self._last_save: LastSave | None = None
 
     @property
     def capacity(self) -> int:
@@ -119,8 +119,8 @@ class Replay(Experience):
             values[name] = checked(f"The extra {name!r}", given, dtype, (*rows.shape, *shape))
         with self._lock:
             is_held = self._holds(rows)
-            if self._saved:
-                self._changed.update(np.unique(rows[is_held] // self._saved[1].chunk_rows).tolist())
+            if self._last_save:
+                self._last_save.note_update(rows[is_held])
             for name, array in values.items():
                 self._extra_columns[name][rows[is_held] % self._capacity] = array[is_held]
 
@@ -140,9 +140,9 @@ class Replay(Experience):
         with self._lock:
             _folder.prepare(folder, self._identity, overwrite)
             try:
-                manifest = self._write_chunks(folder)
+                manifest = self._write(folder)
                 _folder.commit(folder, manifest)
-                self._saved, self._changed = (folder, manifest), set()
+                self._last_save = LastSave(folder, manifest)
             finally:
                 with contextlib.suppress(ValueError):
                     _folder.sweep(folder)
@@ -171,7 +171,7 @@ class Replay(Experience):
             if manifest.state:
                 replay._restore(saved, _folder.read_state(folder, manifest.state))
                 replay._identity = manifest.identity
-        replay._saved = folder, manifest
+        replay._last_save = LastSave(folder, manifest)
         return replay
 
     @contextlib.contextmanager
@@ -251,18 +251,12 @@ class Replay(Experience):
         )
         return steps, extras
 
-    def _write_chunks(self, folder: Path) -> Manifest:
+    def _write(self, folder: Path) -> Manifest:
         chunk_rows = _folder.chunk_rows_for(self._layout, self._extras)
-        groups: dict[str, list[Chunk]] = {"steps": [], "extras": []}
-        earlier = self._earlier_chunks(chunk_rows)
-        for first, end in _folder.spans(self._store.begin, self._store.end, chunk_rows):
-            columns = None
-            for number, group in enumerate(["steps", "extras"] if self._extras else ["steps"]):
-                chunk = earlier.get((group, end))
-                if chunk is None or not self._share(chunk, folder):
-                    columns = columns or self._rows(first, end)
-                    chunk = _folder.write_chunk(folder, group, first, columns[number])
-                groups[group].append(chunk)
+        held = range(self._store.begin, self._store.end)
+        steps, extras = write_chunks(
+            folder, held, chunk_rows, self._rows, bool(self._extras), self._last_save
+        )
         state = {f"selector.{name}": array for name, array in self._selector._state().items()}
         return Manifest(
             self._identity,
@@ -271,8 +265,8 @@ class Replay(Experience):
             chunk_rows,
             self._store.begin,
             self._store.end,
-            groups["steps"],
-            groups["extras"],
+            steps,
+            extras,
             replay={
                 "capacity": self._capacity,
                 "selector": self._selector._describe(),
@@ -286,25 +280,6 @@ class Replay(Experience):
             ),
         )
 
-    def _earlier_chunks(self, chunk_rows: int) -> dict[tuple[str, int], Chunk]:
-        """Those of the last save that are still right, by group and end."""
-        if self._saved is None or (saved := self._saved[1]).chunk_rows != chunk_rows:
-            return {}
-        unchanged = [each for each in saved.extras if each.first // chunk_rows not in self._changed]
-        return {
-            (group, chunk.first + chunk.rows): chunk
-            for group, chunks in (("steps", saved.steps), ("extras", unchanged))
-            for chunk in chunks
-        }
-
-    def _share(self, chunk: Chunk, folder: Path) -> bool:
-        """Whether the chunk is in the folder, once it has been linked there if it can be."""
-        assert self._saved is not None
-        path = folder / chunk.file
-        with contextlib.suppress(OSError):
-            os.link(self._saved[0] / chunk.file, path)
-        return path.is_file() and path.stat().st_size == chunk.bytes
-
     def _restore(self, saved: Mapping[str, Any], state: Columns) -> None:
         self._generator.bit_generator.state = saved["generator"]
         self._added, self._sampled = int(saved["added"]), int(saved["sampled"])
@@ -313,10 +288,3 @@ class Replay(Experience):
             {name.removeprefix("selector."): each for name, each in state.items()}
         )
         self.limiter = saved["limiter"] and RateLimiter._from_description(saved["limiter"])
-
-
-def write_rows(ring: NDArray[Any], first: int, rows: NDArray[Any]) -> None:
-    start = first % len(ring)
-    before_wrap = min(len(rows), len(ring) - start)
-    ring[start : start + before_wrap] = rows[:before_wrap]
-    ring[: len(rows) - before_wrap] = rows[before_wrap:]

@@ -30,10 +30,11 @@ from envbatch.wrappers._observations import (
     TransformObservation,
     VectorizeTransformObservation,
 )
+from envbatch.wrappers._repeats import MaxAndSkipObservation, RepeatAction
 from envbatch.wrappers._rewards import ClipReward, TransformReward, VectorizeTransformReward
 from envbatch.wrappers._statistics import RecordEpisodeStatistics
-from envbatch.wrappers._stepping import MaxAndSkipObservation, RepeatAction, TimeLimit
 from envbatch.wrappers._sticky import StickyAction
+from envbatch.wrappers._time_limit import TimeLimit
 from envbatch.wrappers._video import RecordVideo
 
 __all__ = [

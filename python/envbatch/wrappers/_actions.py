@@ -9,9 +9,10 @@ from gymnasium import Space, spaces
 from gymnasium.wrappers import transform_action as single
 
 from envbatch._backends.actions import ActionFormat
+from envbatch._backends.base import Envs
 from envbatch._backends.selection import EnvIds
 from envbatch._inputs import true_or_false, whole_number, without_tensors
-from envbatch.wrappers._base import Envs, Wrapper
+from envbatch.wrappers._base import Wrapper
 from envbatch.wrappers._finals import split, stacked
 from envbatch.wrappers._kernels import SpacesOnly, bounds_like, is_float, kernels, rescaling
 

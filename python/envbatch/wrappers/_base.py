@@ -7,19 +7,18 @@ from typing import Any, TypeVar
 
 import numpy as np
 from gymnasium import Space
-from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.vector import AutoresetMode, VectorWrapper
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from envbatch._backends.base import PoolVectorEnv, Seed
+from envbatch import _pickling
+from envbatch._backends.base import Envs, PoolVectorEnv, Seed
 from envbatch._backends.buffers import BufferFormat, Buffers
-from envbatch._backends.process.channel import for_worker as by_value
 from envbatch._backends.results import Info, StepResult
 from envbatch._backends.selection import EnvIds, checked_env_ids, reset_mask, to_restore
 from envbatch._backends.snapshots import SnapshotFormat
-from envbatch._backends.space_tree import SpaceTree
+from envbatch._backends.space_tree import SpaceTree, holds_arrays
 
-Envs = VectorEnv[Any, Any, Any]
 Mask = NDArray[np.bool_] | None
 _Self = TypeVar("_Self", bound="Wrapper")
 
@@ -39,6 +38,20 @@ def require_masked_reset(envs: Envs, user: str) -> None:
         raise TypeError(
             f"{user} resets some envs alone, which {envs.unwrapped} cannot do. Make the envs with "
             "envbatch.make_vec, or with vectorization_mode='sync'."
+        )
+
+
+def require_arrays(wrapper: "Wrapper", tree: SpaceTree) -> None:
+    for leaf in tree.leaves:
+        if not holds_arrays(leaf):
+            raise TypeError(f"{type(wrapper).__name__} keeps arrays, and {leaf} has none.")
+
+
+def require_plain_results(envs: Envs, user: str) -> None:
+    if getattr(envs, "_is_outermost", False):
+        raise TypeError(
+            f"{user} takes NumPy arrays and dictionaries. {type(envs).__name__} changes the "
+            "results' form, so it must come last."
         )
 
 
@@ -65,10 +78,7 @@ class Wrapper(VectorWrapper):
 
     def __init__(self, env: Envs) -> None:
         super().__init__(env)
-        if getattr(env, "_is_outermost", False):
-            raise TypeError(
-                f"{type(env).__name__} changes the results' form, so it must come last."
-            )
+        require_plain_results(env, type(self).__name__)
         self.autoreset_mode = autoreset_mode_of(env)
         self._resets_next_step = self.autoreset_mode is AutoresetMode.NEXT_STEP
         self._resets_at_once = self.autoreset_mode is AutoresetMode.SAME_STEP
@@ -207,16 +217,13 @@ class Wrapper(VectorWrapper):
         return {
             "version": _PICKLE_VERSION,
             "env": self.env,
-            "arguments": by_value(self._arguments),
+            "arguments": _pickling.by_value(self._arguments),
             "state": self._state(),
             "shared": {name: getattr(self, name) for name in self._SHARED},
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["version"] != _PICKLE_VERSION:
-            raise ValueError(
-                f"This pickle has version {state['version']}; it needs a newer envbatch."
-            )
+        _pickling.require_version(state["version"], _PICKLE_VERSION)
         args, kwargs = self._arguments = pickle.loads(state["arguments"])
         type(self).__init__(self, state["env"], *args, **kwargs)
         for name, rows in self._state().items():

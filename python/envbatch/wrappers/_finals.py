@@ -9,7 +9,7 @@ from gymnasium.vector.utils import batch_space, concatenate, create_empty_array,
 from numpy.typing import NDArray
 
 from envbatch._backends.results import Info, StepResult
-from envbatch._backends.space_tree import SpaceTree, holds_arrays
+from envbatch._backends.space_tree import holds_arrays
 
 
 def stacked(space: Space[Any], singles: Any) -> Any:
@@ -21,14 +21,6 @@ def stacked(space: Space[Any], singles: Any) -> Any:
 
 def split(space: Space[Any], batch: Any, count: int) -> list[Any]:
     return list(batch if holds_arrays(space) else iterate(batch_space(space, count), batch))
-
-
-def rows_of(tree: SpaceTree, batch: Any, rows: NDArray[Any]) -> Any:
-    """A copy of some rows of a batch, by index."""
-    return tree.nest(
-        leaf[rows] if isinstance(leaf, np.ndarray) else tuple(leaf[row] for row in rows)
-        for leaf in tree.flatten(batch, "A batch")
-    )
 
 
 def read_finals(space: Space[Any], result: StepResult) -> tuple[NDArray[np.intp], Any]:

@@ -10,21 +10,16 @@ from gymnasium.wrappers.utils import create_zero_array
 from numpy.typing import NDArray
 
 from envbatch import _hardware
+from envbatch._backends.base import Envs
 from envbatch._backends.results import Info, StepResult
 from envbatch._backends.selection import EnvIds
-from envbatch._backends.space_tree import SpaceTree, holds_arrays
+from envbatch._backends.space_tree import SpaceTree
 from envbatch._inputs import one_of, true_or_false, whole_number
-from envbatch.wrappers._base import Envs, Mask, Wrapper
-from envbatch.wrappers._finals import read_finals, rows_of, write_finals
+from envbatch.wrappers._base import Mask, Wrapper, require_arrays
+from envbatch.wrappers._finals import read_finals, write_finals
 from envbatch.wrappers._observations import flattened
 
 Ids = NDArray[np.integer[Any]]
-
-
-def require_arrays(wrapper: Wrapper, tree: SpaceTree) -> None:
-    for leaf in tree.leaves:
-        if not holds_arrays(leaf):
-            raise TypeError(f"{type(wrapper).__name__} keeps arrays, and {leaf} has none.")
 
 
 class _History(Wrapper):
@@ -32,10 +27,8 @@ class _History(Wrapper):
 
     def __init__(self, env: Envs) -> None:
         super().__init__(env)
-        self._inner, self._everyone = (
-            SpaceTree(env.single_observation_space),
-            np.arange(env.num_envs),
-        )
+        self._inner = SpaceTree(env.single_observation_space)
+        self._everyone = np.arange(env.num_envs)
 
     def _start(self, envs: Ids, batch: Any) -> None:
         raise NotImplementedError
@@ -48,7 +41,7 @@ class _History(Wrapper):
 
     def _after_reset(self, observations: Any, info: Info, mask: Mask) -> tuple[Any, Info]:
         envs = self._everyone if mask is None else mask.nonzero()[0]
-        self._start(envs, rows_of(self._inner, observations, envs))
+        self._start(envs, self._inner.take(observations, envs))
         return self._show(self._everyone, observations), info
 
     def _after_step(self, result: StepResult, env_ids: EnvIds) -> StepResult:
@@ -64,7 +57,7 @@ class _History(Wrapper):
         # Those that start again are advanced too, which is cheaper than leaving them out.
         self._advance(envs, observations, rewards)
         if len(rows := is_first.nonzero()[0]):
-            self._start(envs[rows], rows_of(self._inner, observations, rows))
+            self._start(envs[rows], self._inner.take(observations, rows))
         return self._show(envs, observations), rewards, terminated, truncated, info
 
 
@@ -109,10 +102,8 @@ class FrameStackObservation(_Ring):
     """The last `stack_size` observations, oldest first. Padding is "reset", "zero" or a value."""
 
     def __init__(self, env: Envs, stack_size: int, *, padding_type: Any = "reset") -> None:
-        self.stack_size, space = (
-            whole_number("stack_size", stack_size, 1),
-            env.single_observation_space,
-        )
+        self.stack_size = whole_number("stack_size", stack_size, 1)
+        space = env.single_observation_space
         if isinstance(padding_type, str):
             self.padding_type = one_of(
                 "padding_type", padding_type, {"reset": "reset", "zero": "zero"}

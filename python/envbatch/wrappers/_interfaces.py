@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
-from envbatch._backends.actions import ActionFormat
+from envbatch._backends.actions import NestedActionFormat
+from envbatch._backends.base import Envs
 from envbatch._backends.results import Info, StepResult
 from envbatch._backends.selection import EnvIds
 from envbatch._backends.space_tree import SpaceTree, bounds_of, holds_arrays
-from envbatch.wrappers._base import Envs, Mask, Wrapper
+from envbatch.wrappers._base import Mask, Wrapper
 from envbatch.wrappers._finals import read_finals, split
 from envbatch.wrappers._observations import ObservationWrapper
 
@@ -19,13 +20,10 @@ class UnifyDtypes(ObservationWrapper):
 
     def __init__(self, env: Envs) -> None:
         super().__init__(env)
-        seen, self._inner_actions = (
-            SpaceTree(env.single_observation_space),
-            SpaceTree(env.single_action_space),
-        )
+        self._format = NestedActionFormat("UnifyDtypes", env.single_action_space, self.num_envs)
+        seen, acted = SpaceTree(env.single_observation_space), self._format.tree
         self._observe(seen.nest_spaces(map(_unified, seen.leaves)))
-        self._act_in(self._inner_actions.nest_spaces(map(_unified, self._inner_actions.leaves)))
-        self._formats = _formats(self, self._inner_actions)
+        self._act_in(acted.nest_spaces(map(_unified, acted.leaves)))
 
     def observations(self, observations: Any) -> Any:
         """Casts a batch of any size."""
@@ -37,10 +35,7 @@ class UnifyDtypes(ObservationWrapper):
         )
 
     def _actions(self, actions: Any, env_ids: EnvIds) -> Any:
-        pairs = zip(self._formats, self._inner_actions.flatten(actions, "actions"), strict=True)
-        return self._inner_actions.nest(
-            each if form is None else form.checked(each, env_ids) for form, each in pairs
-        )
+        return self._format.checked(actions, env_ids)
 
 
 class CheckSpaces(Wrapper):
@@ -48,16 +43,11 @@ class CheckSpaces(Wrapper):
 
     def __init__(self, env: Envs) -> None:
         super().__init__(env)
-        self._action_tree = SpaceTree(env.single_action_space)
-        self._formats = _formats(self, self._action_tree)
+        self._format = NestedActionFormat("CheckSpaces", env.single_action_space, self.num_envs)
 
     def _actions(self, actions: Any, env_ids: EnvIds) -> Any:
-        tree = self._action_tree
-        pairs = zip(self._formats, tree.flatten(actions, "actions"), strict=True)
-        batch = tree.nest(
-            each if form is None else form.checked(each, env_ids) for form, each in pairs
-        )
-        self._check("action", tree, batch, env_ids)
+        batch = self._format.checked(actions, env_ids)
+        self._check("action", self._format.tree, batch, env_ids)
         return batch
 
     def _after_reset(self, observations: Any, info: Info, mask: Mask) -> tuple[Any, Info]:
@@ -111,11 +101,6 @@ def as_list(info: Info, count: int) -> list[Info]:
         for row in range(count) if mask is None else mask.nonzero()[0].tolist():
             infos[row][key] = singles[row]
     return infos
-
-
-def _formats(wrapper: Wrapper, tree: SpaceTree) -> list[ActionFormat | None]:
-    name, size = type(wrapper).__name__, wrapper.num_envs
-    return [ActionFormat(name, leaf, size) if holds_arrays(leaf) else None for leaf in tree.leaves]
 
 
 def _unified(leaf: Space[Any]) -> Space[Any]:

@@ -1,8 +1,8 @@
 """Normalisation by running statistics, which can be frozen, saved and loaded."""
 
+import io
 import math
 import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,13 @@ from gymnasium.error import InvalidBound
 from gymnasium.wrappers.utils import RunningMeanStd
 from numpy.typing import NDArray
 
+from envbatch import _files
+from envbatch._backends.base import Envs
 from envbatch._backends.results import Info, StepResult
 from envbatch._backends.selection import EnvIds
 from envbatch._backends.space_tree import SpaceTree, holds_arrays
-from envbatch.wrappers._base import Envs, Mask, Wrapper, everyone_or
-from envbatch.wrappers._finals import rows_of, transform_finals
+from envbatch.wrappers._base import Mask, Wrapper, everyone_or
+from envbatch.wrappers._finals import transform_finals
 from envbatch.wrappers._kernels import kernels
 
 _FILE_VERSION = 1
@@ -40,9 +42,8 @@ class _Normalizer(Wrapper):
         arrays = {
             f"{name}.{part}": getattr(each, part) for name, each in statistics for part in _PARTS
         }
-        with tempfile.TemporaryDirectory(dir=Path(path).parent) as folder:
-            np.savez(draft := Path(folder) / "draft.npz", version=_FILE_VERSION, **arrays)
-            os.replace(draft, path)
+        np.savez(content := io.BytesIO(), version=_FILE_VERSION, **arrays)
+        _files.replace(Path(path), content.getvalue())
 
     def load(self, path: str | os.PathLike[str]) -> None:
         """Take the statistics from a file that `save` wrote."""
@@ -110,7 +111,7 @@ class NormalizeObservation(_Normalizer):
         if mask is None:
             return self.observations(observations), info
         # The others have been counted already.
-        self.observations(rows_of(self._inner, observations, mask.nonzero()[0]))
+        self.observations(self._inner.take(observations, mask.nonzero()[0]))
         return self._normalized(observations, False), info
 
     def _after_step(self, result: StepResult, env_ids: EnvIds) -> StepResult:
@@ -180,11 +181,9 @@ class NormalizeReward(_Normalizer):
 
     def _after_step(self, result: StepResult, env_ids: EnvIds) -> StepResult:
         observations, rewards, terminated, truncated, info = result
-        rewards, ended, rms = (
-            np.ascontiguousarray(rewards, np.float64),
-            terminated | truncated,
-            self.return_rms,
-        )
+        rewards = np.ascontiguousarray(rewards, np.float64)
+        ended = terminated | truncated
+        rms = self.return_rms
         returns = self.accumulated_reward if env_ids is None else self.accumulated_reward[env_ids]
         fillers, updates = self._fillers(ended, env_ids), self.update_running_mean
         mean, variance, rms.count = self._kernels.accumulate(

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from gymnasium.wrappers import transform_reward as single
 
+from envbatch._backends.base import Envs
 from envbatch._backends.results import StepResult
 from envbatch._backends.selection import EnvIds
-from envbatch.wrappers._base import Envs, Wrapper
+from envbatch.wrappers._base import Wrapper
 from envbatch.wrappers._kernels import SpacesOnly, kernels
 
 

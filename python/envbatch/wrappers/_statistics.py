@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from envbatch._backends.base import Envs
 from envbatch._backends.results import Info, StepResult
 from envbatch._backends.selection import EnvIds
-from envbatch.wrappers._base import Envs, Mask, Wrapper, everyone_or
+from envbatch.wrappers._base import Mask, Wrapper, everyone_or
 from envbatch.wrappers._kernels import kernels
 
 
@@ -48,17 +49,13 @@ class RecordEpisodeStatistics(Wrapper):
         kept = self.episode_returns, self.episode_lengths, self.episode_start_times
         totals, fillers = kept, self._is_filler
         if env_ids is not None:
-            totals, fillers = (
-                (kept[0][env_ids], kept[1][env_ids], kept[2][env_ids]),
-                fillers[env_ids],
-            )
+            totals = (kept[0][env_ids], kept[1][env_ids], kept[2][env_ids])
+            fillers = fillers[env_ids]
         now, earned = time.perf_counter(), np.ascontiguousarray(rewards, np.float64)
         ended, count = self._kernels.tally(earned, terminated, truncated, fillers, now, *totals)
         envs = everyone_or(env_ids)
-        self.prev_dones[envs], self._is_filler[envs] = (
-            ended,
-            ended if self._resets_next_step else False,
-        )
+        self.prev_dones[envs] = ended
+        self._is_filler[envs] = ended if self._resets_next_step else False
         if count:
             info = self._with_episodes(info, ended, totals[0], totals[1], now - totals[2])
             if self._resets_at_once:

@@ -6,14 +6,12 @@ import numpy as np
 from gymnasium.wrappers import StickyAction as SingleStickyAction
 from numpy.typing import NDArray
 
-from envbatch._backends.actions import ActionFormat
-from envbatch._backends.base import Seed
+from envbatch._backends.actions import NestedActionFormat
+from envbatch._backends.base import Envs, Seed
 from envbatch._backends.results import StepResult
 from envbatch._backends.seeds import seeds_of
 from envbatch._backends.selection import EnvIds
-from envbatch._backends.space_tree import SpaceTree
-from envbatch.wrappers._base import Envs, Mask, Wrapper, everyone_or
-from envbatch.wrappers._history import require_arrays
+from envbatch.wrappers._base import Mask, Wrapper, everyone_or, require_arrays
 from envbatch.wrappers._kernels import SpacesOnly
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
@@ -36,10 +34,9 @@ class StickyAction(Wrapper):
         SingleStickyAction(SpacesOnly(env), repeat_action_probability, durations)
         self.repeat_action_probability = repeat_action_probability
         self.repeat_action_duration_range = durations
-        self._actions_tree = tree = SpaceTree(env.single_action_space)
-        require_arrays(self, tree)
         size = self.num_envs
-        self._formats = [ActionFormat("StickyAction", leaf, size) for leaf in tree.leaves]
+        self._format = NestedActionFormat("StickyAction", env.single_action_space, size)
+        require_arrays(self, tree := self._format.tree)
         self._last = [np.zeros((size, *(leaf.shape or ())), leaf.dtype) for leaf in tree.leaves]
         self._has_acted, self._repeats_left = np.zeros(size, bool), np.zeros(size, np.int64)
         self._counters = np.random.default_rng().integers(2**64, size=size, dtype=np.uint64)
@@ -60,10 +57,7 @@ class StickyAction(Wrapper):
         self._counters[list(given)] = _mixed(np.array([*given.values()], np.uint64))
 
     def _actions(self, actions: Any, env_ids: EnvIds) -> Any:
-        leaves = self._actions_tree.flatten(actions, "actions")
-        leaves = [
-            form.checked(each, env_ids) for form, each in zip(self._formats, leaves, strict=True)
-        ]
+        leaves = self._format.checked_leaves(actions, env_ids)
         envs = everyone_or(env_ids)
         is_real = ~self._is_filler[envs]
         # A filler step draws nothing, so that every autoreset mode gives the same episodes.
@@ -79,10 +73,9 @@ class StickyAction(Wrapper):
             for last, new in zip(self._last, leaves, strict=True)
         ]
         self._to_keep = envs, taken, counters, np.maximum(left - 1, 0), is_real
-        return self._actions_tree.nest(taken)
+        return self._format.tree.nest(taken)
 
     def send(self, actions: Any, env_ids: Any = None) -> None:
-        """Start to step the given envs, or all of them, for `recv` to return."""
         super().send(actions, env_ids)
         self._keep()
 
@@ -97,11 +90,9 @@ class StickyAction(Wrapper):
     def _keep(self) -> None:
         """Only once the envs have accepted the actions."""
         envs, taken, counters, left, is_real = self._to_keep
-        self._counters[envs], self._repeats_left[envs], self._has_acted[envs] = (
-            counters,
-            left,
-            is_real,
-        )
+        self._counters[envs] = counters
+        self._repeats_left[envs] = left
+        self._has_acted[envs] = is_real
         for last, rows in zip(self._last, taken, strict=True):
             last[envs] = rows
 

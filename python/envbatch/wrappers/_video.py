@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from envbatch._backends.base import Envs
 from envbatch._backends.results import Info, StepResult
 from envbatch._backends.selection import EnvIds, checked_env_ids
 from envbatch._extras import require_extra
 from envbatch._inputs import whole_number
-from envbatch.wrappers._base import Envs, Mask, Wrapper
+from envbatch.wrappers._base import Mask, Wrapper
 
 Trigger = Callable[[int], bool] | None
 
@@ -60,11 +61,9 @@ class RecordVideo(Wrapper):
         self.video_folder, self.name_prefix = os.path.abspath(video_folder), name_prefix
         self.video_aspect_ratio, self.record_first_only = video_aspect_ratio, record_first_only
         self.episode_trigger = episode_trigger or (None if step_trigger else _ever_more_seldom)
-        self.step_trigger, self.gc_trigger, self.disable_logger = (
-            step_trigger,
-            gc_trigger,
-            disable_logger,
-        )
+        self.step_trigger = step_trigger
+        self.gc_trigger = gc_trigger
+        self.disable_logger = disable_logger
         self.video_length = whole_number("video_length", video_length, 0) or np.inf
         self.frames_per_sec = fps or self.metadata.get("render_fps", 30)
         self.step_id = self.episode_id = -1

@@ -14,33 +14,11 @@ from envbatch._backends.space_tree import SpaceTree
 Rows = NDArray[np.integer[Any]]
 
 
-class Values:
-    """Batches of a space's values. Each leaf is an array, or a tuple with a value for each env."""
-
-    def __init__(self, space: Space[Any]) -> None:
-        self.tree = SpaceTree(space)
-
-    def take(self, batch: Any, rows: Rows) -> Any:
-        return self.tree.nest(
-            leaf[rows] if isinstance(leaf, np.ndarray) else tuple(leaf[row] for row in rows)
-            for leaf in self.tree.flatten(batch, "")
-        )
-
-    def join(self, batches: Sequence[Any], into: Sequence[NDArray[Any]] | None = None) -> Any:
-        parts = zip(*(self.tree.flatten(batch, "") for batch in batches), strict=True)
-        return self.tree.nest(
-            np.concatenate(leaves, out=out)
-            if isinstance(leaves[0], np.ndarray)
-            else tuple(itertools.chain(*leaves))
-            for leaves, out in zip(parts, into or itertools.repeat(None), strict=False)
-        )
-
-
 class Results:
     """Whole results. ale-py's layout is dense: it has no masks, and a final row for every env."""
 
     def __init__(self, observation_space: Space[Any], is_dense: bool) -> None:
-        self.observations, self._is_dense = Values(observation_space), is_dense
+        self.observations, self._is_dense = SpaceTree(observation_space), is_dense
 
     def take(self, result: StepResult, rows: Rows) -> StepResult:
         observations, rewards, terminated, truncated, info = result

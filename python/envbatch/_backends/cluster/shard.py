@@ -3,7 +3,7 @@
 import contextlib
 import pickle
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,14 +11,14 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space, iterate
 from numpy.typing import NDArray
 
-from envbatch import _hardware
+from envbatch import _hardware, _pickling
 from envbatch._backends.base import PoolVectorEnv
-from envbatch._backends.cluster.rows import Results, Rows, Values
-from envbatch._backends.process import channel
-from envbatch._backends.process.failure import Failure
-from envbatch._backends.process.infos import batch_infos
+from envbatch._backends.cluster.rows import Results, Rows
+from envbatch._backends.remote.failure import Failure
+from envbatch._backends.remote.infos import batch_infos
 from envbatch._backends.results import Info, StepResult
 from envbatch._backends.selection import NO_ENV
+from envbatch._backends.space_tree import SpaceTree
 
 # From the first env's index, the number of envs and the number of threads.
 MakePool = Callable[[int, int, int], PoolVectorEnv]
@@ -30,8 +30,27 @@ class Description(NamedTuple):
     metadata: dict[str, Any]
     render_mode: str | None
     reward_type: Any
-    is_dense: bool
+    atari_game: Mapping[str, Any] | None
     has_pickles: bool
+
+    @property
+    def is_dense(self) -> bool:
+        return self.atari_game is not None and self.atari_game["preset"] == "ale"
+
+
+class ResetOrder(NamedTuple):
+    """The arguments of `Shard.reset`."""
+
+    seeds: Any
+    options: Any
+    mask: NDArray[np.bool_] | None
+
+
+class StepOrder(NamedTuple):
+    """The arguments of `Shard.step`."""
+
+    actions: Any
+    ids: Rows | None
 
 
 class Shard:
@@ -51,7 +70,7 @@ class Shard:
             except Exception as error:
                 failure = Failure.of(error)
         said = [(str(each.message), each.category) for each in caught]
-        return observations, channel.for_pool((value, failure, said))
+        return observations, _pickling.by_name((value, failure, said))
 
     def whereabouts(self) -> tuple[str, int]:
         import ray
@@ -67,10 +86,10 @@ class Shard:
             pool.metadata,
             pool.render_mode,
             pool._buffers.reward_type,
-            getattr(pool, "_preset", None) == "ale",
+            pool._atari_game,
             pool._has_pickles,
         )
-        self._actions = Values(pool.single_action_space)
+        self._actions = SpaceTree(pool.single_action_space)
         self._results = Results(pool.single_observation_space, self._description.is_dense)
         # The envs that stand in for lost ones, and have yet to start an episode that anyone sees.
         self._is_new = np.zeros(count, bool)

@@ -9,29 +9,28 @@ from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Tuple
-from gymnasium.vector.utils import batch_space, create_empty_array
+from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from envbatch import _hardware
-from envbatch._backends.actions import ActionFormat
+from envbatch import _hardware, _pickling
+from envbatch._backends.actions import NestedActionFormat
 from envbatch._backends.atari_results import ale_seeds
 from envbatch._backends.base import Seed
 from envbatch._backends.buffers import BufferFormat, Buffers
 from envbatch._backends.cluster.actors import ActorLost, Actors, Options, Request
-from envbatch._backends.cluster.rows import Results, Rows, Values
-from envbatch._backends.cluster.shard import Description, MakePool
-from envbatch._backends.exclusive import ExclusiveVectorEnv, exclusive
-from envbatch._backends.phases import Outcomes, Phases
-from envbatch._backends.process import batched_spaces, channel
-from envbatch._backends.process.faults import RestartLimit
+from envbatch._backends.cluster.last_seen import LastSeen
+from envbatch._backends.cluster.rows import Results, Rows
+from envbatch._backends.cluster.shard import Description, MakePool, ResetOrder, StepOrder
+from envbatch._backends.remote import batched_spaces
+from envbatch._backends.remote.faults import RestartLimit
+from envbatch._backends.remote.phases import Outcomes, Phases
+from envbatch._backends.remote.vector_env import RemoteVectorEnv, exclusive
 from envbatch._backends.results import Info, StepResult
 from envbatch._backends.seeds import seeds_of
 from envbatch._backends.selection import (
-    checked_env_ids,
     distinct_env_ids,
     for_each_env,
     reset_mask,
-    to_restore,
 )
 from envbatch._backends.settings import Settings
 from envbatch._backends.space_tree import holds_arrays
@@ -41,7 +40,7 @@ _PICKLE_VERSION = 1
 _IDLE_SECONDS, _BUSY_SECONDS = 30, 1
 
 
-class RayVectorEnv(ExclusiveVectorEnv):
+class RayVectorEnv(RemoteVectorEnv):
     """A pool on each of several Ray actors, with the contract of `SyncVectorEnv`.
 
     `make_vec(..., backend="ray")` makes it.
@@ -53,7 +52,7 @@ class RayVectorEnv(ExclusiveVectorEnv):
         self, make_pool: MakePool, settings: Settings, options: Options, remake: Callable[[], Any]
     ) -> None:
         self._take_ownership()
-        self._options, self._remake, self._batch_size = options, remake, settings.batch_size
+        self._remake, self._batch_size = remake, settings.batch_size
         self.num_envs, self.autoreset_mode = settings.num_envs, settings.autoreset_mode
         self._actors = Actors(make_pool, self.num_envs, options)
         self._starts = np.array([share.start for share in self._actors.shares])
@@ -68,14 +67,12 @@ class RayVectorEnv(ExclusiveVectorEnv):
         self._phases = Phases(self._outcomes, self.autoreset_mode)
         self._restarts = RestartLimit(options.max_restarts, options.restart_window)
         # What each request asked, for which envs; and the results that recv has yet to give.
-        self._asked: dict[Request, tuple[Rows, tuple[Any, ...]]] = {}
+        self._asked: dict[Request, tuple[Rows, ResetOrder | StepOrder]] = {}
         self._arrived = collections.deque[tuple[Rows, StepResult]]()
-        # With restart, each actor's last observations, and whose episodes they ended.
-        self._last: dict[int, Any] = {
-            actor: create_empty_array(self.single_observation_space, len(share), np.zeros)
-            for actor, share in enumerate(self._actors.shares if options.restart else ())
-        }
-        self._was_last = np.zeros(self.num_envs, bool)
+        self._last_seen: LastSeen | None = None
+        if options.restart:
+            space = self.single_observation_space
+            self._last_seen = LastSeen(space, self._actors.shares, self.autoreset_mode)
 
     def _adopt(self, shards: list[Description]) -> None:
         first = shards[0]
@@ -87,24 +84,17 @@ class RayVectorEnv(ExclusiveVectorEnv):
             batched_spaces.require_equal(role, spaces)
         self.metadata, self.render_mode = first.metadata, first.render_mode
         self._is_dense, self._has_pickles = first.is_dense, first.has_pickles
+        self._atari_game = first.atari_game
         self._results = Results(first.observation_space, first.is_dense)
-        self._actions = Values(first.action_space)
-        for leaf in (*self._results.observations.tree.leaves, *self._actions.tree.leaves):
+        self._actions = NestedActionFormat(None, first.action_space, self.num_envs)
+        for leaf in (*self._results.observations.leaves, *self._actions.tree.leaves):
             if not holds_arrays(leaf) and not isinstance(batch_space(leaf), Tuple):
                 raise ValueError(f"backend='ray' cannot join batches of the space {leaf}.")
-        self._buffers = BufferFormat(
-            self._results.observations.tree, self.num_envs, first.reward_type
-        )
+        self._buffers = BufferFormat(self._results.observations, self.num_envs, first.reward_type)
         _hardware.require_memory("this kind", self.num_envs, 7 * self._buffers.bytes_an_env)
         self.single_observation_space, self.single_action_space = first[:2]
         self.observation_space = batch_space(first.observation_space, self.num_envs)
         self.action_space = batch_space(first.action_space, self.num_envs)
-        self._formats = [
-            ActionFormat(f"the action{path or ' space'}", leaf, self.num_envs)
-            if holds_arrays(leaf)
-            else None
-            for path, leaf in zip(self._actions.tree.paths, self._actions.tree.leaves, strict=True)
-        ]
 
     @property
     def num_workers(self) -> int:
@@ -115,10 +105,6 @@ class RayVectorEnv(ExclusiveVectorEnv):
     def reset(
         self, *, seed: Seed = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Any, Info]:
-        """Reset all envs, or those in `options["reset_mask"]`. Discards work in flight.
-
-        An integer seed gives env `i` the seed `seed + i`.
-        """
         mask = reset_mask(options, self.num_envs)
         self._submit_reset(seed, options, mask)
         observations, *_, info = self._results.join(self._in_order())
@@ -127,12 +113,11 @@ class RayVectorEnv(ExclusiveVectorEnv):
 
     @exclusive
     def step(self, actions: Any, out: Buffers | None = None) -> StepResult:
-        """Step every env. With `out`, write into its four buffers and return them."""
         self._phases.require_ready(None)
         arrays = None if out is None else self._buffers.arrays_of(out)
         actions = self._checked(actions, None)
         for actor, ids in enumerate(self._ids):
-            self._ask(actor, ids, ("step", self._actions.take(actions, ids), None))
+            self._ask(actor, ids, StepOrder(self._actions.tree.take(actions, ids), None))
         observations, *outcomes, info = self._results.join(self._in_order(), arrays and arrays[3:])
         self._outcomes.terminated[:], self._outcomes.truncated[:] = outcomes[1:]
         self._phases.note_step(None)
@@ -144,7 +129,6 @@ class RayVectorEnv(ExclusiveVectorEnv):
 
     @exclusive
     def async_reset(self, *, seed: Seed = None, options: Mapping[str, Any] | None = None) -> None:
-        """Start to reset every env, for `recv` to return. Discards work in flight."""
         self._require_no_mask(options)
         self._submit_reset(seed, options, None)
         self._phases.note_reset(None)
@@ -152,45 +136,30 @@ class RayVectorEnv(ExclusiveVectorEnv):
 
     @exclusive
     def send(self, actions: Any, env_ids: Any = None) -> None:
-        """Start to step the given envs, or all of them, for `recv` to return."""
         ids = distinct_env_ids(env_ids, self.num_envs)
         self._phases.require_ready(ids)
         actions = self._checked(actions, ids)
         for actor, rows, own_ids in self._deal(ids):
             is_whole = np.array_equal(ids[rows], self._ids[actor])
-            request = self._actions.take(actions, rows), None if is_whole else own_ids
-            self._ask(actor, ids[rows], ("step", *request))
+            own = self._actions.tree.take(actions, rows)
+            self._ask(actor, ids[rows], StepOrder(own, None if is_whole else own_ids))
         self._phases.note_sent(ids)
 
     @exclusive
     def recv(self) -> StepResult:
-        """Wait for the first `batch_size` envs to finish, or for all if fewer are in flight.
-
-        Returns what `step` does, with a row for each env in `info["env_id"]`.
-        """
-        self._phases.require_in_flight()
-        ids, result = self._receive(min(self._batch_size, self._phases.in_flight))
+        ids, result = self._receive(self._count_to_receive())
         self._numbered(result[4], ids)
         return result
 
     @exclusive
     def snapshot(self, env_ids: Any = None) -> list[bytes]:
-        """The whole state of each of the given envs, or of all."""
-        ids = checked_env_ids(env_ids, self.num_envs)
-        self._phases.require_received(ids)
-        return self._for_each("snapshot", np.arange(self.num_envs) if ids is None else ids)
+        return self._for_each("snapshot", self._to_snapshot(env_ids))
 
     @exclusive
     def restore(
         self, snapshots: Iterable[bytes], env_ids: Any = None, *, allow_pickle: bool = False
     ) -> None:
-        """Give each of the given envs, or all, the state in a snapshot. All or none change.
-
-        The snapshots of Python envs are pickles, which can run code, and need `allow_pickle`.
-        """
-        snapshots, _ = to_restore(snapshots, env_ids, self.num_envs)
-        ids = distinct_env_ids(env_ids, self.num_envs)
-        self._phases.require_received(ids)
+        snapshots, ids = self._to_restore(snapshots, env_ids)
         self._actors.start_missing()
         restored: list[int] = []
         for actor, rows, own_ids in self._deal(ids):
@@ -204,9 +173,10 @@ class RayVectorEnv(ExclusiveVectorEnv):
                 raise
             restored.append(actor)
         self._learn_phases(ids)
-        if self._options.restart:
-            seen = self._actors.run("observe", dict.fromkeys(restored, ()))
-            self._last |= {actor: each for actor, each in seen.items() if each is not None}
+        if self._last_seen:
+            for actor, seen in self._actors.run("observe", dict.fromkeys(restored, ())).items():
+                if seen is not None:
+                    self._last_seen.observations[actor] = seen
 
     @exclusive
     def _call(
@@ -217,7 +187,6 @@ class RayVectorEnv(ExclusiveVectorEnv):
 
     @exclusive
     def set_attr(self, name: str, values: Any) -> None:
-        """Set an attribute, from one value for all the envs or a list with one for each."""
         self._phases.require_received(None)
         each = for_each_env(values, self.num_envs)
         requests = [
@@ -231,11 +200,8 @@ class RayVectorEnv(ExclusiveVectorEnv):
         self._actors.close(_BUSY_SECONDS if self._asked else _IDLE_SECONDS)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        parts = channel.for_worker((self._remake, self._public_attributes()))
+        parts = _pickling.by_value((self._remake, self._public_attributes()))
         return _unpickled, (_PICKLE_VERSION, parts, self.snapshot())
-
-    def _phase_names(self) -> list[bytes]:
-        return self._phases.names()
 
     def _after_failure(self, error: BaseException) -> None:
         if isinstance(error, ActorLost) or not isinstance(error, Exception):
@@ -250,13 +216,13 @@ class RayVectorEnv(ExclusiveVectorEnv):
 
     def _checked(self, actions: Any, ids: Rows | None) -> Any:
         tree, count = self._actions.tree, self.num_envs if ids is None else len(ids)
-        leaves = []
-        for form, path, values in zip(
-            self._formats, tree.paths, tree.flatten(actions, "actions"), strict=True
-        ):
-            if form is None and (isinstance(values, str) or len(values := tuple(values)) != count):
+        leaves = self._actions.checked_leaves(actions, ids)
+        for place, (path, leaf) in enumerate(zip(tree.paths, tree.leaves, strict=True)):
+            if holds_arrays(leaf):
+                continue
+            if isinstance(leaves[place], str) or len(values := tuple(leaves[place])) != count:
                 raise ValueError(f"actions{path} must be a list, with a value for each env.")
-            leaves.append(values if form is None else form.checked(values, ids))
+            leaves[place] = values
         return tree.nest(leaves)
 
     def _deal(self, ids: Rows) -> Iterable[tuple[int, Rows, Rows]]:
@@ -291,11 +257,12 @@ class RayVectorEnv(ExclusiveVectorEnv):
         self._actors.start_missing()
         for actor, share in enumerate(self._actors.shares):
             rows = slice(share.start, share.stop)
-            request = seeds and seeds[rows], own, None if mask is None else mask[rows]
-            self._ask(actor, self._ids[actor], ("reset", *request))
+            order = ResetOrder(seeds and seeds[rows], own, None if mask is None else mask[rows])
+            self._ask(actor, self._ids[actor], order)
 
-    def _ask(self, actor: int, ids: Rows, question: tuple[Any, ...]) -> None:
-        self._asked[self._actors.submit(actor, *question)] = ids, question
+    def _ask(self, actor: int, ids: Rows, order: ResetOrder | StepOrder) -> None:
+        name = "reset" if isinstance(order, ResetOrder) else "step"
+        self._asked[self._actors.submit(actor, name, *order)] = ids, order
 
     def _in_order(self) -> list[StepResult]:
         while self._asked:
@@ -332,50 +299,37 @@ class RayVectorEnv(ExclusiveVectorEnv):
         try:
             result = self._actors.result(request)
         except ActorLost as loss:
-            if not self._options.restart:
+            if not self._last_seen:
                 raise
-            self._replace(request.actor, loss)
+            self._replace(request.actor, loss, self._last_seen)
             return
         except Exception:
-            is_refusal = self._asked[request][1][0] == "reset" and not self._phases.in_flight
+            _, order = self._asked[request]
+            is_refusal = isinstance(order, ResetOrder) and not self._phases.in_flight
             self._discard_work(forget=True)
             if is_refusal:  # as of bad options, perhaps before any env moved
                 self._learn_phases(np.arange(self.num_envs))
             raise
-        ids, question = self._asked.pop(request)
+        ids, order = self._asked.pop(request)
         self._arrived.append((ids, result))
-        if self._options.restart:
-            self._remember(request.actor, ids, result, question)
+        if self._last_seen:
+            self._last_seen.note(request.actor, ids, order, result)
 
     def _learn_phases(self, ids: Rows) -> None:
         for env, name in zip(ids.tolist(), self._for_each("phases", ids), strict=True):
             self._phases.set(env, name)
-        self._was_last[ids] = self._outcomes.has_ended[ids]
+        if self._last_seen:
+            self._last_seen.has_ended[ids] = self._outcomes.has_ended[ids]
 
-    def _remember(self, actor: int, ids: Rows, result: StepResult, question: Any) -> None:
-        share, values, seen = self._actors.shares[actor], self._results.observations, result[0]
-        if question[0] == "step" and question[2] is not None:
-            rows = np.arange(len(share))
-            rows[ids - share.start] = len(share) + np.arange(len(ids))
-            seen = values.take(values.join([self._last[actor], seen]), rows)
-        self._last[actor] = seen
-        if question[0] == "reset":
-            self._was_last[ids if question[3] is None else ids[question[3]]] = False
-        elif self.autoreset_mode.value != "SameStep":
-            self._was_last[ids] = result[2] | result[3]
-
-    def _replace(self, actor: int, loss: ActorLost) -> None:
+    def _replace(self, actor: int, loss: ActorLost, last_seen: LastSeen) -> None:
         try:
             self._restarts.count(loss)
         except RuntimeError:
             self._discard_work(forget=True)
             raise
-        share = self._actors.shares[actor]
         lost = [request for request in self._asked if request.actor == actor]
         self._actors.start_missing()
-        self._actors.submit(
-            actor, "take_over", self._last[actor], self._was_last[share.start : share.stop]
-        )
+        self._actors.submit(actor, "take_over", *last_seen.of(actor))
         for request in lost:
             self._ask(actor, *self._asked.pop(request))
 
@@ -391,8 +345,7 @@ class RayVectorEnv(ExclusiveVectorEnv):
 
 def _unpickled(version: int, parts: bytes, snapshots: list[bytes]) -> Any:
     # Stored pickles name this function.
-    if version != _PICKLE_VERSION:
-        raise ValueError(f"This pickle has version {version}; it needs a newer envbatch.")
+    _pickling.require_version(version, _PICKLE_VERSION)
     remake, public = pickle.loads(parts)
     envs = remake()
     envs.restore(snapshots, allow_pickle=True)

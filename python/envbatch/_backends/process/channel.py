@@ -5,12 +5,10 @@ stream, and neither side waits for the other to read a large one: that goes in a
 """
 
 import os
-import pickle
 import select
 import socket
 import struct
 import time
-from typing import Any
 
 _TICKET_BYTES = 8
 _MOST_IN_A_PACKET = 16_384
@@ -19,21 +17,6 @@ _ROOM_FOR_A_FILE = 32  # at least CMSG_SPACE of one descriptor, which Windows la
 
 def socket_pair() -> tuple[socket.socket, socket.socket]:
     return socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-
-
-def for_worker(value: Any) -> bytes:
-    """Workers cannot import a script's own functions and classes, so those go by value."""
-    import cloudpickle  # here, so that importing envbatch stays light
-
-    pickled: bytes = cloudpickle.dumps(value)
-    return pickled
-
-
-def for_pool(value: Any) -> bytes:
-    try:
-        return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)  # several times as fast
-    except (pickle.PicklingError, AttributeError):
-        return for_worker(value)
 
 
 def send(channel: socket.socket, ticket: int, body: bytes) -> None:

@@ -11,11 +11,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from envbatch import _hardware
-from envbatch._backends.process import channel, faults, registry
+from envbatch import _hardware, _pickling
+from envbatch._backends.process import channel
 from envbatch._backends.process.launch import Process
 from envbatch._backends.process.options import Options
 from envbatch._backends.process.worker import Answer, Request
+from envbatch._backends.remote import faults, registry
 from envbatch._core import Doorbells
 
 # After one of these has failed, the envs are no longer where the caller believes.
@@ -213,7 +214,7 @@ class Crew:
         return process.end(patience)
 
     def _body_of(self, job: _Job) -> bytes:
-        return channel.for_worker(Request(job.verb, job.arguments, job.values is None))
+        return _pickling.by_value(Request(job.verb, job.arguments, job.values is None))
 
     def _post(self, worker: _Worker, job: _Job, body: bytes | None = None) -> None:
         if (process := worker.process) is None:

@@ -11,9 +11,9 @@ import numpy as np
 from gymnasium.utils import EzPickle
 from gymnasium.vector import AutoresetMode
 
-from envbatch import _hardware
-from envbatch._backends.process import channel, registry
+from envbatch import _hardware, _pickling
 from envbatch._backends.process.memory import SharedArrays
+from envbatch._backends.remote import registry
 from envbatch._backends.space_tree import SpaceTree
 from envbatch._core import PlainSteps
 
@@ -127,7 +127,7 @@ class Host:
                 "and not its state. Such an env has no snapshots."
             )
         observation = self._last_observation(env) if has_started else None
-        return channel.for_worker((self._envs[env], observation, env in self._lost))
+        return _pickling.by_value((self._envs[env], observation, env in self._lost))
 
     def stage(self, env: int, request: tuple[bytes, bool]) -> None:
         """The half of restoring that can fail."""

@@ -13,7 +13,7 @@ import traceback
 from collections.abc import Sequence
 from typing import Any
 
-from envbatch import _hardware
+from envbatch import _hardware, _pickling
 from envbatch._backends.process import channel, worker
 
 _log = logging.getLogger("envbatch")
@@ -64,7 +64,7 @@ class Process:
     def ask_to_close(self, ticket: int, envs: range) -> None:
         with contextlib.suppress(OSError):
             request = worker.Request("close", dict.fromkeys(envs))
-            channel.send(self.connection, ticket, channel.for_worker(request))
+            channel.send(self.connection, ticket, _pickling.by_value(request))
 
     def wait_until_closed(self, ticket: int, deadline: float) -> None:
         while not self.has_exited() and time.monotonic() < deadline:

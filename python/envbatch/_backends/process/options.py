@@ -1,7 +1,5 @@
 """The checked arguments of a pool of workers."""
 
-import math
-import numbers
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,11 +21,3 @@ class Options:
     restart: bool
     max_restarts: int
     restart_window: float
-
-
-def seconds(name: str, value: Any) -> float:
-    if not isinstance(value, numbers.Real):
-        raise TypeError(f"{name} must be a number of seconds, not {value!r}.")
-    if not 0 < float(value) <= math.inf:
-        raise ValueError(f"{name} must be a positive number of seconds, not {value}.")
-    return float(value)

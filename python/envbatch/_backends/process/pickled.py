@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from envbatch._backends.phases import PHASES
+from envbatch._backends.base import PHASES
 from envbatch._backends.snapshots import PICKLED_MAGIC, sealed, unsealed
 
 _VERSION = b"1"

@@ -9,8 +9,8 @@ from gymnasium.vector.utils import batch_space, concatenate, create_empty_array,
 
 from envbatch._backends.actions import ActionFormat
 from envbatch._backends.process.host import Loose, Report
-from envbatch._backends.process.infos import batch_infos
 from envbatch._backends.process.memory import SharedArrays
+from envbatch._backends.remote.infos import batch_infos
 from envbatch._backends.results import Info
 from envbatch._backends.selection import EnvIds
 

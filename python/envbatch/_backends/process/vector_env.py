@@ -11,34 +11,33 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from envbatch import _hardware
+from envbatch import _hardware, _pickling
 from envbatch._backends.base import Seed
 from envbatch._backends.buffers import BufferFormat, Buffers
-from envbatch._backends.exclusive import ExclusiveVectorEnv, exclusive
-from envbatch._backends.phases import Outcomes, Phases
-from envbatch._backends.process import batched_spaces, channel, pickled
+from envbatch._backends.process import pickled
 from envbatch._backends.process.crew import Crew
 from envbatch._backends.process.memory import SharedArrays
-from envbatch._backends.process.options import MOST_ENVS, Options, seconds
+from envbatch._backends.process.options import MOST_ENVS, Options
 from envbatch._backends.process.transfer import Transfer
+from envbatch._backends.remote import batched_spaces
+from envbatch._backends.remote.phases import Outcomes, Phases
+from envbatch._backends.remote.vector_env import RemoteVectorEnv, exclusive
 from envbatch._backends.results import Info, StepResult
 from envbatch._backends.seeds import seeds_of
 from envbatch._backends.selection import (
-    checked_env_ids,
     distinct_env_ids,
     for_each_env,
     reset_mask,
-    to_restore,
 )
 from envbatch._backends.settings import AUTORESET_MODES
-from envbatch._inputs import one_of, true_or_false, whole_number
+from envbatch._inputs import one_of, seconds, true_or_false, whole_number
 
 _MOST_WORKERS = 1024
 _PICKLE_VERSION = 1
 _FORKS = {"None": False, "spawn": False, "forkserver": False, "fork": True}
 
 
-class ProcessVectorEnv(ExclusiveVectorEnv):
+class ProcessVectorEnv(RemoteVectorEnv):
     """Any Python envs, several to a worker process, with the results of `SyncVectorEnv`.
 
     It takes the place and the arguments of `gymnasium.vector.AsyncVectorEnv`.
@@ -167,10 +166,6 @@ class ProcessVectorEnv(ExclusiveVectorEnv):
     def reset(
         self, *, seed: Seed = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Any, Info]:
-        """Reset all envs, or those in `options["reset_mask"]`. Discards work in flight.
-
-        An integer seed gives env `i` the seed `seed + i`.
-        """
         mask = reset_mask(options, self.num_envs)
         starts = self._starts(seed, options, mask)
         if mask is not None:
@@ -185,7 +180,6 @@ class ProcessVectorEnv(ExclusiveVectorEnv):
 
     @exclusive
     def step(self, actions: Any, out: Buffers | None = None) -> StepResult:
-        """Step every env. With `out`, write into its four buffers and return them."""
         shared, everyone = self._shared, range(self.num_envs)
         self._phases.require_ready(None)
         arrays = None if out is None else self._buffers.arrays_of(out)
@@ -209,7 +203,6 @@ class ProcessVectorEnv(ExclusiveVectorEnv):
 
     @exclusive
     def async_reset(self, *, seed: Seed = None, options: Mapping[str, Any] | None = None) -> None:
-        """Start to reset every env, for `recv` to return. Discards work in flight."""
         self._require_no_mask(options)
         starts = self._starts(seed, options, None)
         self._discard_work()
@@ -219,7 +212,6 @@ class ProcessVectorEnv(ExclusiveVectorEnv):
 
     @exclusive
     def send(self, actions: Any, env_ids: Any = None) -> None:
-        """Start to step the given envs, or all of them, for `recv` to return."""
         ids = distinct_env_ids(env_ids, self.num_envs)
         self._phases.require_ready(ids)
         loose = self._transfer.put_actions(actions, ids)
@@ -231,12 +223,7 @@ class ProcessVectorEnv(ExclusiveVectorEnv):
 
     @exclusive
     def recv(self) -> StepResult:
-        """Wait for the first `batch_size` envs to finish, or for all if fewer are in flight.
-
-        Returns what `step` does, with a row for each env in `info["env_id"]`.
-        """
-        self._phases.require_in_flight()
-        ids, info = self._receive(min(self._batch_size, self._phases.in_flight))
+        ids, info = self._receive(self._count_to_receive())
         info.update(env_id=ids, _env_id=np.ones(len(ids), bool))
         shared = self._shared
         return (
@@ -250,9 +237,7 @@ class ProcessVectorEnv(ExclusiveVectorEnv):
     @exclusive
     def snapshot(self, env_ids: Any = None) -> list[bytes]:
         """A pickle of each of the given envs, or of all, with its place in its episode."""
-        ids = checked_env_ids(env_ids, self.num_envs)
-        self._phases.require_received(ids)
-        envs = range(self.num_envs) if ids is None else ids.tolist()
+        envs = self._to_snapshot(env_ids).tolist()
         phases = {env: self._phases.name_of(env) for env in envs}
         pickles = self._crew.run("snapshot", {env: phases[env] != b"unstarted" for env in envs})
         return [pickled.dump(phases[env], pickles[env]) for env in envs]
@@ -265,9 +250,7 @@ class ProcessVectorEnv(ExclusiveVectorEnv):
 
         These snapshots are pickles, which can run code, and so need `allow_pickle`.
         """
-        snapshots, _ = to_restore(snapshots, env_ids, self.num_envs)
-        ids = distinct_env_ids(env_ids, self.num_envs)
-        self._phases.require_received(ids)
+        snapshots, ids = self._to_restore(snapshots, env_ids)
         loaded = {
             env: pickled.load(snapshots[index], index) for index, env in enumerate(ids.tolist())
         }
@@ -295,7 +278,6 @@ class ProcessVectorEnv(ExclusiveVectorEnv):
 
     @exclusive
     def set_attr(self, name: str, values: Any) -> None:
-        """Set an attribute, from one value for all the envs or a list with one for each."""
         self._phases.require_received(None)
         each = for_each_env(values, self.num_envs)
         self._crew.run(
@@ -311,22 +293,16 @@ class ProcessVectorEnv(ExclusiveVectorEnv):
         parts = (self._env_fns, dataclasses.asdict(self._options), self._public_attributes())
         return {
             "version": _PICKLE_VERSION,
-            "parts": channel.for_worker(parts),
+            "parts": _pickling.by_value(parts),
             "snapshots": self.snapshot(),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["version"] != _PICKLE_VERSION:
-            raise ValueError(
-                f"This pickle has version {state['version']}; it needs a newer envbatch."
-            )
+        _pickling.require_version(state["version"], _PICKLE_VERSION)
         env_fns, options, public = pickle.loads(state["parts"])
         self._start(env_fns, Options(**options))
         self.restore(state["snapshots"], allow_pickle=True)
         vars(self).update(public)
-
-    def _phase_names(self) -> list[bytes]:
-        return self._phases.names()
 
     def _after_failure(self, error: BaseException) -> None:
         if self._crew.is_spoilt or not isinstance(error, Exception):

@@ -9,9 +9,6 @@ from numpy.typing import NDArray
 from envbatch._backends.selection import EnvIds
 from envbatch._core import ResetNeeded
 
-# In the engine's order.
-PHASES = (b"running", b"ended", b"unstarted")
-
 
 class Outcomes(NamedTuple):
     """The flags of each env's last step, which the owner keeps, and who waits for a reset."""
@@ -67,10 +64,8 @@ class Phases:
         return [self.name_of(env) for env in range(len(self._has_started))]
 
     def set(self, env: int, name: bytes) -> None:
-        self._has_started[env], self._outcomes.has_ended[env] = (
-            name != b"unstarted",
-            name == b"ended",
-        )
+        self._has_started[env] = name != b"unstarted"
+        self._outcomes.has_ended[env] = name == b"ended"
         self._all_have_started = False
 
     def require_started(self, mask: NDArray[np.bool_]) -> None:

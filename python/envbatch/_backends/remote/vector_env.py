@@ -1,24 +1,51 @@
-"""One caller at a time, for vector envs whose envs are in other processes."""
+"""The base of vector envs whose envs are in other processes: one caller at a time, in order."""
 
 import abc
 import functools
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
+import numpy as np
+from numpy.typing import NDArray
+
 from envbatch._backends.base import PoolVectorEnv
+from envbatch._backends.remote.phases import Phases
+from envbatch._backends.selection import checked_env_ids, distinct_env_ids, to_restore
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
-class ExclusiveVectorEnv(PoolVectorEnv):
+class RemoteVectorEnv(PoolVectorEnv):
+    _phases: Phases
+
     def _take_ownership(self) -> None:
         self._owner, self._lock = os.getpid(), threading.Lock()
 
     @abc.abstractmethod
     def _after_failure(self, error: BaseException) -> None:
         """Asks for a reset, if the failure leaves the envs in doubt."""
+
+    def _phase_names(self) -> list[bytes]:
+        return self._phases.names()
+
+    def _count_to_receive(self) -> int:
+        self._phases.require_in_flight()
+        return min(self._batch_size, self._phases.in_flight)
+
+    def _to_snapshot(self, env_ids: Any) -> NDArray[np.integer[Any]]:
+        ids = checked_env_ids(env_ids, self.num_envs)
+        self._phases.require_received(ids)
+        return np.arange(self.num_envs) if ids is None else ids
+
+    def _to_restore(
+        self, snapshots: Iterable[bytes], env_ids: Any
+    ) -> tuple[list[bytes], NDArray[np.integer[Any]]]:
+        snapshots, _ = to_restore(snapshots, env_ids, self.num_envs)
+        ids = distinct_env_ids(env_ids, self.num_envs)
+        self._phases.require_received(ids)
+        return snapshots, ids
 
     def _require_free(self) -> None:
         if self._lock.locked() and os.getpid() == self._owner:
@@ -30,7 +57,7 @@ class ExclusiveVectorEnv(PoolVectorEnv):
 
 def exclusive(method: _Method) -> _Method:
     @functools.wraps(method)
-    def guarded(self: ExclusiveVectorEnv, /, *args: Any, **kwargs: Any) -> Any:
+    def guarded(self: RemoteVectorEnv, /, *args: Any, **kwargs: Any) -> Any:
         if self.closed:
             raise RuntimeError("These envs are closed. Make new ones with make_vec().")
         if os.getpid() != self._owner:

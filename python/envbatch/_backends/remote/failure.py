@@ -4,7 +4,7 @@ import pickle
 import traceback
 from typing import Any, NamedTuple
 
-from envbatch._backends.process import channel
+from envbatch import _pickling
 
 
 class Failure(NamedTuple):
@@ -14,11 +14,11 @@ class Failure(NamedTuple):
     @classmethod
     def of(cls, error: Exception) -> "Failure":
         try:
-            pickled = channel.for_pool(error)
+            pickled = _pickling.by_name(error)
             pickle.loads(pickled)
         except Exception:
             # Pickle calls the class with `args`, which many exceptions do not take.
-            pickled = channel.for_pool(_Plain(type(error), str(error)))
+            pickled = _pickling.by_name(_Plain(type(error), str(error)))
         return cls(pickled, "".join(traceback.format_exception(error)))
 
 

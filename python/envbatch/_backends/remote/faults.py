@@ -6,7 +6,7 @@ import pickle
 import signal
 import time
 
-from envbatch._backends.process.failure import Failure
+from envbatch._backends.remote.failure import Failure
 
 _log = logging.getLogger("envbatch")
 

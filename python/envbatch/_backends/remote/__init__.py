@@ -1,0 +1,1 @@
+"""What the backends whose envs are in other processes share: workers, and Ray's actors."""

@@ -1,0 +1,90 @@
+"""Wrappers that take each action several times."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from envbatch._backends.base import Envs
+from envbatch._inputs import whole_number
+from envbatch.wrappers._base import Mask, everyone_or, has_whole_contract
+from envbatch.wrappers._finals import read_finals, write_finals
+from envbatch.wrappers._stepper import Stepper
+from envbatch.wrappers._table import Ids
+
+# A step cannot be interrupted.
+_MOST_REPEATS = 10_000
+
+
+class RepeatAction(Stepper):
+    """Takes each action `num_repeats` times, or until the episode ends, and sums the rewards."""
+
+    def __init__(self, env: Envs, num_repeats: int) -> None:
+        super().__init__(env)
+        if not has_whole_contract(self):
+            raise TypeError(
+                f"{type(self).__name__} must stop the envs that end, which only envbatch's own "
+                "envs and wrappers allow. Wrap the single envs instead, with make_vec's wrappers=."
+            )
+        self.num_repeats = whole_number("The number of repeats", num_repeats, 1, _MOST_REPEATS)
+        self._taken = np.zeros(self.num_envs, np.int64)
+
+    def _state(self) -> dict[str, NDArray[Any]]:
+        return {"is_filler": self._is_filler}
+
+    def _forget_work(self) -> None:
+        super()._forget_work()
+        self._taken[:] = 0
+
+    def _begin(self, envs: Ids) -> None:
+        self._launch(envs)
+
+    def _arrive(self, envs: Ids, result: Any) -> None:
+        ended, is_repeat = result[2] | result[3], self._taken[envs] > 0
+        rewards = result[1] + np.where(is_repeat, self._table.rewards[envs], 0)
+        result = self._seen(envs, (result[0], rewards, *result[2:]), is_repeat)
+        self._table.put(envs, result)
+        taken = self._taken[envs] + 1
+        is_done = self._fillers(ended, envs) | ended | (taken == self.num_repeats)
+        self._taken[envs] = taken * ~is_done
+        self._ready.extend(envs[is_done].tolist())
+        if not is_done.all():
+            self._launch(envs[~is_done])
+
+    def _seen(self, envs: Ids, result: Any, is_repeat: NDArray[np.bool_]) -> Any:
+        return result
+
+
+class MaxAndSkipObservation(RepeatAction):
+    """Repeats each action `skip` times, and gives the greater of the last two observations."""
+
+    def __init__(self, env: Envs, skip: int = 4) -> None:
+        super().__init__(env, whole_number("skip", skip, 2))
+        if not self._tree.is_leaf:
+            raise TypeError(
+                f"MaxAndSkipObservation takes one array, not {self.single_observation_space}."
+            )
+        self._previous = np.zeros_like(self._table.leaves[0])
+
+    def _state(self) -> dict[str, NDArray[Any]]:
+        return {**super()._state(), "shown": self._table.leaves[0]}
+
+    def _after_reset(self, observations: Any, info: Any, mask: Mask) -> tuple[Any, Any]:
+        # The envs outside the mask show what they showed before, not their last frame alone.
+        self._table.leaves[0][everyone_or(mask)] = observations[everyone_or(mask)]
+        return self._table.observations(self._everyone), info
+
+    def _seen(self, envs: Ids, result: Any, is_repeat: NDArray[np.bool_]) -> Any:
+        space, frames, info = self.single_observation_space, result[0], result[4]
+        before, self._previous[envs] = self._previous[envs], frames
+        rows, finals = read_finals(space, result)
+        if finals is not None:
+            pooled = _pooled(finals, before[rows], is_repeat[rows])
+            info = write_finals(space, info, rows, pooled, len(envs))
+            is_repeat = is_repeat & ~(result[2] | result[3])
+        return _pooled(frames, before, is_repeat), *result[1:4], info
+
+
+def _pooled(frames: NDArray[Any], before: NDArray[Any], has_two: NDArray[np.bool_]) -> NDArray[Any]:
+    before[~has_two] = frames[~has_two]
+    return np.maximum(frames, before)  # type: ignore[no-any-return]

@@ -1,0 +1,81 @@
+"""A time limit on any vector env."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from numpy.typing import NDArray
+
+from envbatch._backends.base import Envs, Seed
+from envbatch._inputs import whole_number
+from envbatch.wrappers._base import Mask, everyone_or, has_whole_contract, require_masked_reset
+from envbatch.wrappers._finals import write_finals
+from envbatch.wrappers._stepper import Stepper
+from envbatch.wrappers._table import Ids
+
+
+class TimeLimit(Stepper):
+    """Truncates episodes after `max_episode_steps`. `make_vec`'s own argument is much faster."""
+
+    def __init__(self, env: Envs, max_episode_steps: int) -> None:
+        super().__init__(env)
+        require_masked_reset(env, "TimeLimit")
+        self.max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1)
+        self._steps = np.zeros(self.num_envs, np.int64)
+        # Ended by this limit alone, so that the inner env knows nothing of it.
+        self._is_cut = np.zeros(self.num_envs, bool)
+        self._awaits_reset = np.zeros(self.num_envs, bool)
+
+    def _state(self) -> dict[str, NDArray[Any]]:
+        return {"is_filler": self._is_filler, "steps": self._steps, "is_cut": self._is_cut}
+
+    def _on_reset(self, seed: Seed, mask: Mask) -> None:
+        self._steps[everyone_or(mask)] = self._is_cut[everyone_or(mask)] = 0
+
+    def _forget_work(self) -> None:
+        super()._forget_work()
+        self._awaits_reset[:] = False
+
+    def _begin(self, envs: Ids) -> None:
+        cut = envs[self._is_cut[envs]]
+        if len(cut) and not self._resets_next_step:
+            raise ResetNeeded(
+                f"env {cut[0]} has ended and will not reset itself. Call "
+                'reset(options={"reset_mask": terminated | truncated}). No env was stepped.'
+            )
+        # Other envs than ours can only step all at once, and the cut ones' steps are thrown away.
+        self._launch(envs[~self._is_cut[envs]] if has_whole_contract(self) else envs)
+        self._awaits_reset[cut] = True
+
+    def _arrive(self, envs: Ids, result: Any) -> None:
+        table, ended, was_cut = self._table, result[2] | result[3], self._is_cut[envs]
+        steps = np.where(self._fillers(ended, envs), 0, self._steps[envs] + 1)
+        is_late = steps >= self.max_episode_steps
+        table.put(envs, (*result[:3], result[3] | is_late, result[4]))
+        self._steps[envs] = steps * ~ended
+        self._is_cut[envs] = was_cut | is_late & ~ended
+        if self._resets_at_once:
+            self._awaits_reset[envs] = was_cut = self._is_cut[envs]
+        self._ready.extend(envs[~was_cut].tolist())
+
+    def _is_unsettled(self) -> bool:
+        return bool(self._awaits_reset.any())
+
+    def _settle(self) -> None:
+        table, (envs,) = self._table, self._awaits_reset.nonzero()
+        finals: dict[str, Any] = {}
+        if self._resets_at_once:
+            everyone = np.arange(len(envs))
+            finals = write_finals(
+                self.single_observation_space, {}, everyone, table.observations(envs), len(envs)
+            )
+            finals.update(final_info=table.info.take(envs), _final_info=finals["_final_obs"])
+        else:
+            table.rewards[envs] = table.terminated[envs] = table.truncated[envs] = 0
+        observations, info = self.env.reset(options={"reset_mask": self._awaits_reset.copy()})
+        table.put_observations(envs, observations, envs)
+        table.info.put(envs, info, envs)
+        table.info.add(envs, finals)
+        self._steps[envs] = 0
+        self._is_cut[envs] = self._is_filler[envs] = self._awaits_reset[envs] = False
+        self._ready.extend(envs.tolist())
