@@ -15,7 +15,7 @@ run: $(VENV)/.built
 	$(BIN)/envbatch train ppo CartPole-v1 --out runs/cartpole-$$(date +%Y%m%d-%H%M%S)
 
 test: $(VENV)/.built
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile -rfEs
 
 test-slow: $(VENV)/.built
 	$(BIN)/pytest -m slow

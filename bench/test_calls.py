@@ -87,5 +87,6 @@ def test_snapshot(benchmark, cartpoles):
 
 def test_restore(benchmark, cartpoles):
     snapshots = cartpoles.snapshot()
+    cartpoles.reset(seed=1)
     benchmark(cartpoles.restore, snapshots)
     assert cartpoles.snapshot() == snapshots

@@ -56,7 +56,7 @@ class Twin:
             getattr(self, name)(argument)
 
 
-def check_random_calls(make, env_id, mode, examples=12, steps=40):
+def check_random_calls(make, env_id, mode, examples=12):
     """`make` takes `make_vec`'s keywords. One batch serves every example, since reset must do."""
     envs = make(
         num_envs=SIZE, batch_size=BATCH, autoreset_mode=mode, exact=True, max_episode_steps=LIMIT
@@ -179,7 +179,7 @@ def check_random_calls(make, env_id, mode, examples=12, steps=40):
                 assert list(envs.get_attr(attribute[0])) == values
 
     with envs:
-        limits = settings(max_examples=examples, stateful_step_count=steps)
+        limits = settings(max_examples=examples, stateful_step_count=40)
         stateful.run_state_machine_as_test(Machine, settings=limits)
     assert called == {"step", "send", "restore"}
     envs.close()

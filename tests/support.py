@@ -29,6 +29,8 @@ INTEGER_IDS = [
     "Blackjack-v1",
 ]
 IDS = FLOAT_IDS + INTEGER_IDS
+STORED = Path(__file__).parent / "stored"
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
 
 class Counter(gymnasium.Env):
@@ -93,7 +95,8 @@ def require_gymnasiums_same_step_wrappers():
 def side_by_side(env_id, num_envs, *mode, exact=True, **env_kwargs):
     """Both libraries' envs, held to the promise that goes with `exact`."""
     tolerance = 0 if env_id in INTEGER_IDS else EXACT_TOLERANCE if exact else DEFAULT_TOLERANCE
-    return SideBySide(*make_pair(env_id, num_envs, *mode, exact=exact, **env_kwargs), tolerance)
+    pair = make_pair(env_id, num_envs, *mode, exact=exact, backend="native", **env_kwargs)
+    return SideBySide(*pair, tolerance)
 
 
 def random_actions(envs, steps, seed=0):

@@ -6,6 +6,7 @@ import torch
 from envbatch import make_vec
 from hypothesis import given
 from hypothesis import strategies as st
+from memory import status
 from support import assert_same
 
 FORMS = {
@@ -111,3 +112,13 @@ def test_no_graph_is_kept_alive():
     del actions
     assert alive() is None
     assert isinstance(result[0], np.ndarray)
+
+
+def test_memory_stays_flat_over_100_000_actions_that_track_gradients():
+    envs, weight = started("Pendulum-v1"), torch.ones(3, 1, requires_grad=True)
+    used = []
+    for steps in (1000, 100_000):
+        for _ in range(steps):
+            envs.step(weight * 2)
+        used.append(status("VmRSS"))
+    assert used[1] - used[0] < 10_000

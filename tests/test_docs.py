@@ -1,4 +1,3 @@
-import ast
 import importlib
 import re
 import runpy
@@ -42,29 +41,3 @@ def test_the_reference_is_the_public_surface():
         module = importlib.import_module(name)
         public = {each for each in vars(module) if each[0] != "_"}
         assert {each for each in public if f"{name}.{each}" not in modules} <= set(module.__all__)
-
-
-LAYERS = [
-    "_backends",
-    "_make",
-    "wrappers",
-    "adapters",
-    "replay",
-    "_driver",
-    "learn",
-    "_bench",
-    "_cli",
-]
-
-
-def test_imports_point_one_way():
-    def layer_of(name):
-        return next((place for place, each in enumerate(LAYERS) if name.startswith(each)), -1)
-
-    package = ROOT / "python" / "envbatch"
-    for path in package.rglob("*.py"):
-        if (own := layer_of(path.relative_to(package).parts[0])) < 0:
-            continue
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("envbatch."):
-                assert layer_of(node.module.split(".")[1]) <= own, f"{path} imports {node.module}"

@@ -1,14 +1,13 @@
 """Scarce cores, scarce memory, and long runs."""
 
 import os
-import re
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 from envbatch import Driver, make_vec, wrappers
 from envbatch.replay import Replay
+from memory import status
 from support import run_python
 
 
@@ -61,11 +60,7 @@ def test_too_many_envs_under_a_memory_cap(arguments, message):
 
 
 def usage():
-    status = Path("/proc/self/status").read_text()
-    kibibytes, threads = (
-        int(re.search(rf"{key}:\s*(\d+)", status)[1]) for key in ("VmRSS", "Threads")
-    )
-    return kibibytes / 1024, threads, len(os.listdir("/proc/self/fd"))
+    return status("VmRSS") / 1024, status("Threads"), len(os.listdir("/proc/self/fd"))
 
 
 @pytest.mark.soak
@@ -107,3 +102,15 @@ def test_ten_minutes_leave_memory_threads_and_descriptors_flat():
     _, early, _, late = (np.median(part, 0) for part in np.array_split(samples, 4))
     print(f"{len(samples)} rounds. MiB, threads and descriptors went from {early} to {late}.")
     assert (late - early <= [5, 0, 0]).all()
+
+
+def test_a_million_cartpoles_take_under_300_mb():
+    megabytes = run_python("""
+        import envbatch, memory
+        envs = envbatch.make_vec("CartPole-v1", 1_000_000)
+        result, actions = envs.reset(seed=0), envs.action_space.sample()
+        for _ in range(30):
+            result = envs.step(actions)
+        print(memory.status("VmHWM") * 1024 / 1e6)
+    """)
+    assert float(megabytes) < 300

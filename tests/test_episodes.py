@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from envbatch import make_vec
 from envbatch._compare import SideBySide, make_pair
+from envbatch._envs.mujoco import is_mujoco
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import vector as wrappers
 from support import (
@@ -15,6 +16,12 @@ from support import (
     require_gymnasiums_same_step_wrappers,
     side_by_side,
 )
+
+MUJOCO_IDS = [
+    spec.id
+    for spec in gymnasium.registry.values()
+    if is_mujoco(spec) and spec.version == 5 and not spec.namespace
+]
 
 
 def test_an_integer_seed_gives_each_env_that_seed_plus_its_index():
@@ -39,7 +46,7 @@ def test_seeds_that_cross_a_word_boundary():
     assert len(np.unique(np.concatenate(starts), axis=0)) == 12
 
 
-@pytest.mark.parametrize("env_id", [*FLOAT_IDS, "Taxi-v4", "Blackjack-v1"])
+@pytest.mark.parametrize("env_id", [*FLOAT_IDS, "Taxi-v4", "Blackjack-v1", *MUJOCO_IDS])
 def test_starts_vary_between_envs_and_resets_and_repeat_with_the_seed(env_id):
     def starts(envs, seed):
         observations = envs.reset(seed=seed)[0]

@@ -8,18 +8,18 @@ import functools
 import json
 import shutil
 import zlib
-from pathlib import Path
 
 import ale_py
 import numpy as np
 import pytest
 from envbatch import make_vec, wrappers
 from envbatch._backends.snapshots import sealed
+from envbatch._core import ResetNeeded
 from envbatch.replay import Dataset, Replay
 from hypothesis import example, given
 from hypothesis import strategies as some
+from support import STORED
 
-STORED = Path(__file__).parent / "stored"
 EDITS = some.lists(
     some.tuples(
         some.integers(0, 2**16),
@@ -92,18 +92,22 @@ def test_a_snapshot(env_id, edits, is_wrapped):
     except ValueError:
         assert envs.snapshot() == [before]
         return
-    with contextlib.suppress(RuntimeError):  # it may now say that it was never reset
+    with contextlib.suppress(ResetNeeded):  # it may now say that it was never reset
         for _ in range(3):
             assert envs.step(envs.action_space.sample())[1].shape == (1,)
 
 
 def open_and_use(folder):
+    """How many of the two openers took it."""
+    taken = 0
     for opener in (Replay.load, Dataset):
         with contextlib.suppress(ValueError, FileNotFoundError, MemoryError, RuntimeError):
             store = opener(folder)
             assert len(store.sample(20, n_step=2, returns=True).reward) == 20
             store.sample_sequences(5, 3)
             assert sum(map(len, store.episodes())) <= 1000
+            taken += 1
+    return taken
 
 
 @pytest.fixture(scope="module")
@@ -114,6 +118,10 @@ def scratch(tmp_path_factory):
 def fresh_replay(scratch):
     folder = shutil.copytree(STORED / "replay-1", scratch / "replay", dirs_exist_ok=True)
     return folder, json.loads((folder / "replay.json").read_text())
+
+
+def test_the_replay_that_is_edited_opens_without_edits(scratch):
+    assert open_and_use(fresh_replay(scratch)[0]) == 2
 
 
 def places_in(value):

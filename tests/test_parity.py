@@ -69,7 +69,7 @@ def test_taxi_delivers_fickle_passengers(mode, rain):
     )
     moves = pair.reference.get_attr("P")[0]
     values = np.zeros((500, 6))
-    for _ in range(30):
+    for _ in range(22):  # the longest trip has 18 steps
         best = values.max(axis=1)
         for state, action in np.ndindex(values.shape):
             values[state, action] = sum(

@@ -2,11 +2,11 @@
 
 import copy
 import pickle
-import zlib
 
 import numpy as np
 import pytest
 from envbatch import make_vec
+from envbatch._backends.snapshots import sealed
 from hypothesis import given
 from hypothesis import strategies as st
 from support import IDS, assert_same, play, random_actions
@@ -18,10 +18,6 @@ def under_way(env_id, num_envs=5, **arguments):
     # In next-step mode this stops with resets pending.
     play(envs, random_actions(envs, 7))
     return envs
-
-
-def resealed(body):
-    return body + zlib.crc32(body).to_bytes(4, "little")
 
 
 @pytest.mark.parametrize("env_id", IDS)
@@ -79,10 +75,10 @@ def test_a_clone_of_envs_that_were_never_reset_needs_a_reset():
     [
         (lambda good: good[:-9], ValueError, "damaged"),
         (lambda good: good[:-9] + b"\xff" + good[-8:], ValueError, "checksum"),
-        (lambda good: resealed(good[:-5]), ValueError, "length"),
+        (lambda good: sealed(good[:-5]), ValueError, "length"),
         (lambda good: b"", ValueError, "not an envbatch snapshot"),
         (lambda good: good.hex(), TypeError, "not bytes"),
-        (lambda good: resealed(good[:-4].replace(b" 1 ", b" 99 ", 1)), ValueError, "newer"),
+        (lambda good: sealed(good[:-4].replace(b" 1 ", b" 99 ", 1)), ValueError, "newer"),
         (lambda good: under_way("CartPole-v1").snapshot()[0], ValueError, "another env"),
         (lambda good: under_way("FrozenLake8x8-v1").snapshot()[0], ValueError, "another map"),
     ],
@@ -118,7 +114,7 @@ def test_any_record_with_a_right_checksum_is_refused_or_safe(env_id, edits):
     edited = bytearray(record)
     for place, content in edits:
         edited[place % len(record) : place % len(record) + len(content)] = content
-    forged = resealed(header + b"\n" + edited[: len(record)])
+    forged = sealed(header + b"\n" + edited[: len(record)])
     try:
         envs.restore([forged])
     except ValueError:

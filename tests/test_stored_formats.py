@@ -7,7 +7,6 @@ what must follow. The agent is a trained one, so it must still solve its env.
 import gzip
 import pickle
 import shutil
-from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -16,9 +15,8 @@ from envbatch import make_vec
 from envbatch._compare import EXACT_TOLERANCE, SideBySide
 from envbatch._compare_atari import ale_pair, raw_pair
 from envbatch.learn import Run, from_json, load
-from support import IDS, Corners
+from support import IDS, STORED, Corners
 
-STORED = Path(__file__).parent / "stored"
 MARK = 13
 ARGUMENTS = {"max_episode_steps": 9}
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from envbatch import _core, _hardware, make_vec
-from support import IDS, assert_same, play, random_actions, run_python
+from support import IDS, assert_same, play, random_actions
 
 needs_linux = pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="reads /proc")
 
@@ -126,16 +126,3 @@ def test_the_default_thread_count_honours_affinity_and_quota(
     monkeypatch.setattr(_hardware, "_CGROUPS", tmp_path)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)), raising=False)
     assert make_vec("CartPole-v1").num_threads == cpus
-
-
-@needs_linux
-def test_a_million_cartpoles_take_under_300_mb():
-    megabytes = run_python("""
-        import re, envbatch
-        envs = envbatch.make_vec("CartPole-v1", 1_000_000)
-        result, actions = envs.reset(seed=0), envs.action_space.sample()
-        for _ in range(30):
-            result = envs.step(actions)
-        print(int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024 / 1e6)
-    """)
-    assert float(megabytes) < 300

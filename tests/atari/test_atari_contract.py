@@ -1,14 +1,16 @@
 """The engine's contract, on Atari."""
 
 import copy
+import itertools
 import pickle
-import zlib
 
 import gymnasium
 import numpy as np
 import pytest
 from atari_support import BREAKOUT, PONG, PRESETS
 from envbatch import _core, make_vec
+from envbatch._backends.snapshots import sealed
+from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 from hypothesis import given
 from hypothesis import strategies as st
@@ -44,8 +46,11 @@ def test_results_depend_on_neither_threads_nor_instruction_set(preset, monkeypat
 
 
 @pytest.mark.parametrize(
-    ("game", "preset"),
-    [*((game, "ale") for game in CARTRIDGES), *(("Breakout", p) for p in PRESETS)],
+    ("game", "preset", "mode"),
+    [
+        *((game, "ale", AutoresetMode.NEXT_STEP) for game in CARTRIDGES),
+        *itertools.product(["Breakout"], PRESETS, AutoresetMode),
+    ],
 )
 def test_a_restored_game_plays_the_same_again(game, preset, mode):
     arguments = {"preset": preset, "autoreset_mode": mode, "max_episode_steps": 70}
@@ -99,7 +104,7 @@ def test_any_fields_with_a_right_checksum_are_refused_or_safe(game, data):
         record[offset : offset + size] = data.draw(st.binary(min_size=size, max_size=size))
     forged = header + b"\n" + record
     try:
-        envs.restore([forged + zlib.crc32(forged).to_bytes(4, "little")])
+        envs.restore([sealed(forged)])
     except ValueError:
         assert envs.snapshot() == [before]
         return
@@ -139,7 +144,7 @@ def test_each_async_trajectory_equals_its_synchronous_one(preset):
         assert_same(list(observations), [expected[steps[env]][env] for env in ids])
         envs.send(actions[steps[ids], ids], ids)
         steps[ids] += 1
-    assert steps.sum() >= 300
+    assert steps.min() >= 10, "an env has starved"
 
 
 @pytest.mark.parametrize("preset", ["ale", "rllib"])
@@ -219,15 +224,13 @@ def test_the_batched_space_is_gymnasiums_and_its_wrappers_work(preset):
 
 def test_an_env_takes_at_most_300_kib():
     program = """
-        import re, envbatch
-        def peak():
-            return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+        import envbatch, memory
         envbatch.make_vec("ALE/Pong-v5").reset()
-        before = peak()
+        before = memory.status("VmHWM")
         envs = envbatch.make_vec("ALE/MsPacman-v5", 256)
         result = envs.reset(seed=0)
         for _ in range(20):
             result = envs.step(envs.action_space.sample())
-        print((peak() - before) / 256)
+        print((memory.status("VmHWM") - before) / 256)
         """
     assert 56 < float(run_python(program)) <= 300

@@ -117,6 +117,7 @@ def test_only_the_automatic_reset_after_a_lost_life_continues_the_game(preset):
             assert info["episode_frame_number"] >= result[-1]["episode_frame_number"]
         while not envs.step([FIRE])[2]:
             pass
+        assert [envs.reset()[1]["lives"] for _ in range(2)] == [5, 5]
 
 
 @pytest.mark.parametrize("frameskip", [2, 4])

@@ -16,12 +16,14 @@ import ray
 from envbatch import make_vec, wrappers
 from envbatch._cli import main
 from envbatch._compare import EXACT_TOLERANCE, SideBySide
+from envbatch.replay._layout import stated_stack
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode
+from gymnasium.wrappers.vector import NormalizeObservation
 from machine import check_random_calls
 from python_envs import DAWDLE, HANG, RAISE, Chatty, Echo, Fragile, wait_until_gone
-from support import assert_same, play, random_actions
+from support import STORED, assert_same, play, random_actions
 
 isolation.require_isolation()
 FORK = {"context": "fork"}
@@ -119,6 +121,13 @@ def test_a_list_of_games_equals_the_local_pool(preset, mode):
     assert pair.play(90, seed=1).truncations > 2
     pair.reset(7, {"reset_mask": np.array([False, False, False, True])})
     pair.play(5, seed=2)
+    assert stated_stack(pair.ours) == stated_stack(pair.reference)
+    if preset == "ale":
+        from envbatch.learn import EnvReturn
+
+        assert stated_stack(pair.ours) == (4, 0)
+        with pytest.raises(ValueError, match="For true scores"):
+            EnvReturn(pair.ours).returns(None)
     pair.close()
 
 
@@ -142,6 +151,10 @@ def test_the_rest_of_the_contract():
         envs.restore([*snapshots[1:], snapshots[0][:-1]])
     assert envs.snapshot() == snapshots == local.snapshot()
 
+    normalised = [NormalizeObservation(each) for each in (envs, local)]
+    assert_same(*(each.reset(seed=2) for each in normalised))
+    assert_same(*(each.step(actions[0]) for each in normalised))
+
     twin = wrappers.RecordEpisodeStatistics(pickle.loads(pickle.dumps(envs)))
     held = play(envs, actions)
     assert_same(play(twin.env, actions), held)
@@ -157,7 +170,7 @@ def test_the_rest_of_the_contract():
 
 @pytest.mark.slow
 def test_pickle_version_1():
-    from test_stored_formats import STORED, assert_carries_on
+    from test_stored_formats import assert_carries_on
 
     envs = pickle.loads((STORED / "ray-pickle-1.pickle").read_bytes())
     assert (envs.backend, envs.batch_size) == ("ray", 2)
@@ -192,6 +205,8 @@ def test_slow_and_faulty_envs():
             envs.reset()
         except RuntimeError as error:
             os._exit("before a fork" not in str(error))
+        finally:
+            os._exit(2)
     assert os.waitpid(child, 0)[1] == 0
 
     workers, start = envs.call("pid"), time.monotonic()
@@ -261,21 +276,8 @@ def test_an_actors_error_or_warning_reaches_the_caller():
 
 @pytest.mark.slow
 def test_the_benchmark(capsys):
-    main(
-        [
-            "bench",
-            "--ids",
-            "CartPole-v1",
-            "--backend",
-            "ray",
-            "--threads",
-            "2",
-            "--rounds",
-            "1",
-            "--seconds",
-            "0.05",
-        ]
-    )
+    flags = "--ids CartPole-v1 --backend ray --threads 2 --rounds 1 --seconds 0.05"
+    main(["bench", *flags.split()])
     assert "local-pool" in capsys.readouterr().out
 
 

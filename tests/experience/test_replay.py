@@ -401,10 +401,11 @@ def test_adding_and_sampling_from_several_threads():
 
 def test_each_frame_of_100_000_atari_steps_is_stored_once():
     program = """
-        import os, re, sys, envbatch
+        import os, sys, envbatch
+        from memory import status
         def memory():
-            return int(re.search(r"VmRSS:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
-        envs = envbatch.make_vec("ALE/Pong-v5", 16)
+            return status("VmRSS") * 1024
+        envs = envbatch.make_vec("ALE/Pong-v5", 16, frameskip=1, maxpool=False)
         driver, actions = envbatch.Driver(envs, 0), envs.action_space.sample()
         driver.run(lambda _: actions, 500)
         start, replay = memory(), envbatch.replay.Replay(envs, 100_000, frame_stack=4)

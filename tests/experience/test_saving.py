@@ -5,7 +5,6 @@ import shutil
 import signal
 import subprocess
 import zlib
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,9 +12,7 @@ from envbatch.replay import Dataset, Mixture, RateLimiter, Replay, _folder
 from experience_support import assert_same_batches, assert_transitions_are_right, filled, policy
 from hypothesis import given, settings
 from hypothesis import strategies as some
-from support import python_command
-
-STORED = Path(__file__).parent.parent / "stored"
+from support import STORED, python_command
 
 
 @pytest.fixture(autouse=True)

@@ -4,13 +4,12 @@ import functools
 
 import gymnasium
 import numpy as np
-import pytest
 import torch
 from envbatch import Driver, learn, make_vec
+from envbatch._cli import main
 from envbatch.replay import Replay
 from gymnasium.spaces import Box, Dict, Discrete
 
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 ENV_IDS = {
     "PPO": "CartPole-v1",
     "DQN": "CartPole-v1",
@@ -112,3 +111,12 @@ def score_in_gymnasium(agent, env_id, episodes=20):
             observation, reward, terminated, truncated, _ = env.step(agent.predict(observation))
             total, ended = total + reward, terminated or truncated
     return total / episodes
+
+
+def briefly_trained(env_id="CartPole-v1", device="cpu", seed=0, **arguments):
+    agent = learn.PPO(seed=seed, device=device, hidden_sizes=[8], rollout_length=8)
+    return agent.fit_online(make_vec(env_id, 4, **arguments), 64)
+
+
+def command(text, *paths):
+    main([*text.split(), *map(str, paths)])

@@ -9,7 +9,6 @@ from envbatch import learn, make_vec, wrappers
 from envbatch.learn import BC, CQL, DQN, IQL, PPO, SAC, DiscreteCQL, load
 from envbatch.replay import Dataset
 from learning_support import (
-    DEVICES,
     ENV_IDS,
     OFFLINE,
     ONLINE,
@@ -22,7 +21,7 @@ from learning_support import (
     train_briefly,
     weights_of,
 )
-from support import Corners, assert_same
+from support import DEVICES, Corners, assert_same
 
 QUICK = {"device": "cpu", "hidden_sizes": [32], "learning_rate": 1e-2, "anneal": True}
 # At a discount of a half, from the first three states of the walk.

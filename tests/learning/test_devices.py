@@ -10,7 +10,6 @@ import torch
 from envbatch import make_vec
 from envbatch.learn import PPO, Run, _offline, _ppo
 from learning_support import (
-    DEVICES,
     OFFLINE,
     ONLINE,
     Target,
@@ -19,7 +18,7 @@ from learning_support import (
     train_briefly,
     weights_of,
 )
-from support import Corners
+from support import DEVICES, Corners
 
 SCALERS = {"observation_scaler": "standard", "reward_scaler": "standard"}
 IMAGES = {"conv_channels": [4, 4, 4]}

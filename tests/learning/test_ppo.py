@@ -1,5 +1,3 @@
-import json
-import shutil
 import sys
 
 import gymnasium
@@ -8,30 +6,17 @@ import pytest
 import torch
 from envbatch import make_vec
 from envbatch._backends.space_tree import SpaceTree
-from envbatch._cli import main
 from envbatch.learn import PPO, load
 from envbatch.learn._progress import Stopwatch
 from envbatch.learn._rollout import Rollout, estimate_advantages
 from gymnasium.vector import AutoresetMode
-from learning_support import DEVICES, score_in_gymnasium, weights_of
-from support import IDS, Corners, assert_same, run_python
-
-
-def briefly_trained(env_id="CartPole-v1", device="cpu", seed=0, **arguments):
-    agent = PPO(seed=seed, device=device, hidden_sizes=[8], rollout_length=8)
-    return agent.fit_online(make_vec(env_id, 4, **arguments), 64)
-
-
-@pytest.fixture(scope="module")
-def saved(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("agent")
-    briefly_trained().save(folder)
-    return folder
+from learning_support import briefly_trained, command, score_in_gymnasium, weights_of
+from support import DEVICES, IDS, Corners, assert_same
 
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_command_solves_cartpole(device, tmp_path, capsys):
-    main([*f"train ppo CartPole-v1 --device {device} --out".split(), str(tmp_path)])
+    command(f"train ppo CartPole-v1 --device {device} --out", tmp_path)
     assert capsys.readouterr().out.count("mean return") >= 9
     assert score_in_gymnasium(load(tmp_path), "CartPole-v1") >= 475
 
@@ -58,8 +43,7 @@ def test_the_convolutional_encoder_learns_from_pixels(layout, device, tmp_path):
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_command_runs_on_pong(device, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(sys.modules["envbatch._cli.evaluate"], "_LONGEST_GAME", 600)
-    command = f"train ppo ALE/Pong-v5 --steps 256 --num-envs 2 --device {device} --out"
-    main([*command.split(), str(tmp_path)])
+    command(f"train ppo ALE/Pong-v5 --steps 256 --num-envs 2 --device {device} --out", tmp_path)
     assert float(capsys.readouterr().out.split()[-1]) < 0
     observations, _ = make_vec("ALE/Pong-v5", 3).reset(seed=0)
     assert load(tmp_path).predict(observations).shape == (3,)
@@ -118,6 +102,18 @@ def test_two_halves_train_as_the_whole_batch_does(mode, device):
     np.testing.assert_allclose(trained(2, 3), trained(5), atol=1e-5)
 
 
+def test_the_command_trains_in_halves(tmp_path):
+    for name, flag in {"whole": "", "halves": "--halves"}.items():
+        command(
+            f"train ppo Taxi-v4 --steps 200 --num-envs 5 --set rollout_length=8 {flag} --out",
+            tmp_path / name,
+        )
+    whole, halves = (weights_of(load(tmp_path / name)) for name in ("whole", "halves"))
+    np.testing.assert_allclose(halves, whole, atol=1e-5)
+    with pytest.raises(SystemExit, match="Only ppo"):
+        command("train dqn CartPole-v1 --halves --out", tmp_path / "dqn")
+
+
 def test_neighbouring_runs_share_no_env_seed():
     def env_seeds(seed):
         envs = make_vec("CartPole-v1", 64)
@@ -165,86 +161,3 @@ def test_it_trains_on_gymnasiums_envs_to_the_same_weights(mode):
 
     ours = make_vec("Taxi-v4", 4, autoreset_mode=mode, max_episode_steps=5)
     assert_same(predictions(ours), predictions(gymnasium.make_vec(ours.spec)))
-
-
-@pytest.mark.parametrize("form", [np.ndarray.tolist, np.float64, torch.from_numpy])
-def test_observations_as_people_have_them(saved, form):
-    observations = np.random.default_rng(0).normal(size=(30, 4)).astype(np.float32)
-    agent = load(saved)
-    assert_same(agent.predict(form(observations)), agent.predict(observations))
-
-
-@pytest.mark.parametrize(
-    ("observations", "message"), [([0, 0, 0], r"shape \(4,\)"), ([0, 0, np.nan, 0], "NaN")]
-)
-def test_a_bad_observation_is_refused(saved, observations, message):
-    with pytest.raises(ValueError, match=message):
-        load(saved).predict(observations)
-
-
-def test_a_loaded_agent_trains_on_but_only_in_its_own_spaces(saved):
-    agent = load(saved).fit_online(make_vec("CartPole-v1", 4), 32)
-    assert agent.steps == 96
-    with pytest.raises(ValueError, match="other spaces"):
-        agent.fit_online(make_vec("Acrobot-v1"), 1)
-
-
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {"gamma": 1.5},
-        {"epochs": 0},
-        {"clip_range": None},
-        {"learning_rate": np.nan},
-        {"device": "cuda:99"},
-    ],
-)
-def test_bad_settings_are_named(settings):
-    with pytest.raises(ValueError, match=next(iter(settings))):
-        PPO(**settings)
-
-
-def test_saving_does_not_replace_an_agent_unless_asked(tmp_path):
-    briefly_trained().save(tmp_path)
-    other = briefly_trained(seed=5)
-    with pytest.raises(FileExistsError):
-        other.save(tmp_path)
-    assert load(tmp_path).seed == 0
-    other.save(tmp_path, overwrite=True)
-    assert load(tmp_path).seed == 5
-
-
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_description_saved_on_windows_loads(saved, tmp_path, encoding):
-    shutil.copytree(saved, tmp_path, dirs_exist_ok=True)
-    description = tmp_path / "agent.json"
-    description.write_text(description.read_text(), encoding, newline="\r\n")
-    assert load(tmp_path).steps == 64
-
-
-@pytest.mark.parametrize(
-    ("name", "spoil", "message"),
-    [
-        ("agent.json", lambda text: text[:50], "damaged"),
-        ("agent.json", lambda text: json.dumps({"version": 99}).encode(), "newer envbatch"),
-        ("agent.json", lambda text: text.replace(b"   8\n", b"   9999999999\n"), "damaged"),
-        ("weights.safetensors", lambda content: content[:-10], "damaged"),
-    ],
-)
-def test_a_damaged_agent_is_refused(saved, tmp_path, name, spoil, message):
-    shutil.copytree(saved, tmp_path, dirs_exist_ok=True)
-    (tmp_path / name).write_bytes(spoil((saved / name).read_bytes()))
-    with pytest.raises(ValueError, match=message):
-        load(tmp_path)
-
-
-def test_a_missing_extra_is_named():
-    printed = run_python("""
-        import sys
-        sys.modules["torch"] = None
-        try:
-            import envbatch.learn
-        except ImportError as error:
-            print(error)
-    """)
-    assert "envbatch[learn]" in printed

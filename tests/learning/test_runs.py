@@ -1,8 +1,6 @@
 import csv
 import errno
-import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -12,13 +10,13 @@ import gymnasium
 import numpy as np
 import pytest
 from envbatch import _files, make_vec, wrappers
-from envbatch._cli import main
-from envbatch.learn import DQN, DivergedError, EnvReturn, Run, from_json, load
+from envbatch.learn import DivergedError, EnvReturn, Run, from_json, load
 from learning_support import (
     ENV_IDS,
     OFFLINE,
     ONLINE,
     Walk,
+    command,
     several,
     small,
     train_briefly,
@@ -43,10 +41,6 @@ def logged(folder):
     with (folder / "progress.csv").open(newline="") as file:
         rows = list(csv.DictReader(file))
     return [{key: row[key] for key in row if not key.endswith("seconds")} for row in rows]
-
-
-def command(text, *paths):
-    main([*text.split(), *map(str, paths)])
 
 
 @pytest.fixture(autouse=True)
@@ -215,41 +209,6 @@ def test_a_damaged_checkpoint_is_named(name, tmp_path):
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.raises(ValueError, match=r"checkpoint-\d+.* damaged"):
         train_briefly(small("DQN"), run=Run(tmp_path, resume=True))
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_config_as_people_write_it(encoding, tmp_path):
-    config = {"Algorithm": "DQN", "settings": {"Capacity": 1e4, "n-step": 2, "encoder": "MLP"}}
-    (tmp_path / "a.json").write_text(json.dumps(config, indent=1), encoding, newline="\r\n")
-    agent = from_json(tmp_path / "a.json", seed=3)
-    assert agent._config() == DQN(capacity=10_000, n_step=2, encoder="mlp", seed=3)._config()
-    agent.to_json(tmp_path / "b.json")
-    assert from_json(tmp_path / "b.json")._config() == agent._config()
-
-
-@pytest.mark.parametrize(
-    ("config", "message"),
-    [
-        ({"algorithm": "ppo", "settings": {"learnig_rate": 1}}, "'learnig_rate'.*'learning_rate'"),
-        ({"algorithm": "ppo", "setings": {}}, "'setings'.*'settings'"),
-        ({"algorithm": "ppo", "version": 2}, "newer envbatch"),
-        ({"settings": {}}, "algorithm must be one of"),
-    ],
-)
-def test_a_wrong_config_is_named(config, message):
-    with pytest.raises(ValueError, match=message):
-        from_json(config)
-
-
-def test_a_config_rebuilds_the_run_and_never_imports_a_module(tmp_path):
-    flags = "train SAC pendulum-v1 --steps 80 --seed 4 --set warmup_steps=40 anneal=True --out"
-    command(flags, tmp_path / "first")
-    config = shutil.copy(tmp_path / "first" / "config.json", tmp_path)
-    command("train --config", config, "--out", tmp_path / "again")
-    assert_same(weights_of(load(tmp_path / "again")), weights_of(load(tmp_path / "first")))
-    (tmp_path / "config.json").write_text('{"algorithm": "ppo", "env_id": "this:CartPole-v1"}')
-    with pytest.raises(SystemExit, match="would import a module"):
-        command("train --config", config, "--out", tmp_path / "other")
 
 
 def test_the_commands_collect_train_offline_and_film(tmp_path, capsys):

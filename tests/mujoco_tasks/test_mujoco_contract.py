@@ -119,10 +119,8 @@ def test_a_nan_action_moves_no_env():
 @pytest.mark.parametrize("name", CONSTANTS)
 def test_a_constant_changed_for_one_env_acts_as_in_the_reference(name):
     env_id = "Swimmer-v5" if name.endswith("wind") else "Humanoid-v5"
-    pair, untouched = (
-        side_by_side(env_id, 3, max_episode_steps=20),
-        make_vec(env_id, 3, max_episode_steps=20),
-    )
+    pair = side_by_side(env_id, 3, max_episode_steps=20)
+    untouched = make_vec(env_id, 3, max_episode_steps=20)
     pair.reset(seed=0)
     untouched.reset(seed=0)
     theirs = array_at(pair.reference.envs[1].unwrapped, name)
@@ -241,15 +239,13 @@ def test_frames_are_the_references_and_change_nothing(env_id, render_mode):
 def test_an_env_takes_far_less_memory_than_gymnasiums():
     def kibibytes(maker):
         program = f"""
-            import re, envbatch, gymnasium
-            def peak():
-                return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+            import envbatch, gymnasium, memory
             gymnasium.make("Ant-v5").reset()
-            before = peak()
+            before = memory.status("VmHWM")
             envs = {maker}.make_vec("Ant-v5", 64, "sync"{", num_threads=2" * (maker == "envbatch")})
             envs.reset(seed=0)
             result = envs.step(envs.action_space.sample())
-            print(peak() - before)
+            print(memory.status("VmHWM") - before)
             """
         return int(run_python(program))
 

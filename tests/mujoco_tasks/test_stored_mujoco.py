@@ -6,15 +6,12 @@ given the stored state, and says what must follow from it.
 
 import gzip
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
 from envbatch import make_vec
 from mujoco_support import carry_on
-from support import side_by_side
-
-STORED = Path(__file__).parent.parent / "stored"
+from support import STORED, side_by_side
 
 
 def assert_carries_on(envs, env_id, **arguments):

@@ -14,7 +14,7 @@ from envbatch import make_vec, register_native
 from envbatch._backends.snapshots import sealed
 from envbatch._cli import main
 from envbatch._compare import EXACT_TOLERANCE, SideBySide
-from support import assert_same, play, random_actions
+from support import STORED, assert_same, play, random_actions
 
 HERE = Path(__file__).parent
 PINPAD, CAR = HERE.parent.parent / "examples" / "pinpad.c", HERE / "mountain_car.c"
@@ -148,7 +148,7 @@ def test_threads_async_snapshots_and_clones():
 def test_a_stored_snapshot_version_1():
     """Taken after reset(seed=42) and a push to the right. Never rewrite it."""
     envs, reference = make_vec("Car-v0"), gymnasium.make("MountainCar-v0")
-    envs.restore([(HERE.parent / "stored" / "snapshot-1" / "plugin.bin").read_bytes()])
+    envs.restore([(STORED / "snapshot-1" / "plugin.bin").read_bytes()])
     reference.reset(seed=42)
     reference.step(2)
     assert envs.step([0])[0][0] == pytest.approx(reference.step(0)[0])

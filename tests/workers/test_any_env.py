@@ -1,33 +1,16 @@
-"""Real envs on workers, `make_vec`'s choice of backend, and the adapters."""
+"""Real envs on workers, `make_vec`'s choice of backend, and prefixed ids."""
 
 import dataclasses
-import functools
 import json
-import re
 
 import gymnasium
-import numpy as np
 import pytest
-from envbatch import ProcessVectorEnv, make_vec
-from envbatch._cli import main
+from envbatch import make_vec
 from envbatch._compare import SideBySide, make_pair
-from envbatch.adapters import from_dm_env, from_gym
 from gymnasium.envs.classic_control import CartPoleEnv
-from gymnasium.vector import AutoresetMode, SyncVectorEnv
-from gymnasium.wrappers import FrameStackObservation, RecordEpisodeStatistics, TimeLimit
-from python_envs import Echo
+from gymnasium.vector import AutoresetMode
+from gymnasium.wrappers import FrameStackObservation, RecordEpisodeStatistics
 from support import assert_same, run_python
-
-
-def limited(make, steps):
-    return lambda: TimeLimit(make(), steps)
-
-
-def assert_equals_sync(make, steps=25, mode=AutoresetMode.SAME_STEP):
-    env_fns = [limited(make, 10)] * 2
-    ours = ProcessVectorEnv(env_fns, autoreset_mode=mode, num_workers=2)
-    played = SideBySide(ours, SyncVectorEnv(env_fns, autoreset_mode=mode), 0).play(steps, seed=3)
-    assert played.terminations + played.truncations >= 4
 
 
 @pytest.mark.parametrize(
@@ -46,81 +29,6 @@ def test_a_real_env_equals_the_reference(env_id, arguments, caplog):
     assert "has no native env" in caplog.text or "sound_obs" in caplog.text
     played = pair.play(arguments["max_episode_steps"] + 5, seed=0)
     assert played.terminations + played.truncations >= 2
-
-
-def test_deepmind_control(monkeypatch):
-    monkeypatch.setenv("MUJOCO_GL", "disable")
-    from dm_control import suite
-
-    def make():
-        from dm_control import suite
-
-        return from_dm_env(suite.load("cartpole", "swingup", {"time_limit": 0.08}))
-
-    assert_equals_sync(make)
-    env, original = make(), suite.load("cartpole", "swingup", {"time_limit": 0.08, "random": 5})
-    assert_same(env.reset(seed=5)[0], dict(original.reset().observation))
-    for _ in range(8):
-        result, expected = env.step(np.ones(1)), original.step(np.ones(1))
-        assert_same(result[:2], (dict(expected.observation), float(expected.reward)))
-        assert result[0] in env.observation_space
-    assert result[2:4] == (False, True)
-
-
-def catch(seed):
-    from bsuite.environments.catch import Catch
-
-    return Catch(seed=seed)
-
-
-def test_bsuite():
-    assert_equals_sync(lambda: from_dm_env(catch))
-    env, original = from_dm_env(catch), catch(4)
-    assert_same(env.reset(seed=4)[0], original.reset().observation)
-    for _ in range(9):
-        result, expected = env.step(2), original.step(2)
-        assert_same(result[:2], (expected.observation, expected.reward))
-    assert (result[2:4], env.action_space) == ((True, False), gymnasium.spaces.Discrete(3))
-    with pytest.warns(UserWarning, match="Catch cannot be seeded"):
-        from_dm_env(catch(0)).reset(seed=1)
-
-
-def small_crafter(seed):
-    import crafter
-
-    return crafter.Env(area=(16, 16), length=7, seed=seed)
-
-
-def test_crafter():
-    assert_equals_sync(lambda: from_gym(small_crafter), steps=16)
-    env, original = from_gym(small_crafter, render_mode="rgb_array"), small_crafter(4)
-    assert_same(env.reset(seed=4)[0], original.reset())
-    for _ in range(7):
-        result = env.step(1)
-        assert_same(result[0], original.step(1)[0])
-    assert result[2:4] == (False, True)
-    assert_same(env.render(), result[0])
-
-
-@pytest.mark.parametrize(
-    ("info", "flags"), [({}, (True, False)), ({"TimeLimit.truncated": True}, (False, True))]
-)
-def test_an_old_gym_env_with_a_seed_method(info, flags):
-    class Old:
-        observation_space = action_space = gymnasium.spaces.Discrete(100)
-
-        def seed(self, seed):
-            self.start = seed
-
-        def reset(self):
-            return self.start
-
-        def step(self, action):
-            return action, 1, True, info
-
-    env = from_gym(Old())
-    assert env.reset(seed=12) == (12, {})
-    assert env.step(3) == (3, 1.0, *flags, info)
 
 
 @pytest.mark.parametrize(
@@ -201,51 +109,3 @@ def test_gymnasium_makes_our_envs_from_a_prefixed_id(name, original, backend):
 def test_a_framework_need_not_import_envbatch():
     program = "import gymnasium; print(gymnasium.make_vec('envbatch:envbatch/Taxi-v4', 2).backend)"
     assert run_python(program) == "native"
-
-
-class Careless(Echo):
-    def __init__(self, flaw):
-        super().__init__(gymnasium.spaces.Box(0, 1, (2,)))
-        self.observation_space, self.flaw = gymnasium.spaces.Box(0, 1, (2,)), flaw
-
-    def step(self, action):
-        observation, reward, *rest = super().step(action)
-        noise = np.random.default_rng().random() if self.flaw == "unseeded" else 0
-        return observation + (self.flaw == "outside"), reward + noise, *rest
-
-
-@pytest.mark.parametrize(
-    ("flaw", "message"),
-    [
-        (None, None),
-        ("outside", "step 1: the observation .* is not in Box"),
-        ("unseeded", "step 1: two envs with one seed gave the rewards"),
-    ],
-)
-def test_check_on_a_users_env(flaw, message, monkeypatch, capsys):
-    spec = gymnasium.envs.registration.EnvSpec("Careless-v0", functools.partial(Careless, flaw))
-    monkeypatch.setitem(gymnasium.registry, spec.id, spec)
-    command = ["check", "Careless-v0", "--steps", "30", "--autoreset-mode", "same-step"]
-    if flaw is None:
-        main(command)
-        assert capsys.readouterr().out.count("match") == 2
-    else:
-        with pytest.raises(SystemExit):
-            main(command)
-        assert re.search(message, capsys.readouterr().out)
-
-
-def test_bench_times_workers_and_suggests_how_many(capsys, tmp_path):
-    sweep = (
-        "--ids CartPole-v1 --backend process --num-envs 2 --threads 1 2 --rounds 1 --seconds 0.01"
-    )
-    main(["bench", *sweep.split(), "--json", str(tmp_path / "bench.json")])
-    cases = json.loads((tmp_path / "bench.json").read_text())["cases"]
-    assert [case["backend"] for case in cases] == ["process"] * 2
-    assert set(cases[0]["libraries"]) == {
-        "envbatch",
-        "gymnasium-sync",
-        "gymnasium-async",
-        "sb3-subproc",
-    }
-    assert re.search(r"CartPole-v1 with 2 envs: use num_workers=[12]", capsys.readouterr().out)

@@ -119,6 +119,15 @@ def test_a_lost_worker_is_named_and_a_reset_recovers(action, message, context):
     wait_until_gone(pids, seconds=0)
 
 
+def test_close_returns_straight_after_a_death():
+    envs = fragile()
+    pids = envs.call("pid")
+    with pytest.raises(RuntimeError, match="exit code 42"):
+        envs.step([0, 0, 0, EXIT])
+    envs.close()
+    wait_until_gone(pids, seconds=0)
+
+
 def test_a_death_is_noticed_though_a_child_holds_the_socket():
     class Parent(Fragile):
         def spawn(self):
@@ -136,13 +145,11 @@ def test_a_death_is_noticed_though_a_child_holds_the_socket():
 
 
 def test_waiting_before_recv_is_no_timeout():
-    envs = fragile(timeout=0.3)
-    for _ in range(2):
-        envs.send([0] * 4)
-        time.sleep(0.4)
-        result = envs.recv()
-        time.sleep(0.4)
-    assert result[0].tolist() == [2] * 4
+    envs = fragile(timeout=1)
+    envs.send([0] * 4)
+    time.sleep(1.1)
+    envs.recv()
+    assert envs.step([0] * 4)[0].tolist() == [2] * 4
 
 
 @pytest.mark.parametrize(("action", "lost"), [(RAISE, [3]), (EXIT, [2, 3]), (HANG, [2, 3])])
@@ -232,7 +239,6 @@ def test_reset_works_after_ctrl_c_at_any_moment():
     ("stop", "action"), [(signal.SIGINT, DAWDLE), (signal.SIGKILL, HANG), (signal.SIGKILL, 0)]
 )
 def test_nothing_outlives_the_parent(stop, action):
-    shared_before = set(os.listdir("/dev/shm"))
     program = f"""
         import signal
         from python_envs import fragile
@@ -247,13 +253,19 @@ def test_nothing_outlives_the_parent(stop, action):
         python_command(program), cwd=HERE, start_new_session=True, **pipes
     ) as parent:
         pids = parent.stdout.readline().split()
+        shared = [
+            line
+            for line in Path(f"/proc/{pids[0]}/maps").read_text().splitlines()
+            if " rw-s " in line
+        ]
         time.sleep(0.2)
         os.killpg(parent.pid, stop)  # as a terminal sends Ctrl-C
         errors = parent.communicate(timeout=20)[1]
     assert len(set(pids)) == 8
+    # Memory without a name goes with the last process that has it.
+    assert shared and all(line.endswith("(deleted)") for line in shared)
     wait_until_gone(pids)
     assert errors.count("Traceback") == errors.count("KeyboardInterrupt") == (stop == signal.SIGINT)
-    assert set(os.listdir("/dev/shm")) <= shared_before
 
 
 def test_workers_outlive_the_thread_that_made_them():

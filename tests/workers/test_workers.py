@@ -15,9 +15,7 @@ from envbatch._compare import SideBySide
 from gymnasium import spaces
 from gymnasium.vector import SyncVectorEnv
 from python_envs import DAWDLE, Chatty, Echo, beside_sync, fragile
-from support import assert_same, play, random_actions
-
-STORED = Path(__file__).parent.parent / "stored"
+from support import STORED, assert_same, play, random_actions
 
 
 class Colours(spaces.Space):

@@ -2,7 +2,6 @@
 
 import gzip
 import pickle
-from pathlib import Path
 
 import gymnasium
 import imageio_ffmpeg
@@ -14,10 +13,8 @@ from gymnasium.wrappers import vector as stock
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from support import assert_same, play, random_actions, require_gymnasiums_same_step_wrappers
+from support import STORED, assert_same, play, random_actions, require_gymnasiums_same_step_wrappers
 from wrapper_cases import NESTED, gallery
-
-STORED = Path(__file__).parent.parent / "stored"
 
 
 class BesideStock(SideBySide):
@@ -97,10 +94,8 @@ def test_the_statistics_count_each_observation_once_in_every_mode(mode):
         return np.concatenate(seen)
 
     case = gallery("NormalizeObservation", gymnasium.spaces.Box(1e6, 1e6 + 1, (3,), np.float64))
-    raw, envs = (
-        everything(case.bare(4, autoreset_mode=mode)),
-        case.wrap(case.bare(4, autoreset_mode=mode)),
-    )
+    raw = everything(case.bare(4, autoreset_mode=mode))
+    envs = case.wrap(case.bare(4, autoreset_mode=mode))
     envs.obs_rms.count = 0
     normalised = everything(envs)
     assert envs.obs_rms.count == len(raw) > 160

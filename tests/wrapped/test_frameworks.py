@@ -1,5 +1,6 @@
 """The adapters, each with the real library."""
 
+import re
 import runpy
 from pathlib import Path
 
@@ -157,10 +158,8 @@ def test_a_torchrl_collector_gets_the_references_transitions(mode):
 
 
 def test_to_dm_env():
-    env, bare = (
-        to_dm_env(make_vec("CartPole-v1", 4, max_episode_steps=17), seed=3),
-        make_vec("CartPole-v1", 4, max_episode_steps=17),
-    )
+    env = to_dm_env(make_vec("CartPole-v1", 4, max_episode_steps=17), seed=3)
+    bare = make_vec("CartPole-v1", 4, max_episode_steps=17)
     step = env.step(env.action_spec().generate_value())
     assert isinstance(env, dm_env.Environment) and step.first().all()
     assert_same(step.observation, bare.reset(seed=3)[0])
@@ -189,4 +188,4 @@ def test_to_dm_env():
 def test_an_example_runs(path, capsys, monkeypatch):
     monkeypatch.setattr("sys.argv", [str(path), "4096"])
     runpy.run_path(str(path), run_name="__main__")
-    assert "mean" in capsys.readouterr().out
+    assert re.search(r"mean [a-z ]+ -?\d", capsys.readouterr().out)

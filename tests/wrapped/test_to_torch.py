@@ -3,10 +3,8 @@ import pytest
 import torch
 from envbatch import make_vec
 from envbatch.adapters import to_torch
-from support import assert_same, play, random_actions
+from support import DEVICES, assert_same, play, random_actions
 from wrapper_cases import NESTED, gallery
-
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
 
 def on_cpu(value):
@@ -23,10 +21,8 @@ def on_cpu(value):
 @pytest.mark.parametrize("device", DEVICES)
 def test_to_torch_gives_the_same_numbers_and_keeps_them(device, mode):
     case = gallery("", NESTED)
-    envs, bare = (
-        to_torch(case.bare(3, autoreset_mode=mode), device),
-        case.bare(3, autoreset_mode=mode),
-    )
+    envs = to_torch(case.bare(3, autoreset_mode=mode), device)
+    bare = case.bare(3, autoreset_mode=mode)
     actions = random_actions(bare, 30)
     tensors = [torch.tensor(each, device=device) for each in actions]
     results = [envs.reset(seed=0), *play(envs, tensors)]

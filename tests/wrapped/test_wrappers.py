@@ -10,7 +10,6 @@ import pytest
 from envbatch import make_vec, wrappers
 from envbatch._backends.space_tree import SpaceTree
 from envbatch._compare import SideBySide
-from envbatch.wrappers._finals import rows_of
 from envbatch.wrappers._interfaces import as_list
 from gymnasium.vector import AutoresetMode
 from support import assert_same, play, random_actions
@@ -91,7 +90,7 @@ def test_each_async_trajectory_equals_its_synchronous_one(case, autoreset):
     def row_of(result, row):
         info = as_list(result[4], len(result[1]))[row]
         outcomes = [float(each[row]) for each in result[1:4]]
-        return without_clock([rows_of(tree, result[0], np.array([row])), outcomes, info])
+        return without_clock([tree.take(result[0], np.array([row])), outcomes, info])
 
     envs.async_reset(seed=3)
     steps = np.zeros(5, int)
@@ -110,23 +109,22 @@ def test_snapshots_pickles_and_buffers(case, mode):
     envs.reset(seed=0)
     # In next-step mode this stops with resets pending.
     play(envs, random_actions(envs, {"TimeLimit": 9, "RepeatAction": 4}.get(case.name, 11)))
-    actions, snapshots, twin = (
-        random_actions(envs, 15, seed=1),
-        envs.snapshot(),
-        pickle.loads(pickle.dumps(envs)),
-    )
+    actions = random_actions(envs, 15, seed=1)
+    snapshots = envs.snapshot()
+    twin = pickle.loads(pickle.dumps(envs))
     shared = copy.deepcopy({name: getattr(envs, name) for name in envs._SHARED})
     expected = without_clock(play(envs, actions))
     assert_same(without_clock(play(twin, actions)), expected)
 
     fresh.restore(snapshots[::-1], [3, 2, 1, 0], allow_pickle=True)
     vars(fresh).update(shared)
-    if "Text" in str(fresh.single_observation_space):
-        return
-    buffers = fresh.allocate()
-    result = fresh.step(actions[0], out=buffers)
-    assert result[0] is buffers.observations
-    assert_same(without_clock(result), expected[0])
+    assert_same(without_clock(play(fresh, actions)), expected)
+
+    if "Text" not in str(fresh.single_observation_space):
+        buffers = fresh.allocate()
+        result = fresh.step(actions[0], out=buffers)
+        assert result[0] is buffers.observations
+        assert_same(without_clock(result), without_clock(twin.step(actions[0])))
 
 
 def test_a_masked_reset_with_work_in_flight_loses_no_frame():
