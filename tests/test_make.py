@@ -164,7 +164,7 @@ def test_native_envs_need_nothing_that_only_linux_has():
             (socket, "AF_UNIX CMSG_SPACE MSG_NOSIGNAL SCM_RIGHTS"),
         ]:
             for name in names.split():
-                delattr(module, name)
+                vars(module).pop(name, None)
         import envbatch
         sys.platform = "darwin"
         print(len(envbatch.make_vec("CartPole-v1", 3).reset()[0]))

@@ -1,5 +1,7 @@
 """What this process may use: CPUs, memory, vector instructions and worker processes."""
 
+import ctypes
+import functools
 import math
 import os
 import re
@@ -49,6 +51,20 @@ def usable_memory() -> int:
         words = _words(folder / "memory.max") + _words(folder / "memory.limit_in_bytes")
         limits += [int(word) for word in words if word.isdigit()]
     return min(limits)
+
+
+def memory_file(name: str) -> int:
+    """The descriptor of a new file in memory. Conda's Pythons have no `os.memfd_create`."""
+    closes_on_exec = 1
+    descriptor: int = _c_library().memfd_create(name.encode(), closes_on_exec)
+    if descriptor < 0:
+        raise OSError(code := ctypes.get_errno(), os.strerror(code))
+    return descriptor
+
+
+@functools.cache
+def _c_library() -> ctypes.CDLL:
+    return ctypes.CDLL(None, use_errno=True)
 
 
 def require_workers() -> None:

@@ -355,6 +355,14 @@ def test_workers_share_the_blas_threads_unless_told(given, expected, monkeypatch
     assert ProcessVectorEnv([Nosy] * 2).call("threads") == (expected,) * 2
 
 
+def test_a_python_without_memfd_create_runs_workers(monkeypatch):
+    """As conda's are. A large message needs a file in memory too."""
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    with fragile() as envs:
+        envs.set_attr("load", load := bytes(100_000))
+        assert envs.get_attr("load") == (load,) * 4
+
+
 def test_too_little_shared_memory_is_a_clear_error():
     program = """
         import resource, envbatch, gymnasium

@@ -10,6 +10,8 @@ import socket
 import struct
 import time
 
+from envbatch import _hardware
+
 _TICKET_BYTES = 8
 _MOST_IN_A_PACKET = 16_384
 _ROOM_FOR_A_FILE = 32  # at least CMSG_SPACE of one descriptor, which Windows lacks
@@ -24,7 +26,7 @@ def send(channel: socket.socket, ticket: int, body: bytes) -> None:
     if len(body) <= _MOST_IN_A_PACKET:
         channel.send(head + body, socket.MSG_NOSIGNAL)
         return
-    with open(os.memfd_create("envbatch-message"), "wb") as file:
+    with open(_hardware.memory_file("envbatch-message"), "wb") as file:
         file.write(body)
         file.seek(0)
         attachment = (socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", file.fileno()))

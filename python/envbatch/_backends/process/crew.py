@@ -69,7 +69,7 @@ class Crew:
         self._specs: dict[str, bytes] = {}
         self._layout: Any = None
         self._owner = os.getpid()
-        self.memory_file = os.memfd_create("envbatch")
+        self.memory_file = _hardware.memory_file("envbatch")
         # Each env's last observation, where that is not in shared memory.
         self.loose: list[dict[int, Any]] = [{} for _ in env_fns]
         # The envs of `submit` that have finished, in that order, and their values.
