@@ -69,7 +69,7 @@ def test_pixels_go_to_the_device_as_bytes(algorithm, on_meta):
 
 def test_the_stand_in_catches_a_wait_and_a_misplaced_tensor(on_meta, monkeypatch):
     monkeypatch.setattr(PPO, "_update", lambda agent, batch: batch.returns.sum().item())
-    with pytest.raises(RuntimeError, match="meta"):
+    with pytest.raises(RuntimeError, match=r"[Mm]eta"):
         small("PPO").fit_online(several(Target), 1)
     monkeypatch.setattr(PPO, "_update", lambda agent, batch: batch.returns + torch.ones(16))
     with pytest.raises(RuntimeError, match="device"):

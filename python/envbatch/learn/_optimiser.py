@@ -46,7 +46,7 @@ class Adam:
                 (next(found) if each.requires_grad else torch.zeros_like(each)).flatten()
                 for each in self._parameters
             ]
-        )
+        ).detach()  # torch 2.3's zeros for an unused weight track gradients
         if ranks is not None:
             ranks.average(gradient)
         if self._max_norm is not None:
