@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 import envbatch
 import gymnasium
 import numpy as np
-from envbatch.replay import Replay
+from envbatch._cli import main
+from envbatch.replay import Dataset, Replay
 from gymnasium.spaces import Box, Discrete
 
 
@@ -105,3 +106,16 @@ def assert_transitions_are_right(envs, batch, n_step, gamma, depth=1, padding="r
 def assert_same_batches(one, other):
     for name, value in vars(one).items():
         np.testing.assert_equal(value, getattr(other, name), name)
+
+
+def collected(folder, env_id, steps, *flags):
+    main(
+        ["collect", env_id, "--steps", str(steps), "--out", str(folder), "--num-envs", "2", *flags]
+    )
+    return Dataset(folder)
+
+
+def assert_same_episodes(dataset, episodes):
+    for ours, theirs in zip(dataset.episodes(), episodes, strict=True):
+        for name in ("observations", "actions", "rewards"):
+            np.testing.assert_equal(getattr(ours, name), getattr(theirs, name))

@@ -1,21 +1,18 @@
-import json
-
 import gymnasium
 import h5py
-import minari
 import numpy as np
 import pytest
 from envbatch import Driver, make_vec
-from envbatch._cli import main
 from envbatch.replay import Dataset, DatasetWriter, Replay, _folder
-from experience_support import assert_transitions_are_right, driven, locate, tallies
-from support import run_python
-from test_saving import STORED
-
-
-@pytest.fixture(autouse=True)
-def local_minari(tmp_path, monkeypatch):
-    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
+from experience_support import (
+    assert_same_episodes,
+    assert_transitions_are_right,
+    collected,
+    driven,
+    locate,
+    tallies,
+)
+from support import STORED, run_python
 
 
 @pytest.fixture
@@ -30,19 +27,6 @@ def written(folder, steps=3000, mode="NextStep", frames=1):
     dataset = Dataset(folder, seed=0)
     assert len(dataset) == driver.steps
     return envs, dataset
-
-
-def collected(folder, env_id, steps, *flags):
-    main(
-        ["collect", env_id, "--steps", str(steps), "--out", str(folder), "--num-envs", "2", *flags]
-    )
-    return Dataset(folder)
-
-
-def assert_same_episodes(dataset, episodes):
-    for ours, theirs in zip(dataset.episodes(), episodes, strict=True):
-        for name in ("observations", "actions", "rewards"):
-            np.testing.assert_equal(getattr(ours, name), getattr(theirs, name))
 
 
 @pytest.mark.parametrize("frames", [1, 3])
@@ -137,74 +121,6 @@ def test_collect_plays_an_agent_and_keeps_each_atari_frame_once(tmp_path):
     assert not (tmp_path / "c").exists()
     pong = collected(tmp_path / "c", "ALE/Pong-v5", 200)
     assert pong.sample(2).observation.shape == (2, 4, 84, 84) and pong.stats()["bytes"] < 200 * 7500
-
-
-@pytest.mark.parametrize("env_id", ["CartPole-v1", "Blackjack-v1", "ALE/Pong-v5"])
-def test_minari_reads_our_export_and_gives_it_back(tmp_path, env_id):
-    dataset = collected(tmp_path / "data", env_id, 120)
-    dataset.to_minari("ours/random-v0", description="random play")
-    theirs = minari.load_dataset("ours/random-v0")
-    assert theirs.total_steps == len(dataset)
-    assert_same_episodes(dataset, theirs)
-    for ours, episode in zip(dataset.episodes(), theirs, strict=True):
-        assert (episode.terminations.sum(), episode.truncations[-1]) == (
-            ours.terminated,
-            not ours.terminated,
-        )
-    assert (theirs.env_spec is None) == ("Pong" in env_id)  # whose plain env is not preprocessed
-    assert_same_episodes(Dataset.from_minari("ours/random-v0"), theirs)
-    with pytest.raises(FileExistsError):
-        dataset.to_minari("ours/random-v0")
-
-
-@pytest.mark.filterwarnings("ignore:.* is set to None")
-def test_what_minari_wrote_is_imported(tmp_path):
-    env, buffers = gymnasium.make("CartPole-v1", max_episode_steps=15), []
-    for seed in range(12):
-        episode = minari.data_collector.EpisodeBuffer(
-            observations=[env.reset(seed=seed)[0]], actions=[]
-        )
-        while not any(episode.terminations + episode.truncations):
-            episode.actions.append(env.action_space.sample())
-            columns = (
-                episode.observations,
-                episode.rewards,
-                episode.terminations,
-                episode.truncations,
-            )
-            for column, value in zip(columns, env.step(episode.actions[-1]), strict=False):
-                column.append(value)
-        buffers.append(episode)
-    theirs = minari.create_dataset_from_buffers("theirs-v0", buffers, env)
-    dataset = Dataset.from_minari(theirs, tmp_path / "copy")
-    assert_same_episodes(Dataset(tmp_path / "copy"), theirs)
-    assert [each.terminated for each in dataset.episodes()] == [
-        each.terminations[-1] for each in theirs
-    ]
-    assert dataset.env_id == "CartPole-v1"
-
-    path = tmp_path / "minari" / "theirs-v0" / "data" / "metadata.json"
-    metadata = json.loads(path.read_text())
-    del metadata["action_space"]
-    path.write_text(json.dumps(metadata))
-    with pytest.raises(ValueError, match="runs code"):
-        Dataset.from_minari("theirs-v0")
-
-
-def test_d3rlpy_reads_our_export(tmp_path):
-    import d3rlpy
-
-    dataset = collected(tmp_path / "data", "Pendulum-v1", 800)
-    dataset.to_minari("pendulum-v0")
-    buffer, env = d3rlpy.datasets.get_minari("pendulum-v0")
-    assert env.observation_space == dataset.observation_space
-    for ours, theirs in zip(dataset.episodes(), buffer.episodes, strict=True):
-        assert np.array_equal(ours.actions, theirs.actions)
-        assert np.allclose(ours.rewards, theirs.rewards[:, 0])
-    # It joins all the observations without dropping the final ones, so later episodes are shifted.
-    assert np.array_equal(
-        next(dataset.episodes()).observations[:-1], buffer.episodes[0].observations
-    )
 
 
 def d4rl_arrays():
