@@ -73,9 +73,10 @@ clean:
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
-# The build tools stay in the venv, so that a change recompiles only what it touches.
+# The build tools stay in the venv, so that a change recompiles only what it touches. setuptools
+# and swig are for the test tools that come as source.
 $(VENV)/.built: pyproject.toml CMakeLists.txt $(CXX_SOURCES) | $(BIN)/pip
-	$(BIN)/pip install --quiet scikit-build-core pybind11 cmake ninja
+	$(BIN)/pip install --quiet scikit-build-core pybind11 cmake ninja setuptools swig
 	PATH="$(abspath $(BIN)):$$PATH" pip install --quiet --no-build-isolation \
 	  --config-settings build-dir=build/dev --config-settings install.strip=false --editable '.[dev]'
 	@touch $@

@@ -20,7 +20,7 @@ def assert_equals_sync(make, steps=25):
 
 def test_deepmind_control(monkeypatch):
     monkeypatch.setenv("MUJOCO_GL", "disable")
-    from dm_control import suite
+    suite = pytest.importorskip("dm_control.suite")
 
     def make():
         from dm_control import suite
