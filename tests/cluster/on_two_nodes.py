@@ -30,7 +30,7 @@ def other_node(monkeypatch):
         subprocess.run([*map(str, command)], check=True, stdout=subprocess.DEVNULL)
 
     # Ray would take a minute to give a silent node up.
-    for name, value in {"period_ms": 300, "timeout_ms": 1500, "failure_threshold": 3}.items():
+    for name, value in {"period_ms": 300, "timeout_ms": 1500, "failure_threshold": 8}.items():
         monkeypatch.setenv(f"RAY_health_check_{name}", str(value))
     # The cable goes with the other node, and the head must keep its address.
     run("ip", "address", "add", f"{HEAD}/32", "dev", "lo")
@@ -88,10 +88,14 @@ def test_a_run_over_two_nodes_of_which_one_is_killed(other_node):
     other_node.kill()
     other_node.wait()
     time.sleep(0.5)  # for the kernel to end its processes
+    strict.send(actions)
+    # Ray has yet to give the node up, so one of these actors is first sent there.
+    with make_vec("Taxi-v4", 5, backend="ray", num_workers=2) as late:
+        assert late.reset(seed=4)[0].tolist() == last.tolist()
     with pytest.raises(
         RuntimeError, match=f"actor of envs {', '.join(map(str, lost[strict]))} was lost"
     ):
-        strict.step(actions)
+        strict.recv()
     assert strict.reset(seed=4)[0].tolist() == last.tolist()
 
     is_lost = np.isin(range(5), lost[forgiving])

@@ -70,14 +70,7 @@ class Actors:
         settings = self._options.actor_options
         seconds = self._options.start_timeout
         try:
-            for actor in missing:
-                placed = {**self._least_used_node(actor), **settings}
-                self._handles[actor] = _remote_shard().options(**placed).remote()
-            cpus = {}
-            for actor, place in self.run(
-                "whereabouts", dict.fromkeys(missing, ()), seconds
-            ).items():
-                self._nodes[actor], cpus[actor] = place
+            cpus = self._place(missing, seconds)
             neighbours, arguments = collections.Counter(self._nodes), {}
             for actor in missing:
                 threads = self._options.num_threads or cpus[actor] // neighbours[self._nodes[actor]]
@@ -155,9 +148,29 @@ class Actors:
         for actor in range(len(self._handles)):
             self._kill(actor)
 
-    def _least_used_node(self, actor: int) -> dict[str, Any]:
+    def _place(self, actors: list[int], seconds: float) -> dict[int, int]:
+        """Starts them without envs, and gives the CPUs that each can use."""
+        cpus: dict[int, int] = {}
+        lost_on: list[str] = []
+        # Ray lists a dead node until it gives it up, so an actor may be lost before it has run.
+        while unplaced := [actor for actor in actors if actor not in cpus]:
+            for actor in unplaced:
+                placed = {**self._least_used_node(actor, lost_on), **self._options.actor_options}
+                self._handles[actor] = _remote_shard().options(**placed).remote()
+            tried_before = set(lost_on)
+            for request in [self.submit(actor, "whereabouts") for actor in unplaced]:
+                actor, node = request.actor, self._nodes[request.actor]
+                try:
+                    self._nodes[actor], cpus[actor] = self.result(request, seconds)
+                except ActorLost as loss:
+                    if isinstance(loss, ActorLate) or node in tried_before:
+                        raise
+                    lost_on.append(node)
+        return cpus
+
+    def _least_used_node(self, actor: int, avoided: list[str]) -> dict[str, Any]:
         """A preference. Ray's own SPREAD often puts actors that reserve nothing on one node."""
-        if not (nodes := _nodes_with_cpus()):
+        if not (nodes := [node for node in _nodes_with_cpus() if node not in avoided]):
             return {}
         self._nodes[actor] = node = min(nodes, key=collections.Counter(self._nodes).__getitem__)
         return {"scheduling_strategy": NodeAffinitySchedulingStrategy(node, soft=True)}
