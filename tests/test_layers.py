@@ -8,7 +8,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).parent.parent / "python" / "envbatch"
 # From the bottom up. Each imports only from its own line and those above it here.
 LAYERS = [
-    "_core _extras _files _hardware _inputs _pickling _space_json _step _trees _uploads",
+    "_core _extras _files _hardware _inputs _locks _pickling _space_json _step _trees _uploads",
     "_ids _envs",
     "_backends",
     "_request _make* _registry _compare* _inspect",

@@ -1,9 +1,7 @@
 """Sampling, which a replay in memory and a dataset on disk share."""
 
-import contextlib
-import threading
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 from gymnasium import Space
@@ -12,6 +10,7 @@ from numpy.typing import NDArray
 from envbatch import _core, _hardware
 from envbatch._backends.space_tree import SpaceTree
 from envbatch._inputs import as_array, real_number, true_or_false, whole_number
+from envbatch._locks import Lock
 from envbatch.replay._batches import Batch, Episode, Sequences
 from envbatch.replay._draw import CROSSED, READY, REFUSED, SHORTENS, Draw, Rows
 from envbatch.replay._layout import LAST, Columns, Formats, Layout, checked, row_bytes
@@ -23,6 +22,7 @@ INDEX_BYTES = 5
 _NO_ROWS = np.empty(0, np.int64)
 # A smaller batch is not worth the time that asking the system for its free memory takes.
 _LARGE_BATCH_BYTES = 1 << 28
+Sample = TypeVar("Sample", Batch, Sequences)
 
 
 class Experience:
@@ -37,7 +37,7 @@ class Experience:
         self._served = self._tails.copy()
         self._store: _core.Store = layout.open_store(index, self._tails)
         self._sampled_tree = SpaceTree(layout.sampled_space)
-        self._lock = threading.Lock()
+        self._lock = Lock()
         self._sampled = 0
         selector._bind(self._store, len(index["marks"]))
 
@@ -83,7 +83,8 @@ class Experience:
         n, n_step = whole_number("n", n, 1), whole_number("n_step", n_step, 1, MOST_ROWS)
         gamma, returns = real_number("gamma", gamma, 0, 1), true_or_false("returns", returns)
         store = self._store
-        with self._sampling(n, seed) as generator:
+
+        def gather(generator: np.random.Generator) -> Batch:
             draw = Draw(store, generator, n_step, SHORTENS, gamma if returns else None)
             firsts, weights = self._selector._choose(draw, n)
             lasts, rewards, discounts, terminated = store.transitions(firsts, n_step, gamma)
@@ -102,6 +103,8 @@ class Experience:
                 store.returns(firsts, gamma) if returns else None,
             )
 
+        return self._sample_by(gather, n, seed)
+
     def sample_sequences(
         self,
         n: int,
@@ -118,7 +121,8 @@ class Experience:
         n, length = whole_number("n", n, 1), whole_number("length", length, 1, MOST_ROWS)
         boundary = REFUSED if true_or_false("within_episodes", within_episodes) else CROSSED
         store = self._store
-        with self._sampling(n * length, seed) as generator:
+
+        def gather(generator: np.random.Generator) -> Sequences:
             starts, weights, served = _NO_ROWS, np.ones(n, np.float32), self._served
             if true_or_false("online", online):
                 starts = store.take_fresh(length, boundary, n, served := served.copy())
@@ -140,6 +144,8 @@ class Experience:
                 steps,
                 extras,
             )
+
+        return self._sample_by(gather, n * length, seed)
 
     def update_priorities(self, index: Any, priorities: Any) -> None:
         """Set the priorities of steps, from their errors. Overwritten steps are passed over.
@@ -188,19 +194,21 @@ class Experience:
                 "sampled": self._sampled,
             }
 
-    @contextlib.contextmanager
-    def _sampling(self, steps: int, seed: Any) -> Iterator[np.random.Generator]:
+    def _sample_by(
+        self, gather: Callable[[np.random.Generator], Sample], steps: int, seed: Any
+    ) -> Sample:
         size = steps * (2 * self._layout.frame_stack * row_bytes(self._layout.formats) + 64)
         if size > _LARGE_BATCH_BYTES and size > _hardware.usable_memory():
             raise MemoryError(f"A batch of {steps:,} steps needs about {size / 1e9:,.1f} GB.")
         with self._lock:
             before = self._generator.bit_generator.state
             try:
-                yield self._generator if seed is None else np.random.default_rng(seed)
+                sample = gather(self._generator if seed is None else np.random.default_rng(seed))
             except BaseException:
                 self._generator.bit_generator.state = before
                 raise
             self._sampled += steps
+        return sample
 
     def _step_rewards(self, index: Rows, n_step: int) -> NDArray[np.float32]:
         """The rewards that transitions sum, with NaN after the end of an episode."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from envbatch._inputs import real_number, whole_number
+from envbatch._locks import Lock
 
 _POLL_SECONDS = 0.05
 # A thread that has ended may be about to be replaced.
@@ -37,12 +38,13 @@ class RateLimiter:
         self.timeout = None if timeout is None else real_number("timeout", timeout, 0)
         self._inserted = self._sampled = 0
         self._is_closed = False
-        self._changed = threading.Condition()
+        self._lock = Lock()
+        self._changed = threading.Condition(self._lock)
         self._threads: dict[str, set[threading.Thread]] = {"add": set(), "sample": set()}
 
     def close(self) -> None:
         """Every call that waits, now or later, raises `LimiterClosedError` instead."""
-        with self._changed:
+        with self._lock:
             self._is_closed = True
             self._changed.notify_all()
 
@@ -63,14 +65,14 @@ class RateLimiter:
         self._wait("sample", "add", lambda: self._owed() > 0)
 
     def _count(self, inserted: int = 0, sampled: int = 0) -> None:
-        with self._changed:
+        with self._lock:
             self._inserted += inserted
             self._sampled += sampled
             self._changed.notify_all()
 
     def _wait(self, role: str, other_role: str, may_go: Callable[[], bool]) -> None:
         this = threading.current_thread()
-        with self._changed:
+        with self._lock:
             if this not in self._threads[role]:
                 self._threads[role] = {this, *filter(_will_go_on, self._threads[role])}
             start = last_hope = time.monotonic()

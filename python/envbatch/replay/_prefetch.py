@@ -69,28 +69,32 @@ class _Worker:
 
     def __init__(self, stream: Stream, move: Callable[[Any], Any], size: int) -> None:
         self._ready = queue.SimpleQueue[tuple[Any, Any, BaseException | None]]()
-        self._room, self._is_stopped = threading.Semaphore(size), False
+        # Not a Semaphore, whose lock a Ctrl-C can leave held. Each entry is room for so many items.
+        self._room, self._is_stopped = queue.SimpleQueue[int](), False
+        self._room.put(size)
         self._thread = threading.Thread(
             target=self._work, args=(stream, move), name="envbatch-prefetch", daemon=True
         )
         self._thread.start()
 
     def take(self) -> tuple[Any, Any, BaseException | None]:
-        taken = self._ready.get()
-        self._room.release()
-        return taken
+        self._room.put(1)  # first, so that a Ctrl-C cannot leave both threads waiting
+        return self._ready.get()
 
     def stop(self) -> bool:
         self._is_stopped = True
-        self._room.release()
+        self._room.put(0)
         if self._thread is not threading.current_thread():
             self._thread.join(_PATIENCE_SECONDS)
         return not self._thread.is_alive()
 
     def _work(self, stream: Stream, move: Callable[[Any], Any]) -> None:
         try:
-            while self._room.acquire() and not self._is_stopped:
-                self._ready.put((move(next(stream)), stream.state(), None))
+            while not self._is_stopped:
+                for _ in range(self._room.get()):
+                    if self._is_stopped:
+                        break
+                    self._ready.put((move(next(stream)), stream.state(), None))
             raise RuntimeError("This stream has been stopped.")
         except BaseException as error:
             self._ready.put((None, None, error))

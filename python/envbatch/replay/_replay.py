@@ -3,7 +3,7 @@
 import contextlib
 import os
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from envbatch._backends.base import Envs
 from envbatch._inputs import whole_number
 from envbatch._step import Step
 from envbatch.replay import _folder
-from envbatch.replay._experience import INDEX_BYTES, MOST_ROWS, Experience
+from envbatch.replay._experience import INDEX_BYTES, MOST_ROWS, Experience, Sample
 from envbatch.replay._folder import Manifest
 from envbatch.replay._layout import (
     Columns,
@@ -174,14 +174,15 @@ class Replay(Experience):
         replay._last_save = LastSave(folder, manifest)
         return replay
 
-    @contextlib.contextmanager
-    def _sampling(self, steps: int, seed: Any) -> Iterator[np.random.Generator]:
+    def _sample_by(
+        self, gather: Callable[[np.random.Generator], Sample], steps: int, seed: Any
+    ) -> Sample:
         if self.limiter is not None:
             self.limiter._wait_to_sample()
-        with super()._sampling(steps, seed) as generator:
-            yield generator
+        sample = super()._sample_by(gather, steps, seed)
         if self.limiter is not None:
             self.limiter._count(sampled=steps)
+        return sample
 
     def _require_memory(self, bytes_per_row: int) -> None:
         # The kernel grants far more memory than it has, and kills the process that uses it.

@@ -3,7 +3,6 @@
 import abc
 import functools
 import os
-import threading
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from envbatch._backends.base import PoolVectorEnv
 from envbatch._backends.remote.phases import Phases
 from envbatch._backends.selection import checked_env_ids, distinct_env_ids, to_restore
+from envbatch._locks import Lock
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
@@ -21,7 +21,7 @@ class RemoteVectorEnv(PoolVectorEnv):
     _phases: Phases
 
     def _take_ownership(self) -> None:
-        self._owner, self._lock = os.getpid(), threading.Lock()
+        self._owner, self._lock, self._is_busy = os.getpid(), Lock(), False
 
     @abc.abstractmethod
     def _after_failure(self, error: BaseException) -> None:
@@ -48,7 +48,7 @@ class RemoteVectorEnv(PoolVectorEnv):
         return snapshots, ids
 
     def _require_free(self) -> None:
-        if self._lock.locked() and os.getpid() == self._owner:
+        if self._is_busy and os.getpid() == self._owner:
             raise RuntimeError(
                 "Another thread is using these envs. Give each thread its own, or share them under "
                 "a lock."
@@ -68,9 +68,12 @@ def exclusive(method: _Method) -> _Method:
         self._require_free()
         with self._lock:
             try:
+                self._is_busy = True
                 return method(self, *args, **kwargs)
             except BaseException as error:
                 self._after_failure(error)
                 raise
+            finally:
+                self._is_busy = False
 
     return cast(_Method, guarded)
