@@ -283,7 +283,7 @@ def test_a_second_thread_is_refused():
     stepper.start()
     with pytest.raises(RuntimeError, match="Another thread"):
         while stepper.is_alive():
-            if envs._lock.locked():
+            if envs._is_busy:
                 envs.reset()
     stepper.join()
     assert envs.step([0] * 4)[0].tolist() == [2] * 4
