@@ -1,5 +1,6 @@
 """What goes wrong in MuJoCo is an exception or a warning that names the env, and leaves no log."""
 
+import sys
 import warnings
 
 import gymnasium
@@ -173,3 +174,39 @@ def test_check_and_bench(capfd):
     printed = capfd.readouterr().out
     assert "mj-step" in printed.partition("Medians")[0]
     assert ("needs MuJoCo 4.2" in printed) == (mujoco.mj_version() < 4_002_000)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
+@pytest.mark.parametrize(
+    ("render_mode", "backend", "cause"),
+    [
+        ("rgb_array", None, "MUJOCO_GL unset"),
+        ("depth_array", "glfw", "MUJOCO_GL=glfw"),
+        ("rgb_array", "off", "MUJOCO_GL is 'off'"),
+        ("human", None, "cannot open a window"),
+        ("rgb_array", "osmesa", "with MUJOCO_GL=osmesa ("),
+        ("rgb_array", "opengl", "cannot be imported with MUJOCO_GL=opengl"),
+    ],
+)
+def test_rendering_without_opengl_says_what_to_set_and_install(render_mode, backend, cause):
+    program = f"""
+        import ctypes, os, envbatch
+        for name in ("DISPLAY", "WAYLAND_DISPLAY", "MUJOCO_GL"):
+            os.environ.pop(name, None)
+        if {backend!r}:
+            os.environ["MUJOCO_GL"] = {backend!r}
+        def load_all_but_osmesa(self, name, *args, load=ctypes.CDLL.__init__, **kwargs):
+            load(self, str(name).replace("OSMesa", "Absent") if name else name, *args, **kwargs)
+        ctypes.CDLL.__init__ = load_all_but_osmesa
+        for attempt in range(2):
+            try:
+                envs = envbatch.make_vec("Hopper-v5", 2, render_mode={render_mode!r})
+                envs.reset(seed=0)
+                envs.render()
+            except (ImportError, RuntimeError) as error:
+                print(error)
+        """
+    first, second = run_python(program).splitlines()
+    for part in (cause, "MUJOCO_GL=egl", "libosmesa6"):
+        assert part in first
+        assert part in second

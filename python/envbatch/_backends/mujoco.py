@@ -15,6 +15,10 @@ from envbatch._backends.buffers import BufferFormat, Buffers
 from envbatch._backends.mujoco_attributes import MujocoAttributes
 from envbatch._backends.mujoco_library import collecting_warnings, function_addresses, import_mujoco
 from envbatch._backends.mujoco_results import MujocoLayout
+from envbatch._backends.mujoco_sharing import (
+    require_no_stateful_feature,
+    require_turns_change_nothing,
+)
 from envbatch._backends.native import NativeVectorEnv
 from envbatch._backends.results import Info, StepResult
 from envbatch._backends.selection import checked_env_ids
@@ -42,21 +46,24 @@ class MujocoVectorEnv(NativeVectorEnv):
         self, spec: EnvSpec, family: Family, settings: Settings, maps: list[dict[str, Any]]
     ) -> None:
         functions = function_addresses()
-        wrapped = _make_stock(spec)
-        stock: Any = wrapped.unwrapped
+        wrapped = _make_gymnasium_env(spec)
+        gymnasium_env: Any = wrapped.unwrapped
         self._stock_envs, size = [wrapped], settings.num_envs
         # A caller that sends steps some envs itself, beside all the threads.
         threads = settings.num_threads or _hardware.usable_cpus()
-        benches = [arrays.Bench.like(stock) for _ in range(min(threads + 1, size))]
-        reset_info, step_info = _try_out(spec, stock)
+        workspaces = [arrays.Workspace.like(gymnasium_env) for _ in range(min(threads + 1, size))]
+        reset_info, step_info = _try_out(spec, gymnasium_env)
 
-        groups = _row_sizes(stock, step_info)
+        groups = _row_sizes(gymnasium_env, step_info)
         _require_memory(spec, size, groups)
         self._adopt_spaces(
-            stock.observation_space, stock.action_space, stock.metadata, stock.render_mode
+            gymnasium_env.observation_space,
+            gymnasium_env.action_space,
+            gymnasium_env.metadata,
+            gymnasium_env.render_mode,
         )
         task, version = task_of(spec)
-        tables = task_tables(spec, stock)
+        tables = task_tables(spec, gymnasium_env)
         tables |= {name: np.array([*sizes.values()], np.float64) for name, sizes in groups.items()}
         tables["state_signature"] = np.array(arrays.state_signature(), np.float64)
         names = {group: " ".join(sizes) for group, sizes in groups.items()}
@@ -67,17 +74,17 @@ class MujocoVectorEnv(NativeVectorEnv):
             blobs={
                 key: text.encode() for key, text in (names | {"task": task, "id": spec.id}).items()
             },
-            loans=functions | arrays.loans_of(benches),
-            lender=benches,
+            loans=functions | arrays.loans_of(workspaces),
+            lender=workspaces,
         )
 
         self._attributes = MujocoAttributes(pool, wrapped, self._seeds)
-        self._actions = ActionFormat(spec.id, stock.action_space, size)
+        self._actions = ActionFormat(spec.id, gymnasium_env.action_space, size)
         self._results = MujocoLayout(step_info, reset_info, size)
-        self._buffers = BufferFormat(SpaceTree(stock.observation_space), size)
+        self._buffers = BufferFormat(SpaceTree(gymnasium_env.observation_space), size)
         self._snapshots = SnapshotFormat(
             f"{task}_v{version}",
-            _skeleton(stock.model),
+            _skeleton(gymnasium_env.model),
             pool.fields(),
             other_tables="another model",
         )
@@ -108,10 +115,10 @@ class MujocoVectorEnv(NativeVectorEnv):
             warnings.warn(message, RuntimeWarning, stacklevel=3)
 
 
-def _make_stock(spec: EnvSpec) -> StockEnv:
+def _make_gymnasium_env(spec: EnvSpec) -> StockEnv:
     with collecting_warnings() as messages:
         try:
-            [stock] = make_stock_envs(spec, FAMILY, [{}])
+            [wrapped] = make_stock_envs(spec, FAMILY, [{}])
         except NotNative:
             raise
         except ValueError as error:
@@ -120,42 +127,47 @@ def _make_stock(spec: EnvSpec) -> StockEnv:
     # Users can do nothing about a warning for one of Gymnasium's own files.
     for message in messages if "xml_file" in spec.kwargs else ():
         warnings.warn(f"{spec.id}: {message}", RuntimeWarning, stacklevel=2)
-    arrays.require_supported(stock.unwrapped.model, spec.id)  # type: ignore[attr-defined]
-    return stock
+    require_no_stateful_feature(wrapped.unwrapped.model, spec.id)  # type: ignore[attr-defined]
+    return wrapped
 
 
-def _try_out(spec: EnvSpec, stock: Any) -> tuple[Info, Info]:
+def _try_out(spec: EnvSpec, gymnasium_env: Any) -> tuple[Info, Info]:
     """The infos of a reset and a step, which also show whether the model fits the task."""
-    render_mode, stock.render_mode = stock.render_mode, None
+    render_mode, gymnasium_env.render_mode = gymnasium_env.render_mode, None
     try:
         with collecting_warnings(), np.errstate(all="ignore"):
-            _, reset_info = stock.reset(seed=0)
-            observation, *_, step_info = stock.step(np.zeros(stock.action_space.shape, np.float32))
-        if observation.shape != stock.observation_space.shape:
+            _, reset_info = gymnasium_env.reset(seed=0)
+            observation, *_, step_info = gymnasium_env.step(
+                np.zeros(gymnasium_env.action_space.shape, np.float32)
+            )
+        if observation.shape != gymnasium_env.observation_space.shape:
             raise ValueError(
                 f"its observations have {observation.size} values, and the space "
-                f"{stock.observation_space.shape[0]}"
+                f"{gymnasium_env.observation_space.shape[0]}"
             )
     except (LookupError, ValueError, OverflowError, import_mujoco().FatalError) as error:
         raise ValueError(f"{spec.id} cannot run with {spec.kwargs}: {error}") from None
-    stock.render_mode = render_mode
+    if "xml_file" in spec.kwargs:
+        require_turns_change_nothing(gymnasium_env, spec.id)
+    gymnasium_env.render_mode = render_mode
     return reset_info, step_info
 
 
-def _row_sizes(stock: Any, step_info: Info) -> dict[str, dict[str, int]]:
+def _row_sizes(gymnasium_env: Any, step_info: Info) -> dict[str, dict[str, int]]:
     """How many numbers the engine has for each env, by group and name."""
 
     def sizes(names: Sequence[str]) -> dict[str, int]:
-        return {name: getattr(stock.data, name).size for name in names}
+        return {name: getattr(gymnasium_env.data, name).size for name in names}
 
     return {
-        "state": arrays.state_sizes(stock.model),
+        "state": arrays.state_sizes(gymnasium_env.model),
         "constants": {
-            field: arrays.array_at(stock, path).size for path, field in arrays.CONSTANTS.items()
+            field: arrays.array_at(gymnasium_env, path).size
+            for path, field in arrays.CONSTANTS.items()
         },
         "positions": sizes(arrays.POSITIONS),
-        "poses": sizes(arrays.POSES if stock.render_mode else ()),
-        "observations": {"observation": stock.observation_space.shape[0]},
+        "poses": sizes(arrays.POSES if gymnasium_env.render_mode else ()),
+        "observations": {"observation": gymnasium_env.observation_space.shape[0]},
         "infos": {key: each.size if np.ndim(each) else _SCALAR for key, each in step_info.items()},
     }
 

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from envbatch._backends.mujoco_library import Loans, import_mujoco
-from envbatch._envs.family import NotNative
 
 # What may differ from env to env, by attribute and then by field. All are in every snapshot.
 CONSTANTS = {
@@ -36,17 +35,15 @@ POSES = (
     *("geom_xpos", "geom_xmat", "site_xpos", "site_xmat"),
     *("cam_xpos", "cam_xmat", "light_xpos", "light_xdir"),
 )
-_READ_BY_TASKS = (
+READ_BY_TASKS = (
     *("qpos", "qvel", "ctrl", "cinert", "cvel", "cfrc_ext"),
     *("qfrc_actuator", "qfrc_constraint", "ten_length", "ten_velocity"),
 )
-# They keep state in MjData that mj_getState leaves out.
-_UNSUPPORTED_FLAGS = {"mjENBL_SLEEP": "sleeping bodies", "mjENBL_IPC": "IPC contacts"}
 
 
 @dataclass(frozen=True)
-class Bench:
-    """Where one thread simulates. Its attributes are named as a Gymnasium env's."""
+class Workspace:
+    """One thread's model and MjData, whose attributes are named as a Gymnasium env's."""
 
     model: Any
     data: Any
@@ -54,10 +51,10 @@ class Bench:
     init_qvel: NDArray[np.float64]
 
     @classmethod
-    def like(cls, stock: Any) -> "Bench":
-        model = copy.copy(stock.model)
+    def like(cls, gymnasium_env: Any) -> "Workspace":
+        model = copy.copy(gymnasium_env.model)
         data = import_mujoco().MjData(model)
-        return cls(model, data, stock.init_qpos.copy(), stock.init_qvel.copy())
+        return cls(model, data, gymnasium_env.init_qpos.copy(), gymnasium_env.init_qvel.copy())
 
 
 def array_at(owner: Any, path: str) -> NDArray[np.float64]:
@@ -65,14 +62,14 @@ def array_at(owner: Any, path: str) -> NDArray[np.float64]:
     return array
 
 
-def loans_of(benches: Sequence[Bench]) -> Loans:
-    paths = CONSTANTS | {f"data.{name}": name for name in (*POSES, *_READ_BY_TASKS)}
+def loans_of(workspaces: Sequence[Workspace]) -> Loans:
+    paths = CONSTANTS | {f"data.{name}": name for name in (*POSES, *READ_BY_TASKS)}
     loans = {
-        name: [(getattr(bench, name)._address, 0) for bench in benches]
+        name: [(getattr(workspace, name)._address, 0) for workspace in workspaces]
         for name in ("model", "data")
     }
     for path, name in paths.items():
-        arrays = [array_at(bench, path) for bench in benches]
+        arrays = [array_at(workspace, path) for workspace in workspaces]
         if arrays[0].dtype != np.float64 or not arrays[0].flags.c_contiguous:
             raise ImportError(f"envbatch needs a MuJoCo whose {path} is an array of float64.")
         loans[name] = [(array.ctypes.data, array.size) for array in arrays]
@@ -94,16 +91,3 @@ def state_sizes(model: Any) -> dict[str, int]:
         and int(bit) & state_signature()
     )
     return {name: size for bit, name in parts if (size := mujoco.mj_stateSize(model, bit))}
-
-
-def require_supported(model: Any, env_name: str) -> None:
-    flags = import_mujoco().mjtEnableBit.__members__
-    features = [
-        feature
-        for flag, feature in _UNSUPPORTED_FLAGS.items()
-        if model.opt.enableflags & int(flags.get(flag, 0))
-    ]
-    if features := features + ["plugins"] * (model.nplugin > 0):
-        raise NotNative(
-            f"The model of {env_name} has {features[0]}, which native envs do not support."
-        )

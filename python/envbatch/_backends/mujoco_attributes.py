@@ -1,6 +1,6 @@
 """`call`, `get_attr`, `set_attr` and `set_state` for MuJoCo.
 
-To call a method or read a derived value, the stock env is given an env's constants and state.
+To call a method or read a derived value, Gymnasium's env is given an env's constants and state.
 """
 
 import copy
@@ -14,6 +14,7 @@ from envbatch import _core
 from envbatch._backends import mujoco_arrays as arrays
 from envbatch._backends.attributes import OF_THE_ENGINE, Attributes
 from envbatch._backends.mujoco_library import collecting_warnings, import_mujoco
+from envbatch._backends.mujoco_opengl import require_opengl
 from envbatch._backends.seeds import SeedRecord
 from envbatch._backends.selection import EnvIds, for_each_env, rows_of
 from envbatch._backends.stock import StockEnv
@@ -24,11 +25,11 @@ _MOVING = ("reset", "reset_model", "step", "do_simulation", "_step_mujoco_simula
 
 
 class MujocoAttributes(Attributes):
-    def __init__(self, pool: _core.Pool, stock: StockEnv, seeds: SeedRecord) -> None:
+    def __init__(self, pool: _core.Pool, wrapped: StockEnv, seeds: SeedRecord) -> None:
         super().__init__(pool, FAMILY, [], seeds)
-        self._wrapped = stock
-        self._stock: Any = stock.unwrapped
-        self._state = list(arrays.state_sizes(stock.get_wrapper_attr("model")))
+        self._wrapped = wrapped
+        self._gymnasium_env: Any = wrapped.unwrapped
+        self._state = list(arrays.state_sizes(wrapped.get_wrapper_attr("model")))
         self._camera_targets: dict[int, NDArray[np.float64]] = {}
 
     def _call_other(
@@ -52,18 +53,24 @@ class MujocoAttributes(Attributes):
         if field := (arrays.CONSTANTS | _IN_THE_STATE).get(name):
             if name in _IN_THE_STATE:
                 self._require_started(name, None)
-            shape = arrays.array_at(self._stock, name).shape
+            shape = arrays.array_at(self._gymnasium_env, name).shape
             return tuple(self._pool.read([field], ids)[field].reshape(len(envs), *shape))
         if name.startswith("data."):
-            return self._of_each_env(ids, name, lambda env: arrays.array_at(self._stock, name))
+            return self._of_each_env(
+                ids, name, lambda env: arrays.array_at(self._gymnasium_env, name)
+            )
         if name.startswith("model."):
-            return tuple(copy.copy(arrays.array_at(self._stock, name)) for _ in range(len(envs)))
+            return tuple(
+                copy.copy(arrays.array_at(self._gymnasium_env, name)) for _ in range(len(envs))
+            )
 
-        member = getattr(type(self._stock), name, None)
+        member = getattr(type(self._gymnasium_env), name, None)
         if callable(member):
-            return self._of_each_env(ids, name, lambda env: member(self._stock, *args, **kwargs))
+            return self._of_each_env(
+                ids, name, lambda env: member(self._gymnasium_env, *args, **kwargs)
+            )
         if isinstance(member, property) and name not in ("dt", "unwrapped"):
-            return self._of_each_env(ids, name, lambda env: getattr(self._stock, name))
+            return self._of_each_env(ids, name, lambda env: getattr(self._gymnasium_env, name))
         return (self._wrapped.get_wrapper_attr(name),) * len(envs)
 
     def set(self, name: str, values: Any) -> None:
@@ -100,15 +107,19 @@ class MujocoAttributes(Attributes):
 
     def _render(self, env: int) -> Any:
         # Each of the reference's envs aims its camera once, at the middle of its first picture.
-        renderer = self._stock.mujoco_renderer
-        target = self._camera_targets.setdefault(env, np.median(self._stock.data.geom_xpos, axis=0))
+        renderer = self._gymnasium_env.mujoco_renderer
+        if renderer.viewer is None and self._gymnasium_env.render_mode:
+            require_opengl(self._gymnasium_env.render_mode)
+        target = self._camera_targets.setdefault(
+            env, np.median(self._gymnasium_env.data.geom_xpos, axis=0)
+        )
         is_aimed = "lookat" in (renderer.default_cam_config or {})
-        if renderer.viewer and not is_aimed and self._stock.render_mode != "human":
+        if renderer.viewer and not is_aimed and self._gymnasium_env.render_mode != "human":
             renderer.viewer.cam.lookat[:] = target
-        return self._stock.render()
+        return self._gymnasium_env.render()
 
     def _rows(self, name: str, values: Any, env_ids: EnvIds) -> NDArray[np.float64]:
-        shape = arrays.array_at(self._stock, name).shape
+        shape = arrays.array_at(self._gymnasium_env, name).shape
         count = self._num_envs if env_ids is None else len(env_ids)
         rows = rows_of(name, values, shape, count, whole=False)
         if not np.isfinite(rows).all():
@@ -122,9 +133,9 @@ class MujocoAttributes(Attributes):
     def _of_each_env(
         self, ids: NDArray[np.uint32], name: str, read: Callable[[int], Any]
     ) -> tuple[Any, ...]:
-        """What `read` gives while the stock env stands in for one env after another."""
+        """What `read` gives while Gymnasium's env stands in for one env after another."""
         self._require_started(name, None)
-        mujoco, model, data = import_mujoco(), self._stock.model, self._stock.data
+        mujoco, model, data = import_mujoco(), self._gymnasium_env.model, self._gymnasium_env.data
         fields = [*arrays.CONSTANTS.values(), *self._state, *arrays.POSITIONS, "needs_forward"]
         kept = self._pool.read(fields, ids)
         poses, has_poses = (self._pool.view(each, ids) for each in ("poses", "has_poses"))
@@ -133,7 +144,7 @@ class MujocoAttributes(Attributes):
         with collecting_warnings():
             for row, env in enumerate(ids.tolist()):
                 for path, field in arrays.CONSTANTS.items():
-                    arrays.array_at(self._stock, path).flat[:] = kept[field][row]
+                    arrays.array_at(self._gymnasium_env, path).flat[:] = kept[field][row]
                 state = np.concatenate([kept[part][row] for part in self._state])
                 mujoco.mj_resetData(model, data)
                 mujoco.mj_setState(model, data, state, arrays.state_signature())
@@ -150,5 +161,5 @@ class MujocoAttributes(Attributes):
 
     def _fill(self, names: Sequence[str], values: NDArray[np.float64]) -> None:
         for name in names:
-            array = getattr(self._stock.data, name)
+            array = getattr(self._gymnasium_env.data, name)
             array.flat[:], values = values[: array.size], values[array.size :]

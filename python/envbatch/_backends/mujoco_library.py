@@ -4,15 +4,17 @@ import contextlib
 import ctypes
 import functools
 import importlib
+import os
 import re
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from envbatch._backends.mujoco_opengl import WAY_OUT
 from envbatch._extras import require_extra
 
-# Addresses and sizes, for each of the engine's benches.
+# Addresses and sizes, for each of the engine's workspaces.
 Loans = dict[str, list[tuple[int, int]]]
 
 _OLDEST, _TOO_NEW = (3, 3), (5, 0)
@@ -34,7 +36,17 @@ _CALLBACKS = ("act_bias", "act_dyn", "act_gain", "contactfilter", "control", "pa
 
 def import_mujoco() -> Any:
     require_extra("mujoco", "mujoco", "imageio")
-    mujoco = importlib.import_module("mujoco")
+    try:
+        mujoco = importlib.import_module("mujoco")
+    except (AttributeError, OSError, RuntimeError) as error:
+        # The import loads the OpenGL library that MUJOCO_GL names, and fails obscurely without it.
+        if not (backend := os.environ.get("MUJOCO_GL")):
+            raise
+        raise ImportError(
+            f"MuJoCo cannot be imported with MUJOCO_GL={backend} ({error}). {WAY_OUT} Unset "
+            "MUJOCO_GL if you do not render.",
+            name="mujoco",
+        ) from error
     version = tuple(map(int, re.findall(r"\d+", mujoco.__version__)[:2]))
     if not _OLDEST <= version < _TOO_NEW:
         raise _unsupported(mujoco, "it takes 3.3 to 4.x")

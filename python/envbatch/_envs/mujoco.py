@@ -90,18 +90,22 @@ def with_plain_arguments(spec: EnvSpec) -> EnvSpec:
     )
 
 
-def task_tables(spec: EnvSpec, stock: Any) -> Tables:
+def task_tables(spec: EnvSpec, gymnasium_env: Any) -> Tables:
     task, version = task_of(spec)
     defaults = {
         name: parameter.default
-        for name, parameter in inspect.signature(type(stock)).parameters.items()
+        for name, parameter in inspect.signature(type(gymnasium_env)).parameters.items()
     }
     arguments = defaults | spec.kwargs
     values = {name: arguments[name] for name in (*_NUMBERS, *_RANGES, *_FLAGS) if name in defaults}
-    values |= {name: stock.model.body(name).id for name in _TASKS[task][1]}
+    values |= {name: gymnasium_env.model.body(name).id for name in _TASKS[task][1]}
     if task == "ant":
-        values["main_body"] = stock.model.body(arguments.get("main_body", "torso")).id
-    values.update(version=version, frame_skip=stock.frame_skip, timestep=stock.model.opt.timestep)
+        values["main_body"] = gymnasium_env.model.body(arguments.get("main_body", "torso")).id
+    values.update(
+        version=version,
+        frame_skip=gymnasium_env.frame_skip,
+        timestep=gymnasium_env.model.opt.timestep,
+    )
     return {name: np.array(value, np.float64) for name, value in values.items()}
 
 
