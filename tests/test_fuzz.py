@@ -6,6 +6,7 @@ Records whose fields are forged are tested beside their envs, and so are a repla
 import contextlib
 import functools
 import json
+import re
 import shutil
 import zlib
 
@@ -15,7 +16,7 @@ import pytest
 from envbatch import make_vec, wrappers
 from envbatch._backends.snapshots import sealed
 from envbatch._core import ResetNeeded
-from envbatch.replay import Dataset, Replay
+from envbatch.replay import Dataset, Replay, TooFewStepsError
 from hypothesis import example, given
 from hypothesis import strategies as some
 from support import STORED
@@ -89,24 +90,39 @@ def test_a_snapshot(env_id, edits, is_wrapped):
     end = next(at for at in range(4, len(before) + 1) if sealed(before[: at - 4]) == before[:at])
     try:
         envs.restore([sealed(edited(before[: end - 4], edits)) + before[end:]])
-    except ValueError:
-        assert envs.snapshot() == [before]
+    except ValueError as error:
+        assert "No env was changed" in str(error) and envs.snapshot() == [before]
         return
-    with contextlib.suppress(ResetNeeded):  # it may now say that it was never reset
+    try:
         for _ in range(3):
             assert envs.step(envs.action_space.sample())[1].shape == (1,)
+    except ResetNeeded as error:  # the edit may have changed its phase
+        assert "has not been reset" in str(error)
+
+
+# What the docs say that opening a folder raises, by the exact class and the words of the message.
+REFUSALS = {
+    ValueError: r" is damaged: |which needs a newer envbatch",
+    FileNotFoundError: r" is missing\.$",
+    MemoryError: r"needs [\d,.]+ GB",
+}
 
 
 def open_and_use(folder):
-    """How many of the two openers took it."""
+    """How many of the two openers took it. What opens must work, though it may hold too little."""
     taken = 0
     for opener in (Replay.load, Dataset):
-        with contextlib.suppress(ValueError, FileNotFoundError, MemoryError, RuntimeError):
+        try:
             store = opener(folder)
+        except tuple(REFUSALS) as error:
+            assert re.search(REFUSALS[type(error)], str(error))
+            continue
+        with contextlib.suppress(TooFewStepsError):
             assert len(store.sample(20, n_step=2, returns=True).reward) == 20
-            store.sample_sequences(5, 3)
-            assert sum(map(len, store.episodes())) <= 1000
-            taken += 1
+        with contextlib.suppress(TooFewStepsError):
+            assert store.sample_sequences(5, 3).reward.shape == (5, 3)
+        assert sum(map(len, store.episodes())) <= 1000
+        taken += 1
     return taken
 
 

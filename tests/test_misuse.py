@@ -118,13 +118,14 @@ def test_a_second_thread_is_refused_while_the_first_steps_without_the_gil(counte
 def test_threads_that_race_lose_no_step(counter):
     envs = make_vec(counter, 4)
     envs.reset()
-    counts = []
+    counts, refusals = [], set()
 
     def race():
         for _ in range(300):
             try:
                 counts.append(envs.step([0] * 4)[0].tolist())
-            except RuntimeError:
+            except RuntimeError as error:
+                refusals.add(str(error).partition(".")[0])
                 time.sleep(1e-4)
 
     threads = [threading.Thread(target=race) for _ in range(4)]
@@ -132,6 +133,7 @@ def test_threads_that_race_lose_no_step(counter):
         thread.start()
     for thread in threads:
         thread.join()
+    assert refusals <= {"Another thread is using these envs"} and counts
     assert_same(sorted(counts), [[count] * 4 for count in range(1, envs.get_attr("count")[0] + 1)])
 
 

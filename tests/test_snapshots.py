@@ -117,8 +117,8 @@ def test_any_record_with_a_right_checksum_is_refused_or_safe(env_id, edits):
     forged = sealed(header + b"\n" + edited[: len(record)])
     try:
         envs.restore([forged])
-    except ValueError:
-        assert envs.snapshot() == [before]
+    except ValueError as error:
+        assert "No env was changed" in str(error) and envs.snapshot() == [before]
         return
     assert envs.snapshot() == [forged]
     try:

@@ -45,6 +45,8 @@ class Driver:
         self._steps_are_kept = False
         self._everyone = np.arange(envs.num_envs)
         self._everyone.flags.writeable = False
+        # The order in which envs are next sent. It outlasts a run, or short runs would starve some.
+        self._turns: Ids = self._everyone
         # A masked reset discards the work in flight, so those envs must step together.
         is_first_ready = has_whole_contract(envs) and self._mode is not AutoresetMode.DISABLED
         self._batch_size: int = getattr(envs, "batch_size" if is_first_ready else "num_envs")
@@ -65,8 +67,8 @@ class Driver:
         observations = self._observed.copy(self.envs.reset(seed=seed)[0])
         self._is_first = np.ones(self.envs.num_envs, bool)
         # Whose next step only resets it.
-        self._is_filler = np.zeros(self.envs.num_envs, bool)
-        self._seed, self._observations = None, observations
+        self._is_autoreset = np.zeros(self.envs.num_envs, bool)
+        self._seed, self._observations, self._turns = None, observations, self._everyone
 
     def run(self, policy: Policy, steps: int | None = None, episodes: int | None = None) -> None:
         """Play until so many more env steps or episodes have passed, whichever comes first.
@@ -92,14 +94,22 @@ class Driver:
     def _state(self) -> dict[str, NDArray[Any]]:
         """With the envs' snapshots, what a driver without a carry needs to go on."""
         leaves = {f"observation{n}": leaf for n, leaf in enumerate(self._observations or ())}
-        return {"is_first": self._is_first, "is_filler": self._is_filler, **leaves}
+        # Stored checkpoints have these names.
+        marks = {"is_first": self._is_first, "is_filler": self._is_autoreset}
+        return {**marks, "turns": self._turns, **leaves}
 
     def _restore(self, state: dict[str, NDArray[Any]]) -> None:
-        self._is_first, self._is_filler = state["is_first"], state["is_filler"]
-        self._observations = [state[f"observation{n}"] for n in range(len(state) - 2)]
+        self._is_first, self._is_autoreset = state["is_first"], state["is_filler"]
+        self._turns = state.get("turns", self._everyone)
+        count = sum(name.startswith("observation") for name in state)
+        self._observations = [state[f"observation{n}"] for n in range(count)]
 
     def _step_together(self, policy: Policy) -> None:
-        observations, is_first, is_filler = self._observations, self._is_first, self._is_filler
+        observations, is_first, is_autoreset = (
+            self._observations,
+            self._is_first,
+            self._is_autoreset,
+        )
         assert observations is not None
         actions, extras = self._act(policy, self._everyone, observations, is_first)
         # If anything interrupts the envs, the next run starts afresh.
@@ -111,16 +121,16 @@ class Driver:
         if self._mode is AutoresetMode.DISABLED and step.is_last.any():
             firsts, _ = self.envs.reset(options={"reset_mask": step.is_last.copy()})
             following = self._observed.replaced(following, step.is_last, firsts, step.is_last)
-        self._is_first, self._is_filler = self._marks_after(step, is_filler)
+        self._is_first, self._is_autoreset = self._marks_after(step, is_autoreset)
         self._observations = following
-        self._publish(step, is_filler)
+        self._publish(step, is_autoreset)
 
     def _run_first_ready(self, policy: Policy, is_done: Callable[[int], bool]) -> None:
         assert self._observations is not None
         # Copies, since earlier steps refer to the originals.
         observations, self._observations = [leaf.copy() for leaf in self._observations], None
         sent = _Sent(self.envs.num_envs)
-        idle, in_flight = self._everyone, 0
+        idle, in_flight = self._turns, 0
         while True:
             while len(idle) and not is_done(in_flight):
                 ids, idle = idle[: self._batch_size], idle[self._batch_size :]
@@ -133,14 +143,14 @@ class Driver:
                 break
             result = self.envs.recv()
             ids = result[4]["env_id"].astype(np.int64)
-            seen, is_filler = [leaf[ids] for leaf in observations], self._is_filler[ids]
+            seen, is_autoreset = [leaf[ids] for leaf in observations], self._is_autoreset[ids]
             step, following = self._step_of(result, ids, seen, *sent.take(ids), self._is_first[ids])
             for leaf, rows in zip(observations, following, strict=True):
                 leaf[ids] = rows
-            self._is_first[ids], self._is_filler[ids] = self._marks_after(step, is_filler)
+            self._is_first[ids], self._is_autoreset[ids] = self._marks_after(step, is_autoreset)
             idle, in_flight = np.concatenate([idle, ids]), in_flight - len(ids)
-            self._publish(step, is_filler)
-        self._observations = observations
+            self._publish(step, is_autoreset)
+        self._observations, self._turns = observations, idle
 
     def _act(
         self, policy: Policy, ids: Ids, observations: Leaves, is_first: NDArray[np.bool_]
@@ -159,7 +169,7 @@ class Driver:
         extras: Extras,
         is_first: NDArray[np.bool_],
     ) -> tuple[Step, Leaves]:
-        """The step, filler rows included, and the observations that the policy sees next."""
+        """The step, autoreset rows included, and the observations that the policy sees next."""
         copy = True if self._must_copy else None
         reached = following = (self._observed.copy if copy else self._observed.of)(result[0])
         if self._mode is AutoresetMode.SAME_STEP:
@@ -181,19 +191,19 @@ class Driver:
         return step, following
 
     def _marks_after(
-        self, step: Step, is_filler: NDArray[np.bool_]
+        self, step: Step, is_autoreset: NDArray[np.bool_]
     ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """Which envs' next steps are first, and which are fillers."""
+        """Which envs' next steps are first, and which only reset them."""
         if self._mode is AutoresetMode.NEXT_STEP:
-            return is_filler, step.is_last.copy()
-        return step.is_last.copy(), is_filler
+            return is_autoreset, step.is_last.copy()
+        return step.is_last.copy(), is_autoreset
 
-    def _publish(self, step: Step, is_filler: NDArray[np.bool_]) -> None:
-        size = len(is_filler) - int(np.count_nonzero(is_filler))
+    def _publish(self, step: Step, is_autoreset: NDArray[np.bool_]) -> None:
+        size = len(is_autoreset) - int(np.count_nonzero(is_autoreset))
         self.steps += size
         self.episodes += int(np.count_nonzero(step.is_last))
-        if size < len(is_filler):
-            step = step._without(is_filler, size, self._take)
+        if size < len(is_autoreset):
+            step = step._without(is_autoreset, size, self._take)
         for callback in self._callbacks if size else ():
             callback(step)
 

@@ -33,17 +33,22 @@ class Step:
     def __len__(self) -> int:
         return self.__dict__.get("_size") or len(self.env_id)
 
-    def _without(self, is_filler: NDArray[np.bool_], size: int, take: Take) -> "Step":
+    def _without(self, is_autoreset: NDArray[np.bool_], size: int, take: Take) -> "Step":
         """Picking out the real rows takes longer than stepping, so it waits until they are read."""
         step = object.__new__(Step)
-        step.__dict__ = {"_whole": self, "_is_filler": is_filler, "_size": size, "_take": take}
+        step.__dict__ = {
+            "_whole": self,
+            "_is_autoreset": is_autoreset,
+            "_size": size,
+            "_take": take,
+        }
         return step
 
-    def _with_fillers(self) -> tuple["Step", NDArray[np.bool_] | None]:
-        """The envs' whole batch and its fillers, unless a callback may have changed this one."""
+    def _with_autoresets(self) -> tuple["Step", NDArray[np.bool_] | None]:
+        """The envs' whole batch and its autoreset rows, unless a callback may have changed it."""
         attributes = self.__dict__
         if len(attributes) == 4:
-            return attributes["_whole"], attributes["_is_filler"]
+            return attributes["_whole"], attributes["_is_autoreset"]
         return self, None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -54,6 +59,8 @@ class Step:
         def __getattr__(self, name):
             if name not in self.__dataclass_fields__:
                 raise AttributeError(f"A Step has no {name!r}.")
-            value = self._take(name, getattr(self._whole, name), np.flatnonzero(~self._is_filler))
+            value = self._take(
+                name, getattr(self._whole, name), np.flatnonzero(~self._is_autoreset)
+            )
             setattr(self, name, value)
             return value

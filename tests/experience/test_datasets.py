@@ -1,7 +1,11 @@
+import contextlib
+import resource
+
 import gymnasium
 import h5py
 import numpy as np
 import pytest
+import torch
 from envbatch import Driver, make_vec
 from envbatch.replay import Dataset, DatasetWriter, Replay, _folder
 from experience_support import (
@@ -10,6 +14,7 @@ from experience_support import (
     collected,
     driven,
     locate,
+    policy,
     tallies,
 )
 from support import STORED, run_python
@@ -176,6 +181,10 @@ def test_d4rl_arrays_never_join_two_episodes(tmp_path):
         ({"actions": np.zeros(7)}, r"actions has the shape \(7,\)"),
         ({"rewards": np.zeros((8, 2))}, "one value a step"),
         ({"actions": np.zeros((8, 2), int)}, "Pass action_space"),
+        ({"terminals": np.full(8, 0.99)}, r"terminals\[0\] is 0.99"),
+        ({"terminations": np.zeros(8)}, "both 'terminals' and 'terminations'"),
+        ({"next_observations": np.zeros((8, 2))}, r"next_observations has the shape \(8, 2\)"),
+        ({"actions": np.array([0.5] * 7 + [np.nan])}, r"actions\[7\] is NaN"),
     ],
 )
 def test_bad_arrays_are_named(change, message):
@@ -196,3 +205,128 @@ def test_an_interrupted_recording_keeps_its_steps(tmp_path):
         driver.on_step(writer.add)
         driver.run(tiring, steps=1000)
     assert len(Dataset(tmp_path)) == driver.steps
+
+
+@contextlib.contextmanager
+def files_of_at_most(size):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+@pytest.mark.parametrize("room", [0, 2000])
+def test_a_failed_write_keeps_every_whole_chunk_and_names_its_file(tmp_path, small_chunks, room):
+    envs = tallies()
+    writer = DatasetWriter(tmp_path, envs)
+    driver = driven(envs, writer, 2000)
+    with files_of_at_most(room):
+        for call in (lambda: driver.run(policy, 2000), writer.close):
+            with pytest.raises(OSError, match=rf"too large: '{tmp_path}/steps-\d+-\w+.npy'"):
+                call()
+    kept = Dataset(tmp_path, seed=0)
+    rows = sum(len(np.load(path)["marks"]) for path in tmp_path.glob("steps-*"))
+    assert kept.stats()["places"] == rows > 1000
+    assert_transitions_are_right(envs, kept.sample(300), 1, 0.99)
+    writer.close()  # there is room again
+    whole = Dataset(tmp_path, seed=0)
+    assert driver.steps - envs.num_envs <= len(whole) <= driver.steps
+    assert_transitions_are_right(envs, whole.sample(300, 2), 2, 0.99)
+
+
+def walks(episodes=2, length=5):
+    """Steps of episodes that no flag divides, in float64."""
+    paths = np.random.default_rng(0).normal(size=(episodes, length + 1, 3)).cumsum(axis=1)
+    count = episodes * length
+    return {
+        "observations": paths[:, :-1].reshape(count, 3),
+        "next_observations": paths[:, 1:].reshape(count, 3),
+        "actions": np.arange(count) % 2,
+        "rewards": np.arange(count),
+        "terminals": np.zeros(count),
+    }
+
+
+def rewards_by_episode(arrays, **spaces):
+    return [each.rewards.tolist() for each in Dataset.from_arrays(arrays, **spaces).episodes()]
+
+
+TWO_OF_FIVE = [[0, 1, 2, 3, 4], [5, 6, 7, 8, 9]]
+ROUNDINGS = {
+    "float32": lambda array: array.astype(np.float32),
+    "float16": lambda array: array.astype(np.float16),
+    "bfloat16": lambda array: torch.tensor(array).bfloat16(),
+    "a list of float32": lambda array: array.astype(np.float32).tolist(),
+    "six decimals": lambda array: array.round(6),
+    "arithmetic": lambda array: array * 0.1 / 0.1,
+    "another axis": lambda array: array[:, None],
+}
+
+
+@pytest.mark.parametrize("rounding", ROUNDINGS)
+@pytest.mark.parametrize("name", ["observations", "next_observations"])
+def test_rounding_one_array_of_observations_changes_no_episode(name, rounding):
+    arrays = walks()
+    arrays[name] = ROUNDINGS[rounding](arrays[name])
+    assert rewards_by_episode(arrays) == TWO_OF_FIVE
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, 1e30])
+def test_a_missing_or_huge_reading_neither_makes_nor_hides_an_ending(value):
+    arrays = walks()
+    arrays["observations"][:, 0] = arrays["next_observations"][:, 0] = value
+    assert rewards_by_episode(arrays) == TWO_OF_FIVE
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.float32, np.float64])
+def test_a_small_jump_in_large_observations_ends_an_episode(dtype):
+    times = 16_000_000 + np.array([0, 1, 2, 3, 4, 6, 7, 8, 9, 10])
+    arrays = walks() | {"observations": times.astype(dtype), "next_observations": times + 1}
+    assert rewards_by_episode(arrays) == TWO_OF_FIVE
+
+
+def test_the_log_of_a_vector_env_is_dealt_back_to_its_envs():
+    turns = np.arange(10).reshape(2, 5).T.ravel()
+    assert rewards_by_episode({name: each[turns] for name, each in walks().items()}) == TWO_OF_FIVE
+
+
+def test_observations_that_do_not_follow_on_are_named():
+    with pytest.warns(UserWarning, match="right for shuffled steps") as caught:
+        episodes = rewards_by_episode({name: each[::-1] for name, each in walks().items()})
+    assert episodes == [[reward] for reward in range(10)][::-1] and caught[0].filename == __file__
+    arrays = walks()
+    arrays["next_observations"] += 0.02
+    with pytest.raises(ValueError, match=r"next_observations\[0\] is near observations\[1\]"):
+        Dataset.from_arrays(arrays)
+
+
+@pytest.mark.parametrize(
+    ("name", "space", "value", "message"),
+    [
+        ("actions", gymnasium.spaces.Discrete(2), 2, r"actions\[9\] is 2.0, which is outside"),
+        ("actions", gymnasium.spaces.Discrete(2), -1, "outside"),
+        ("actions", gymnasium.spaces.Discrete(2), 0.5, "cannot hold 0.5"),
+        ("actions", gymnasium.spaces.Box(0, 1, (1,)), 1.001, "outside"),
+        ("actions", gymnasium.spaces.MultiBinary(1), 2, "outside"),
+        ("actions", gymnasium.spaces.MultiDiscrete([2]), 2, "outside"),
+        ("observations", gymnasium.spaces.Box(-9, 9, (3,)), np.nan, r"\[9, 0\] is nan"),
+        ("next_observations", gymnasium.spaces.Box(-9, 9, (3,)), 10, r"next_\w+\[9, 0\] is 10"),
+    ],
+)
+def test_values_outside_a_given_space_are_refused_at_once(tmp_path, name, space, value, message):
+    arrays = {key: each.astype(float) for key, each in walks().items()}
+    spaces = {"action_space" if name == "actions" else "observation_space": space}
+    assert rewards_by_episode(arrays, **spaces) == TWO_OF_FIVE
+    arrays[name][9] = value
+    with pytest.raises(ValueError, match=message):
+        Dataset.from_arrays(arrays, tmp_path / "new", **spaces)
+    assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize("dtypes", [(np.float32, np.float64), (np.float64, np.float32)])
+def test_a_value_at_a_bound_is_inside_in_any_precision(dtypes):
+    space = gymnasium.spaces.Box(dtypes[0](-0.1), dtypes[0](0.1), (1,), dtypes[0])
+    arrays = walks() | {"actions": np.full(10, 0.1, dtypes[1])}
+    assert Dataset.from_arrays(arrays, action_space=space).sample(1).action[0] in space

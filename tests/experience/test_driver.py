@@ -174,7 +174,7 @@ def test_each_step_starts_where_the_last_ended_on_any_vector_env(make):
             latest[env] = None if step.is_last[row] else after
 
 
-def test_a_step_without_its_fillers_is_an_ordinary_dataclass():
+def test_a_step_without_its_autoresets_is_an_ordinary_dataclass():
     _, steps = recorded(tallies(), policy, steps=30)
     step = next(step for step in steps if len(step) < 3)
     for other in (copy.deepcopy(step), dataclasses.replace(step)):
@@ -208,3 +208,35 @@ def test_a_run_needs_an_end_and_recovers_from_an_interruption(counter):
     steps.clear()
     driver.run(lambda rows: [0] * len(rows), steps=4)
     assert steps[0].is_first.all() and not steps[0].observation.any()
+
+
+@pytest.mark.parametrize("backend", ["native", "process"])
+@pytest.mark.parametrize("batch_size", [3, 4])
+@pytest.mark.parametrize("length", [{"steps": 1}, {"steps": 5}, {"episodes": 1}], ids=str)
+def test_short_runs_give_every_env_its_turn(backend, batch_size, length):
+    arguments = {"batch_size": batch_size, "backend": backend, "max_episode_steps": 2}
+    with make_vec("CartPole-v1", 16, **arguments) as envs:
+        driver, moved = Driver(envs, 0), []
+        driver.on_step(lambda step: moved.extend(step.env_id))
+        for _ in range(40):
+            driver.run(lambda rows: [0] * len(rows), **length)
+    counts = np.bincount(moved, minlength=16)
+    assert counts.min() >= 4
+
+
+def test_the_turns_are_part_of_a_drivers_state():
+    drivers = [Driver(make_vec("CartPole-v1", 8, batch_size=2), 0) for _ in range(2)]
+    drivers[0].run(lambda rows: [0] * len(rows), steps=1)
+    drivers[1].envs.restore(drivers[0].envs.snapshot())
+    drivers[1]._restore(drivers[0]._state())
+    drivers[1].on_step((steps := []).append)
+    drivers[1].run(lambda rows: [0] * len(rows), steps=1)
+    assert steps[0].env_id.tolist() == [2, 3]
+
+
+def test_dqn_moves_every_env_of_a_first_ready_batch():
+    from envbatch.learn import DQN
+
+    envs = make_vec("CartPole-v1", 16, batch_size=4)
+    DQN().fit_online(envs, 64)
+    assert envs.get_attr("_elapsed_steps") == (4,) * 16

@@ -1,5 +1,7 @@
 """Writes a dataset of any size, holding about one chunk in memory."""
 
+import contextlib
+import dataclasses
 import os
 import secrets
 from collections.abc import Iterable
@@ -11,7 +13,6 @@ from envbatch._backends.base import Envs
 from envbatch._step import Step
 from envbatch.replay import _folder
 from envbatch.replay._batches import Episode
-from envbatch.replay._clock import Clock
 from envbatch.replay._folder import Manifest
 from envbatch.replay._layout import (
     LAST,
@@ -26,7 +27,9 @@ from envbatch.replay._layout import (
 )
 from envbatch.replay._replay import Replay
 
-_SECONDS_BETWEEN_COMMITS = 10
+# Each chunk is listed as it is written, until there are so many that the list would cost more than
+# the chunk. Then this share of them may wait.
+_UNLISTED_SHARE = 1e-3
 # How many steps the other envs may take while one is slow, before its episode is cut in two.
 _STEPS_OF_SLACK = 32
 
@@ -49,24 +52,25 @@ class DatasetWriter:
         layout = Layout.of(envs, frame_stack, stack_axis, padding)
         capacity = (_STEPS_OF_SLACK + 4 * layout.frame_stack) * max(envs.num_envs, 32)
         self._recent = Replay(envs, capacity, frame_stack, stack_axis=stack_axis, padding=padding)
-        self._log: _Log | None = _Log(Path(folder), layout)
-        self._logged_to = 0
+        self._log = _Log(Path(folder), layout)
+        self._is_closing = self._is_closed = False
 
     def add(self, step: Step) -> None:
-        """Record a `Step`."""
-        if self._log is None:
+        """Record a `Step`. If a write fails, the chunks before it still open as a dataset."""
+        if self._is_closing:
             raise RuntimeError("This writer is closed.")
         # First, so that a full disk cannot let rows be overwritten before they are logged.
-        if self._recent._store.end - self._logged_to > self._recent.capacity // 2:
-            self._flush(self._log)
+        if self._recent._store.end - self._log.end > self._recent.capacity // 2:
+            self._flush()
         self._recent.add(step)
 
     def close(self) -> None:
-        """Finish the dataset."""
-        if self._log is not None:
-            self._flush(self._log)
+        """Finish the dataset. If that fails for want of space, it can be called again."""
+        if not self._is_closed:
+            self._is_closing = True
+            self._flush()
             self._log.finish()
-            self._log = None
+            self._is_closed = True
 
     def __enter__(self) -> "DatasetWriter":
         return self
@@ -74,12 +78,11 @@ class DatasetWriter:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _flush(self, log: "_Log") -> None:
-        first, end = self._logged_to, self._recent._store.end
+    def _flush(self) -> None:
+        first, end = self._log.end, self._recent._store.end
         if first < end:
-            log.hold(*self._recent._rows(first, end))
-            self._logged_to = end
-        log.write_whole_chunks()
+            self._log.hold(*self._recent._rows(first, end))
+        self._log.write_whole_chunks()
 
 
 def write_episodes(folder: Path, layout: Layout, episodes: Iterable[Episode]) -> None:
@@ -111,53 +114,80 @@ def _rows_of(layout: Layout, episode: Episode) -> tuple[Columns, Columns]:
 
 
 class _Log:
-    """Rows on their way into chunks. Any first part of them is a whole dataset."""
+    """Rows on their way into chunks. Any first part of them is a whole dataset.
+
+    Each change is one assignment, so that an error or Ctrl-C neither drops rows nor repeats them.
+    """
 
     def __init__(self, folder: Path, layout: Layout, commits_early: bool = True) -> None:
-        self._folder = folder.absolute()
+        self._folder, self._commits_early = folder.absolute(), commits_early
         self._manifest = Manifest(secrets.token_hex(16), layout, {}, 1, 0, 0, [], [])
         _folder.prepare(folder, self._manifest.identity, overwrite=False)
-        self._held: list[tuple[Columns, Columns]] = []
-        self._held_rows = 0
-        self._clock = Clock(seconds=_SECONDS_BETWEEN_COMMITS) if commits_early else None
+        # The end of each piece's rows, its steps and its extras. The first may be partly written.
+        self._held: list[tuple[int, Columns, Columns]] = []
+        self._listed_chunks = 0
+
+    @property
+    def end(self) -> int:
+        return self._held[-1][0] if self._held else 0
 
     def hold(self, steps: Columns, extras: Columns) -> None:
         manifest = self._manifest
-        if not manifest.end and not self._held:
+        if not self._held:
             manifest.extra_formats = extra_formats(extras)
             manifest.chunk_rows = _folder.chunk_rows_for(manifest.layout, manifest.extra_formats)
-        self._held.append((steps, extras))
-        self._held_rows += len(steps["marks"])
+        self._held.append((self.end + len(steps["marks"]), steps, extras))
 
     def write_whole_chunks(self) -> None:
-        while self._held_rows >= self._manifest.chunk_rows:
+        while self.end - self._manifest.end >= self._manifest.chunk_rows:
             self._write(self._manifest.chunk_rows)
-            if self._clock and self._clock():
-                _folder.commit(self._folder, self._manifest)
+            chunks = len(self._manifest.steps)
+            if self._commits_early and chunks - self._listed_chunks > chunks * _UNLISTED_SHARE:
+                self._commit()
 
     def finish(self) -> None:
-        if self._held_rows:
-            self._write(self._held_rows)
+        if rows := self.end - self._manifest.end:
+            self._write(rows)
+        self._commit()
+
+    def _commit(self) -> None:
         _folder.commit(self._folder, self._manifest)
+        self._listed_chunks = len(self._manifest.steps)
 
     def _write(self, rows: int) -> None:
-        if len(self._held) > 1:
-            steps, extras = (
-                {name: np.concatenate([each[name] for each in group]) for name in group[0]}
-                for group in zip(*self._held, strict=True)
-            )
-            self._held = [(steps, extras)]
-        manifest, (steps, extras) = self._manifest, self._held[0]
-        written = [
-            _folder.write_chunk(self._folder, group, manifest.end, _part(columns, slice(rows)))
-            for group, columns in (("steps", steps), ("extras", extras))
-            if columns
-        ]
-        manifest.steps += written[:1]
-        manifest.extras += written[1:]
-        manifest.end += rows
-        self._held = [(_part(steps, slice(rows, None)), _part(extras, slice(rows, None)))]
-        self._held_rows -= rows
+        manifest, written = self._manifest, []
+        try:
+            for group, columns in zip(("steps", "extras"), self._unwritten(), strict=True):
+                if columns:
+                    part = _part(columns, slice(rows))
+                    written.append(_folder.write_chunk(self._folder, group, manifest.end, part))
+        except BaseException:
+            with contextlib.suppress(OSError):  # the first error is the one to report
+                for chunk in written:
+                    (self._folder / chunk.file).unlink()
+                if self._commits_early and self._listed_chunks < len(manifest.steps):
+                    self._commit()
+            raise
+        self._manifest = dataclasses.replace(
+            manifest,
+            steps=manifest.steps + written[:1],
+            extras=manifest.extras + written[1:],
+            end=manifest.end + rows,
+        )
+
+    def _unwritten(self) -> tuple[Columns, Columns]:
+        (end, *first), *others = self._held
+        skipped = len(first[0]["marks"]) - (end - self._manifest.end)
+        pieces = [[_part(columns, slice(skipped, None)) for columns in first]]
+        pieces += [list(piece[1:]) for piece in others]
+        steps, extras = (
+            {name: np.concatenate([each[name] for each in group]) for name in group[0]}
+            if others
+            else group[0]
+            for group in zip(*pieces, strict=True)
+        )
+        self._held = [(self.end, steps, extras)]
+        return steps, extras
 
 
 def _part(columns: Columns, rows: slice) -> Columns:

@@ -7,9 +7,11 @@ import numpy as np
 from gymnasium import Space, spaces
 from numpy.typing import NDArray
 
+from envbatch._backends.space_tree import bounds_of, holds_arrays
 from envbatch._inputs import as_array
 from envbatch.replay._batches import Episode
-from envbatch.replay._layout import Layout
+from envbatch.replay._continuity import Chain, find_chains
+from envbatch.replay._layout import Columns, Layout, checked
 
 _NEEDED = ("observations", "actions", "rewards", "terminals")
 _OPTIONAL = ("timeouts", "next_observations")
@@ -20,52 +22,105 @@ _OTHER_NAMES = {"terminations": "terminals", "truncations": "timeouts"}
 def read(
     given: Mapping[str, Any], observation_space: Space[Any] | None, action_space: Space[Any] | None
 ) -> tuple[Layout, Iterator[Episode]]:
-    keys = {_OTHER_NAMES.get(key.lower(), key.lower()): key for key in given}
+    """Makes every check before it gives the first episode."""
+    arrays = _columns(given)
+    observations = arrays["observations"]
+    following = arrays.get("next_observations")
+    if following is not None:
+        following = arrays["next_observations"] = _shaped(
+            "next_observations", following, observations.shape[1:]
+        )
+    if action_space is None:
+        action_space = _action_space(arrays["actions"])
+    else:
+        arrays["actions"] = _inside("actions", arrays["actions"], action_space)
+    if observation_space is None:
+        observation_space = _any_values(observations, following)
+    else:
+        for name in arrays.keys() & {"observations", "next_observations"}:
+            arrays[name] = _inside(name, arrays[name], observation_space)
+    arrays["actions"] = _shaped("actions", arrays["actions"], action_space.shape or ())
+    chains = find_chains(observations, following, arrays["terminals"] | arrays["timeouts"])
+    episodes = (episode for chain in chains for episode in _episodes(arrays, chain))
+    return Layout(observation_space, action_space), episodes
+
+
+def _columns(given: Mapping[str, Any]) -> Columns:
+    keys: dict[str, str] = {}
+    for key in given:
+        name = _OTHER_NAMES.get(name := str(key).strip().lower(), name)
+        if name in keys and name in (*_NEEDED, *_OPTIONAL):
+            raise ValueError(f"The arrays have both {keys[name]!r} and {key!r}. Keep one of them.")
+        keys[name] = key
     if missing := [name for name in _NEEDED if name not in keys]:
         raise ValueError(f"The arrays have no {missing[0]!r}, only {list(given)}.")
     arrays = {name: as_array(given[keys[name]]) for name in (*_NEEDED, *_OPTIONAL) if name in keys}
-    count = len(arrays["rewards"])
+    count = len(np.atleast_1d(arrays["rewards"]))
     arrays.setdefault("timeouts", np.zeros(count, bool))
     for name, array in arrays.items():
         if array.shape[:1] != (count,) or not count:
             raise ValueError(f"{name} has the shape {array.shape}, and there are {count} rewards.")
+        if array.dtype.kind not in "biuf":
+            raise TypeError(f"{name} must hold numbers, not {array.dtype}.")
     for name in ("rewards", "terminals", "timeouts"):
         if arrays[name].size != count:
             raise ValueError(
                 f"{name} must have one value a step, not the shape {arrays[name].shape}."
             )
         arrays[name] = arrays[name].reshape(count)
-
-    if action_space is None:
-        action_space = _action_space(arrays["actions"])
-    if isinstance(action_space, spaces.Discrete) and arrays["actions"].shape == (count, 1):
-        arrays["actions"] = arrays["actions"].reshape(count)
-    if observation_space is None:
-        observation_space = _any_values(arrays["observations"])
-    return Layout(observation_space, action_space), _episodes(arrays)
+    for name in ("terminals", "timeouts"):
+        flags = arrays[name]
+        if len(wrong := np.flatnonzero((flags != 0) & (flags != 1))):
+            raise ValueError(f"{name}[{wrong[0]}] is {flags[wrong[0]]}, but a flag is 0 or 1.")
+        arrays[name] = flags.astype(bool)
+    return arrays
 
 
-def _episodes(arrays: dict[str, NDArray[Any]]) -> Iterator[Episode]:
-    observations, following = arrays["observations"], arrays.get("next_observations")
-    terminals, timeouts = arrays["terminals"].astype(bool), arrays["timeouts"].astype(bool)
-    ends = terminals | timeouts
-    ends[-1] = True
-    if following is not None:
-        if following.shape != observations.shape:
-            raise ValueError(
-                f"next_observations has the shape {following.shape}, not {observations.shape}."
+def _shaped(name: str, array: NDArray[Any], row_shape: tuple[int, ...]) -> NDArray[Any]:
+    """Axes of length 1 may be missing or added."""
+    shape = (len(array), *row_shape)
+    if [size for size in array.shape if size != 1] != [size for size in shape if size != 1]:
+        raise ValueError(f"{name} has the shape {array.shape}, not {shape}.")
+    return array.reshape(shape)
+
+
+def _inside(name: str, array: NDArray[Any], space: Space[Any]) -> NDArray[Any]:
+    """The values in the space's dtype and shape."""
+    if not holds_arrays(space):
+        raise TypeError(f"{name} is one array, so its space cannot be {space}.")
+    given = _shaped(name, array, space.shape or ())
+    dtype, (low, high) = np.dtype(space.dtype), bounds_of(space)
+    # A value at a bound is not outside it just because the two were rounded differently.
+    coarser = min(given.dtype, dtype, key=lambda each: each.itemsize)
+    is_rounded = given.dtype.kind == dtype.kind == "f"
+
+    def is_inside(values: NDArray[Any]) -> Any:
+        with np.errstate(over="ignore"):
+            least, each, most = (
+                np.asarray(part, coarser) if is_rounded else part for part in (low, values, high)
             )
-        # `qlearning_dataset` drops the step that timed out, and leaves only this trace.
-        ends[:-1] |= (following[:-1] != observations[1:]).any(axis=tuple(range(1, following.ndim)))
+        return (least <= each) & (each <= most)
+
+    if not (is_inside(given.min(axis=0)) & is_inside(given.max(axis=0))).all():
+        index = tuple(np.argwhere(~is_inside(given))[0].tolist())
+        raise ValueError(f"{name}{list(index)} is {given[index]}, which is outside {space}.")
+    converted = checked(name, given, dtype, given.shape)
+    return converted.clip(low, high) if is_rounded and given.dtype != dtype else converted
+
+
+def _episodes(arrays: Columns, chain: Chain) -> Iterator[Episode]:
+    own = {name: array[chain.rows] for name, array in arrays.items()}
+    observations, following = own["observations"], own.get("next_observations")
+    terminals, timeouts = own["terminals"], own["timeouts"]
     start = 0
-    for last in ends.nonzero()[0].tolist():
+    for last in chain.lasts.tolist():
         # Where the final observation was not kept, a step can be used only if nothing follows it.
         end = last + 1 if following is not None or terminals[last] else last
         final = (observations if following is None else following)[last : last + 1]
         yield Episode(
             np.concatenate([observations[start:end], final]),
-            arrays["actions"][start:end],
-            arrays["rewards"][start:end],
+            own["actions"][start:end],
+            own["rewards"][start:end],
             extras={},
             has_start=True,
             terminated=bool(terminals[last]),
@@ -80,13 +135,18 @@ def _action_space(actions: NDArray[Any]) -> Space[Any]:
             raise ValueError("These integer actions are not one choice a step. Pass action_space.")
         return spaces.Discrete(int(actions.max()) + 1)
     bound = np.maximum(np.abs(actions).max(axis=0), 1).astype(actions.dtype)
+    if np.isnan(bound).any():
+        raise ValueError(f"actions{np.argwhere(np.isnan(actions))[0].tolist()} is NaN.")
     return spaces.Box(-bound, bound, actions.shape[1:], actions.dtype.type)
 
 
-def _any_values(array: NDArray[Any]) -> Space[Any]:
-    kind, dtype = array.dtype.kind, array.dtype.type
-    if kind not in "biuf":
-        raise TypeError(f"observations must hold numbers, not {array.dtype}.")
+def _any_values(observations: NDArray[Any], following: NDArray[Any] | None) -> Space[Any]:
+    dtype = observations.dtype
+    if following is not None and dtype.kind != "f" and following.dtype != dtype:
+        with np.errstate(invalid="ignore"):
+            if (following.astype(dtype) != following).any():
+                dtype = np.result_type(dtype, following.dtype)
+    kind = dtype.kind
     limits = np.iinfo(dtype) if kind in "iu" else None
     low, high = (limits.min, limits.max) if limits else (0, 1) if kind == "b" else (-np.inf, np.inf)
-    return spaces.Box(low, high, array.shape[1:], dtype)
+    return spaces.Box(low, high, observations.shape[1:], dtype.type)

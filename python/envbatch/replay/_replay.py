@@ -67,7 +67,7 @@ class Replay(Experience):
             if name not in ("links", "marks"):
                 layout.add_field(self._store, name, [array])
         self._add_extras({})
-        self._no_fillers = np.zeros(layout.num_envs, bool)
+        self._no_autoresets = np.zeros(layout.num_envs, bool)
         self._added, self._identity = 0, secrets.token_hex(16)
         self._last_save: LastSave | None = None
 
@@ -80,11 +80,11 @@ class Replay(Experience):
         """Store a `Step`, over the oldest if it is full. After an error nothing has changed."""
         if not isinstance(step, Step):
             raise TypeError(f"add takes an envbatch.Step, not this {type(step).__name__}.")
-        whole, is_filler = step._with_fillers()
+        whole, is_autoreset = step._with_autoresets()
         observations, actions = self._layout.observations, self._layout.actions
         arrays = [
             whole.env_id,
-            self._no_fillers[: np.size(whole.env_id)] if is_filler is None else is_filler,
+            self._no_autoresets[: np.size(whole.env_id)] if is_autoreset is None else is_autoreset,
             whole.is_first,
             whole.is_last,
             whole.is_terminal,
@@ -203,7 +203,7 @@ class Replay(Experience):
         """The arrays of a step, in the order that the native store takes them."""
         layout = self._layout
         formats: Formats = {"env_id": (np.dtype(np.int64), ())}
-        for name in ("is_filler", "is_first", "is_last", "is_terminal"):
+        for name in ("is_autoreset", "is_first", "is_last", "is_terminal"):
             formats[name] = np.dtype(bool), ()
         trees = [layout.observations, layout.observations, layout.actions]
         for name, tree in zip(("observation", "next_observation", "action"), trees, strict=True):
