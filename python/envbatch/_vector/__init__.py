@@ -1,0 +1,1 @@
+"""The contract of a vector env, which every backend and wrapper shares."""
