@@ -18,16 +18,16 @@ import envbatch
 import gymnasium
 import numpy as np
 import tyro
-from envbatch import _hardware
-from envbatch._backends.mujoco_library import collecting_warnings
-from envbatch._bench import report
-from envbatch._bench.case import Case
-from envbatch._bench.measure import Measurement, measure
-from envbatch._bench.peers import OURS, PEERS, Library
-from envbatch._bench.replay import replay_tasks
-from envbatch._bench.training import cpu_tasks, gpu_tasks
-from envbatch._envs.atari import atari_ids
-from envbatch._envs.mujoco import mujoco_ids
+from envbatch._families.atari.games import atari_ids
+from envbatch._families.mujoco.library import collecting_warnings
+from envbatch._families.mujoco.tasks import mujoco_ids
+from envbatch._support import hardware
+from envbatch._tools.bench import report
+from envbatch._tools.bench.case import Case
+from envbatch._tools.bench.measure import Measurement, measure
+from envbatch._tools.bench.peers import OURS, PEERS, Library
+from envbatch._tools.bench.replay import replay_tasks
+from envbatch._tools.bench.training import cpu_tasks, gpu_tasks
 from gymnasium.wrappers import vector as stock
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -66,8 +66,8 @@ print(f"{made - start:.2f} s,{seeded - made:.2f} s,{peak / 1e6:.0f} MB")
 ATARI_PEERS = [PEERS["ale-py"], PEERS["envpool"]]
 MEMORY_OF_AN_ENV = """
 import re, sys, ale_py, mujoco, numpy
-from envbatch._bench.case import Case
-from envbatch._bench.peers import OURS, PEERS
+from envbatch._tools.bench.case import Case
+from envbatch._tools.bench.peers import OURS, PEERS
 def peak():
     return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 library, env_id, threads = PEERS.get(sys.argv[1], OURS), sys.argv[2], int(sys.argv[3])
@@ -102,7 +102,7 @@ def ratio(measurement: Measurement, peer: str) -> str:
 
 def peers() -> str:
     measurements = [
-        measure(Case(env_id, size, _hardware.usable_cpus()), [*PEERS.values()], ROUNDS, SECONDS)
+        measure(Case(env_id, size, hardware.usable_cpus()), [*PEERS.values()], ROUNDS, SECONDS)
         for size in (4096, 8)
         for env_id in IDS
     ]
@@ -120,7 +120,7 @@ def peers() -> str:
 
 def threads() -> str:
     atari_ids()  # registers them
-    counts = [2**power for power in range(_hardware.usable_cpus().bit_length())]
+    counts = [2**power for power in range(hardware.usable_cpus().bit_length())]
     return table(
         ["Env", "Envs", *(f"{count} thread{'s' * (count > 1)}" for count in counts)],
         (
@@ -184,7 +184,7 @@ def memory() -> str:
 
 
 def memory_of_an_env(library: str, env_id: str) -> str:
-    arguments = [library, env_id, str(_hardware.usable_cpus())]
+    arguments = [library, env_id, str(hardware.usable_cpus())]
     command = [sys.executable, "-c", MEMORY_OF_AN_ENV, *arguments]
     return subprocess.check_output(command, text=True).strip()
 
@@ -194,7 +194,7 @@ def mujoco() -> str:
     rows = []
     for env_id in sorted(each for each in mujoco_ids() if each.endswith("v5")):
         alone = measure(Case(env_id, 32, 1), [PEERS["mj-step"]], 15, SECONDS)
-        case = Case(env_id, 32, _hardware.usable_cpus())
+        case = Case(env_id, 32, hardware.usable_cpus())
         together = measure(case, [PEERS[name] for name in names], 15, SECONDS)
         ratios = [ratio(together, name) for name in names]
         rows.append([env_id, rate(alone), ratio(alone, "mj-step"), rate(together), *ratios])
@@ -216,7 +216,7 @@ def workers() -> str:
     names = ("gymnasium-sync", "gymnasium-async", "sb3-subproc")
     rows = []
     for env_id in ("CartPole-v1", "LunarLander-v3", "BipedalWalker-v3"):
-        case = Case(env_id, 32, _hardware.usable_cpus(), "process")
+        case = Case(env_id, 32, hardware.usable_cpus(), "process")
         each = measure(case, [PEERS[name] for name in names], 31, SECONDS)
         best = max(each.rates[OURS.name]) / max(each.rates[names[0]])
         ratios = [ratio(each, name) for name in names]
@@ -237,7 +237,7 @@ def plugin() -> str:
         subprocess.run(["cc", *flags, source, "-o", library, "-lm"], check=True)
         envbatch.register_native("Car-v0", library, max_episode_steps=200)
     twins = [built_in("built in, `exact=True`", True), built_in("built in, SIMD", False)]
-    cases = [Case("Car-v0", size, _hardware.usable_cpus()) for size in (8, 4096, 65_536)]
+    cases = [Case("Car-v0", size, hardware.usable_cpus()) for size in (8, 4096, 65_536)]
     return table(
         ["Envs", "Plugin's steps/s (spread)", *(twin.name for twin in twins)],
         (
@@ -263,7 +263,7 @@ def wrappers() -> str:
     theirs = Library("theirs", stack(stock, numpy_clip))
     rows = []
     for size in (8, 4096, 65_536):
-        each = measure(Case("Pendulum-v1", size, _hardware.usable_cpus()), [ours, theirs], 31, 0.1)
+        each = measure(Case("Pendulum-v1", size, hardware.usable_cpus()), [ours, theirs], 31, 0.1)
         wrapped = each.median(ours.name)
         times, share = wrapped / each.median(theirs.name), wrapped / each.median(OURS.name)
         rows.append([f"{size:,}", rate(each, ours.name), report.as_times(times), f"{share:.0%}"])
@@ -294,7 +294,7 @@ def sb3() -> str:
 
 def atari() -> str:
     measurements = {
-        env_id[4:-3]: measure(Case(env_id, 16, _hardware.usable_cpus()), ATARI_PEERS, 5, SECONDS)
+        env_id[4:-3]: measure(Case(env_id, 16, hardware.usable_cpus()), ATARI_PEERS, 5, SECONDS)
         for env_id in atari_ids()
         if env_id.startswith("ALE/")
     }
@@ -316,7 +316,7 @@ def atari() -> str:
 
 
 def atari_costs() -> str:
-    cpus, rows = _hardware.usable_cpus(), []
+    cpus, rows = hardware.usable_cpus(), []
     atari_ids()  # registers them
     for library in (OURS, *ATARI_PEERS):
         library.make(Case("ALE/Pong-v5", 1, 1)).close()

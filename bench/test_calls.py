@@ -7,8 +7,9 @@ import contextlib
 import itertools
 
 import pytest
-from envbatch import _hardware, make_vec
-from envbatch._bench.peers import OURS, PEERS, Case, UnavailableError
+from envbatch import make_vec
+from envbatch._support import hardware
+from envbatch._tools.bench.peers import OURS, PEERS, Case, UnavailableError
 
 IDS = [
     "CartPole-v1",
@@ -46,7 +47,7 @@ def test_step(benchmark, env_id, num_envs, library):
     benchmark.group = f"{env_id} x {num_envs}"
     space = make_vec(env_id, num_envs).action_space
     try:
-        envs = library.make(Case(env_id, num_envs, _hardware.usable_cpus()))
+        envs = library.make(Case(env_id, num_envs, hardware.usable_cpus()))
     except UnavailableError as reason:
         pytest.skip(f"{library.name}: {reason}")
     dtype = library.discrete_dtype if space.dtype.kind == "i" else space.dtype

@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from envbatch._backends.base import PoolVectorEnv
-from envbatch._backends.mujoco import MujocoVectorEnv
-from envbatch._backends.native import NativeVectorEnv
+from envbatch._backends.native.vector_env import NativeVectorEnv
+from envbatch._families.mujoco.vector_env import MujocoVectorEnv
+from envbatch._vector.contract import PoolVectorEnv
 from envbatch.wrappers._base import Wrapper
 
 PAGE = Path(__file__).with_name("reference.md")

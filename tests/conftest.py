@@ -4,8 +4,8 @@ import signal
 import gymnasium
 import hypothesis
 import pytest
-from envbatch._backends.mujoco_library import collecting_warnings
-from envbatch._envs import FAMILIES
+from envbatch._families import FAMILIES
+from envbatch._families.mujoco.library import collecting_warnings
 from gymnasium.vector import AutoresetMode
 from support import COUNTER_FAMILY, Counter
 

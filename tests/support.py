@@ -9,8 +9,8 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
-from envbatch._compare import DEFAULT_TOLERANCE, EXACT_TOLERANCE, SideBySide, make_pair
-from envbatch._envs.family import Attribute, Family, integer, number
+from envbatch._backends.native.rows import Attribute, Family, integer, number
+from envbatch._tools.check.compare import DEFAULT_TOLERANCE, EXACT_TOLERANCE, SideBySide, make_pair
 
 FLOAT_IDS = [
     "CartPole-v0",

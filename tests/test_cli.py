@@ -3,12 +3,12 @@ import statistics
 
 import ale_py
 import pytest
-from envbatch._bench.case import Case
-from envbatch._bench.measure import measure
-from envbatch._bench.peers import PEERS, Library
-from envbatch._cli import main
-from envbatch._cli.display import Display
-from envbatch._make import make_vec
+from envbatch._make.entry import make_vec
+from envbatch._tools.bench.case import Case
+from envbatch._tools.bench.measure import measure
+from envbatch._tools.bench.peers import PEERS, Library
+from envbatch._tools.cli import main
+from envbatch._tools.cli.display import Display
 from gymnasium.envs.classic_control import PendulumEnv
 from support import IDS
 
@@ -87,7 +87,7 @@ def test_bench_writes_a_table_json_and_a_plot(capsys, tmp_path):
 
 def test_a_rate_is_env_steps_over_time_and_the_libraries_alternate(monkeypatch):
     clock, turns = [0.0], []
-    monkeypatch.setattr("envbatch._bench.measure.time.perf_counter", lambda: clock[0])
+    monkeypatch.setattr("envbatch._tools.bench.measure.time.perf_counter", lambda: clock[0])
 
     def library(name, seconds_a_call):
         def step(actions):
@@ -102,7 +102,7 @@ def test_a_rate_is_env_steps_over_time_and_the_libraries_alternate(monkeypatch):
 
         return Library(name, make)
 
-    monkeypatch.setattr("envbatch._bench.measure.OURS", library("envbatch", 1 / 64))
+    monkeypatch.setattr("envbatch._tools.bench.measure.OURS", library("envbatch", 1 / 64))
     measurement = measure(Case("CartPole-v1", 10, 1), [library("peer", 1 / 4)], 2, 1.0)
     assert measurement.rates == {"envbatch": [640, 640], "peer": [40, 40]}
     assert measurement.ratio("peer") == 16
@@ -165,7 +165,7 @@ def test_ctrl_c_during_training_saves_the_agent(tmp_path, monkeypatch):
     ],
 )
 def test_a_suite_times_its_tasks_beside_sb3(suite, tasks, tmp_path, monkeypatch):
-    monkeypatch.setattr("envbatch._bench.training._SEEDS", 1)
+    monkeypatch.setattr("envbatch._tools.bench.training._SEEDS", 1)
     path = tmp_path / "results.json"
     main([*f"bench --suite {suite} --rounds 1 --seconds 0.01 --json".split(), str(path)])
     cases = json.loads(path.read_text())["cases"]

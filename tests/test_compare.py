@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from envbatch._compare import DifferenceError
+from envbatch._tools.check.compare import DifferenceError
 from support import side_by_side
 
 

@@ -4,8 +4,8 @@ import gymnasium
 import numpy as np
 import pytest
 from envbatch import make_vec
-from envbatch._compare import SideBySide, make_pair
-from envbatch._envs.mujoco import is_mujoco
+from envbatch._families.mujoco.tasks import is_mujoco
+from envbatch._tools.check.compare import SideBySide, make_pair
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import vector as wrappers
 from support import (

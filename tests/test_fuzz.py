@@ -14,8 +14,8 @@ import ale_py
 import numpy as np
 import pytest
 from envbatch import make_vec, wrappers
-from envbatch._backends.snapshots import sealed
 from envbatch._core import ResetNeeded
+from envbatch._vector.snapshots import sealed
 from envbatch.replay import Dataset, Replay, TooFewStepsError
 from hypothesis import example, given
 from hypothesis import strategies as some

@@ -5,7 +5,7 @@ import gymnasium
 import numpy as np
 import pytest
 from envbatch import make_vec
-from envbatch._compare import SideBySide
+from envbatch._tools.check.compare import SideBySide
 from gymnasium.envs.classic_control import CartPoleEnv
 from gymnasium.vector import AutoresetMode
 from support import assert_same, run_python

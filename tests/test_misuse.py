@@ -8,7 +8,8 @@ import time
 import gymnasium
 import numpy as np
 import pytest
-from envbatch import _hardware, make_vec
+from envbatch import make_vec
+from envbatch._support import hardware
 from support import assert_same, python_command, run_python
 
 CALLS = {
@@ -77,7 +78,7 @@ def test_a_bad_reset_changes_no_env(arguments, error, message):
 
 
 def test_a_size_that_memory_cannot_hold(monkeypatch):
-    monkeypatch.setattr(_hardware, "usable_memory", lambda: 16 * 10**9)
+    monkeypatch.setattr(hardware, "usable_memory", lambda: 16 * 10**9)
     with pytest.raises(MemoryError, match="Lower num_envs"):
         make_vec("CartPole-v1", 2 * 10**9)
 

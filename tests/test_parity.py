@@ -4,8 +4,10 @@ import gymnasium
 import numpy as np
 import pytest
 from envbatch import make_vec
-from envbatch._compare import DEFAULT_HORIZON, SideBySide
-from envbatch._envs import classic, native_ids, toy_text
+from envbatch._families import native_ids
+from envbatch._families.classic import envs as classic
+from envbatch._families.toy_text import envs as toy_text
+from envbatch._tools.check.compare import DEFAULT_HORIZON, SideBySide
 from gymnasium.vector import AutoresetMode
 from hypothesis import given
 from hypothesis import strategies as st

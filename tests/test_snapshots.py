@@ -6,7 +6,7 @@ import pickle
 import numpy as np
 import pytest
 from envbatch import make_vec
-from envbatch._backends.snapshots import sealed
+from envbatch._vector.snapshots import sealed
 from hypothesis import given
 from hypothesis import strategies as st
 from support import IDS, assert_same, play, random_actions

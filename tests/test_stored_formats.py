@@ -12,8 +12,8 @@ import gymnasium
 import numpy as np
 import pytest
 from envbatch import make_vec
-from envbatch._compare import EXACT_TOLERANCE, SideBySide
-from envbatch._compare_atari import ale_pair, raw_pair
+from envbatch._tools.check.compare import EXACT_TOLERANCE, SideBySide
+from envbatch._tools.check.compare_atari import ale_pair, raw_pair
 from envbatch.learn import Run, from_json, load
 from support import IDS, STORED, Corners
 

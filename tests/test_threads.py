@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from envbatch import _core, _hardware, make_vec
+from envbatch import _core, make_vec
+from envbatch._support import hardware
 from support import IDS, assert_same, play, random_actions
 
 needs_linux = pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="reads /proc")
@@ -122,7 +123,7 @@ def test_the_default_thread_count_honours_affinity_and_quota(
     for name, content in {"self/cgroup": membership, **files}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(content + "\n")
-    monkeypatch.setattr(_hardware, "_PROC", tmp_path)
-    monkeypatch.setattr(_hardware, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(hardware, "_PROC", tmp_path)
+    monkeypatch.setattr(hardware, "_CGROUPS", tmp_path)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)), raising=False)
     assert make_vec("CartPole-v1").num_threads == cpus

@@ -2,13 +2,14 @@
 
 from importlib.metadata import version as _version
 
-from envbatch import _registry, adapters, replay, wrappers
-from envbatch._backends.buffers import Buffers
+from envbatch import _former_names, adapters, replay, wrappers
 from envbatch._backends.process.vector_env import ProcessVectorEnv
-from envbatch._driver import Driver
-from envbatch._envs.plugin import get_include, register_native
-from envbatch._make import make_vec
-from envbatch._step import Step
+from envbatch._driver.driver import Driver
+from envbatch._driver.step import Step
+from envbatch._families.plugin.library import get_include, register_native
+from envbatch._make import registry as _second_names
+from envbatch._make.entry import make_vec
+from envbatch._vector.buffers import Buffers
 
 __all__ = [
     "Buffers",
@@ -25,4 +26,5 @@ __all__ = [
 ]
 __version__: str = _version("envbatch")
 
-_registry.register_all()
+_former_names.install()
+_second_names.register_all()

@@ -1,4 +1,4 @@
-from envbatch._cli import main
+from envbatch._tools.cli import main
 
 if __name__ == "__main__":
     main()

@@ -3,7 +3,7 @@
 import ale_py
 import gymnasium
 import numpy as np
-from envbatch._compare import SideBySide
+from envbatch._tools.check.compare import SideBySide
 
 ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from atari_support import BREAKOUT, PONG, PRESETS
 from envbatch import _core, make_vec
-from envbatch._backends.snapshots import sealed
+from envbatch._vector.snapshots import sealed
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 from hypothesis import given

@@ -14,8 +14,8 @@ import numpy as np
 import pytest
 import ray
 from envbatch import make_vec, wrappers
-from envbatch._cli import main
-from envbatch._compare import EXACT_TOLERANCE, SideBySide
+from envbatch._tools.check.compare import EXACT_TOLERANCE, SideBySide
+from envbatch._tools.cli import main
 from envbatch.replay._layout import stated_stack
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec

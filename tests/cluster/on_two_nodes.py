@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import ray
 from envbatch import make_vec
-from envbatch._compare import SideBySide
+from envbatch._tools.check.compare import SideBySide
 
 isolation.require_isolation()
 HEAD, OTHER = "10.213.0.1", "10.213.0.2"

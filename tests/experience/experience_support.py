@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import envbatch
 import gymnasium
 import numpy as np
-from envbatch._cli import main
+from envbatch._tools.cli import main
 from envbatch.replay import Dataset, Replay
 from gymnasium.spaces import Box, Discrete
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from envbatch import Driver, make_vec, wrappers
-from envbatch._trees import map_leaves
+from envbatch._support.trees import map_leaves
 from experience_support import locate, policy, tallies
 from gymnasium import spaces
 

@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 import torch
 from envbatch import Driver, learn, make_vec
-from envbatch._cli import main
+from envbatch._tools.cli import main
 from envbatch.replay import Replay
 from gymnasium.spaces import Box, Dict, Discrete
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from envbatch import make_vec, wrappers
-from envbatch._cli import main
+from envbatch._tools.cli import main
 from envbatch.learn import PPO, Run
 from learning_support import several, small, weights_of
 from support import Corners

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from envbatch import make_vec
-from envbatch._backends.space_tree import SpaceTree
+from envbatch._vector.space_tree import SpaceTree
 from envbatch.learn import PPO, load
 from envbatch.learn._progress import Stopwatch
 from envbatch.learn._rollout import Rollout, estimate_advantages
@@ -42,7 +42,7 @@ def test_the_convolutional_encoder_learns_from_pixels(layout, device, tmp_path):
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_command_runs_on_pong(device, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(sys.modules["envbatch._cli.evaluate"], "_LONGEST_GAME", 600)
+    monkeypatch.setattr(sys.modules["envbatch._tools.cli.evaluate"], "_LONGEST_GAME", 600)
     command(f"train ppo ALE/Pong-v5 --steps 256 --num-envs 2 --device {device} --out", tmp_path)
     assert float(capsys.readouterr().out.split()[-1]) < 0
     observations, _ = make_vec("ALE/Pong-v5", 3).reset(seed=0)

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pytest
 from envbatch import Driver, make_vec
-from envbatch._cli import main
+from envbatch._tools.cli import main
 from envbatch.learn import load
 from envbatch.replay import Dataset, DatasetWriter
 

@@ -9,7 +9,8 @@ import time
 import gymnasium
 import numpy as np
 import pytest
-from envbatch import _files, make_vec, wrappers
+from envbatch import make_vec, wrappers
+from envbatch._support import files
 from envbatch.learn import DivergedError, EnvReturn, Run, from_json, load
 from learning_support import (
     ENV_IDS,
@@ -126,10 +127,11 @@ def test_envs_that_cannot_be_restored_start_afresh_with_a_warning(
 def test_the_command_resumes_exactly_after_a_signal(number, tmp_path, capsys):
     flags = "train dqn CartPole-v1 --steps 6000 --set hidden_sizes=[8] batch_size=8 --out"
     program = f"""
-from envbatch import _cli, learn
+from envbatch._tools import cli
+from envbatch import learn
 learn.Run.__init__.__kwdefaults__["checkpoint_seconds"] = 0
 learn._logs.Logs.plot = lambda logs: None
-_cli.main({[*flags.split(), str(tmp_path / "broken")]})
+cli.main({[*flags.split(), str(tmp_path / "broken")]})
 """
     with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as child:
         for _ in range(4):
@@ -180,7 +182,7 @@ def test_a_full_disk_keeps_the_last_checkpoint(writes_left, tmp_path, monkeypatc
 
     def fill_the_disk(progress):
         if progress.steps == 96:
-            patch.setattr(_files.os, "fsync", fsync)
+            patch.setattr(files.os, "fsync", fsync)
 
     allowed, run = iter([True] * writes_left), Run(tmp_path, checkpoint_seconds=0)
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):

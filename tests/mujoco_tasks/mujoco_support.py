@@ -4,7 +4,7 @@ from pathlib import Path
 
 import gymnasium
 from envbatch import make_vec
-from envbatch._envs.mujoco import mujoco_ids
+from envbatch._families.mujoco.tasks import mujoco_ids
 from support import play, random_actions
 
 IDS = sorted(mujoco_ids())

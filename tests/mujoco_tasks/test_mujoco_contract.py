@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 import pytest
 from envbatch import make_vec
-from envbatch._backends.mujoco_arrays import CONSTANTS, array_at
+from envbatch._families.mujoco.arrays import CONSTANTS, array_at
 from mujoco_support import IDS, carry_on, edited, started
 from support import assert_same, play, random_actions, run_python, side_by_side
 

@@ -4,8 +4,8 @@ import gymnasium
 import mujoco
 import pytest
 from envbatch import make_vec
-from envbatch._backends import mujoco_sharing
-from envbatch._compare import SideBySide, make_pair
+from envbatch._families.mujoco import sharing as mujoco_sharing
+from envbatch._tools.check.compare import SideBySide, make_pair
 from mujoco_support import V5_IDS, carry_on
 from support import side_by_side
 
@@ -67,7 +67,9 @@ def test_the_trial_finds_a_feature_that_no_list_names(tmp_path, monkeypatch, fea
         model = model_with(tmp_path, box, '<option><flag sleep="enable"/></option>')
     else:
         pytest.skip("this MuJoCo has no sleeping bodies")
-    monkeypatch.setattr("envbatch._backends.mujoco.require_no_stateful_feature", lambda *_: None)
+    monkeypatch.setattr(
+        "envbatch._families.mujoco.vector_env.require_no_stateful_feature", lambda *_: None
+    )
     with pytest.raises(ValueError, match="keeps state in MjData that mj_getState leaves out"):
         make_vec("HalfCheetah-v5", backend="native", **model)
 

@@ -11,9 +11,9 @@ import gymnasium
 import numpy as np
 import pytest
 from envbatch import make_vec, register_native
-from envbatch._backends.snapshots import sealed
-from envbatch._cli import main
-from envbatch._compare import EXACT_TOLERANCE, SideBySide
+from envbatch._tools.check.compare import EXACT_TOLERANCE, SideBySide
+from envbatch._tools.cli import main
+from envbatch._vector.snapshots import sealed
 from support import STORED, assert_same, play, random_actions
 
 HERE = Path(__file__).parent

@@ -7,7 +7,7 @@ import time
 import gymnasium
 import numpy as np
 from envbatch import ProcessVectorEnv
-from envbatch._compare import SideBySide
+from envbatch._tools.check.compare import SideBySide
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 

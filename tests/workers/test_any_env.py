@@ -6,7 +6,7 @@ import json
 import gymnasium
 import pytest
 from envbatch import make_vec
-from envbatch._compare import SideBySide, make_pair
+from envbatch._tools.check.compare import SideBySide, make_pair
 from gymnasium.envs.classic_control import CartPoleEnv
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import FrameStackObservation, RecordEpisodeStatistics

@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 import pytest
 from envbatch import ProcessVectorEnv
-from envbatch._compare import SideBySide
+from envbatch._tools.check.compare import SideBySide
 from envbatch.adapters import from_dm_env, from_gym
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers import TimeLimit

@@ -7,7 +7,7 @@ import re
 import gymnasium
 import numpy as np
 import pytest
-from envbatch._cli import main
+from envbatch._tools.cli import main
 from python_envs import Echo
 
 

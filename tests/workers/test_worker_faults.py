@@ -348,7 +348,7 @@ def test_workers_share_the_blas_threads_unless_told(given, expected, monkeypatch
         def threads(self):
             return os.environ["OPENBLAS_NUM_THREADS"]
 
-    monkeypatch.setattr("envbatch._hardware.usable_cpus", lambda: 2)
+    monkeypatch.setattr("envbatch._support.hardware.usable_cpus", lambda: 2)
     monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
     if given:
         monkeypatch.setenv("OPENBLAS_NUM_THREADS", given)
@@ -382,7 +382,7 @@ def test_more_envs_than_memory_holds_are_refused(monkeypatch):
         ValueError, match="num_envs on worker processes must be from 1 to 1,000,000"
     ):
         make_vec("CartPole-v1", 10**9, backend="process")
-    monkeypatch.setattr("envbatch._hardware.usable_memory", lambda: 10**8)
+    monkeypatch.setattr("envbatch._support.hardware.usable_memory", lambda: 10**8)
     with pytest.raises(MemoryError, match="env 1: the machine has too little memory left"):
         fragile(num_workers=1)
 

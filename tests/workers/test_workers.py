@@ -10,8 +10,8 @@ import gymnasium
 import numpy as np
 import pytest
 from envbatch import ProcessVectorEnv, make_vec
-from envbatch._backends.snapshots import sealed
-from envbatch._compare import SideBySide
+from envbatch._tools.check.compare import SideBySide
+from envbatch._vector.snapshots import sealed
 from gymnasium import spaces
 from gymnasium.vector import SyncVectorEnv
 from python_envs import DAWDLE, Chatty, Echo, beside_sync, fragile

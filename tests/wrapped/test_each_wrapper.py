@@ -8,7 +8,7 @@ import imageio_ffmpeg
 import numpy as np
 import pytest
 from envbatch import _core, make_vec, wrappers
-from envbatch._compare import SideBySide
+from envbatch._tools.check.compare import SideBySide
 from gymnasium.wrappers import vector as stock
 from hypothesis import given
 from hypothesis import strategies as st

@@ -8,8 +8,8 @@ import gymnasium
 import numpy as np
 import pytest
 from envbatch import make_vec, wrappers
-from envbatch._backends.space_tree import SpaceTree
-from envbatch._compare import SideBySide
+from envbatch._tools.check.compare import SideBySide
+from envbatch._vector.space_tree import SpaceTree
 from envbatch.wrappers._interfaces import as_list
 from gymnasium.vector import AutoresetMode
 from support import assert_same, play, random_actions

@@ -1,1 +1,1 @@
-"""Vector envs, and the parts of the `VectorEnv` contract that they are built from."""
+"""Where envs run: on the thread pool, in worker processes or on Ray's actors."""

@@ -6,8 +6,8 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
-from envbatch._backends.base import Envs
-from envbatch._backends.space_tree import SpaceTree
+from envbatch._vector.contract import Envs
+from envbatch._vector.space_tree import SpaceTree
 from envbatch.wrappers._base import (
     autoreset_mode_of,
     has_whole_contract,

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from envbatch._backends.base import Envs
-from envbatch._extras import require_extra
+from envbatch._support.extras import require_extra
+from envbatch._vector.contract import Envs
 
 
 def to_sb3(envs: Envs) -> Any:

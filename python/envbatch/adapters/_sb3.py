@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium.vector import SyncVectorEnv
 from stable_baselines3.common.vec_env import VecEnv
 
-from envbatch._backends.base import Envs, PoolVectorEnv
+from envbatch._vector.contract import Envs, PoolVectorEnv
 from envbatch.adapters._episodes import Episodes
 from envbatch.wrappers._finals import split
 from envbatch.wrappers._interfaces import as_list

@@ -8,8 +8,8 @@ from dm_env import specs
 from gymnasium import Space
 from gymnasium.vector import AutoresetMode
 
-from envbatch._backends.base import Envs
-from envbatch._backends.space_tree import SpaceTree, bounds_of, holds_arrays
+from envbatch._vector.contract import Envs
+from envbatch._vector.space_tree import SpaceTree, bounds_of, holds_arrays
 from envbatch.wrappers._base import autoreset_mode_of
 
 

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from envbatch._backends.base import Envs
-from envbatch._backends.results import Info, StepResult
-from envbatch._backends.selection import EnvIds
-from envbatch._backends.space_tree import SpaceTree
-from envbatch._inputs import without_tensors
-from envbatch._uploads import on_device
+from envbatch._support.inputs import without_tensors
+from envbatch._support.uploads import on_device
+from envbatch._vector.contract import Envs
+from envbatch._vector.results import Info, StepResult
+from envbatch._vector.selection import EnvIds
+from envbatch._vector.space_tree import SpaceTree
 from envbatch.wrappers._base import Mask, Wrapper
 
 

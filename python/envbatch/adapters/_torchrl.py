@@ -9,8 +9,8 @@ from tensordict import TensorDict, TensorDictBase
 from torchrl import data as specs
 from torchrl.envs import EnvBase
 
-from envbatch._backends.base import Envs
-from envbatch._inputs import without_tensors
+from envbatch._support.inputs import without_tensors
+from envbatch._vector.contract import Envs
 from envbatch.adapters._episodes import Episodes
 from envbatch.adapters._torch import as_tensors
 

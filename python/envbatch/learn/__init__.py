@@ -1,6 +1,6 @@
 """Agents that learn from vector envs and from datasets, on PyTorch. Needs the `learn` extra."""
 
-from envbatch._extras import require_extra as _require_extra
+from envbatch._support.extras import require_extra as _require_extra
 
 _require_extra("learn", "torch", "safetensors")
 

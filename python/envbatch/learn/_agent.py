@@ -15,8 +15,8 @@ from gymnasium import Space
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from envbatch._ids import find_spec
-from envbatch._space_json import describe_space
+from envbatch._make.ids import find_spec
+from envbatch._support.space_json import describe_space
 from envbatch.learn import _agent_files
 from envbatch.learn._devices import Graphed, find_device, upload
 from envbatch.learn._networks import Encoder

@@ -9,7 +9,7 @@ from typing import Any
 import safetensors.torch
 from torch import Tensor
 
-from envbatch import _files
+from envbatch._support import files
 
 VERSION = 3
 _DESCRIPTION = "agent.json"
@@ -35,7 +35,7 @@ def write(
     # Both are whole before either takes its place, so a full disk leaves the old agent as it was.
     with tempfile.TemporaryDirectory(dir=folder) as staging:
         for name, content in contents.items():
-            _files.write_new(Path(staging, name), content)
+            files.write_new(Path(staging, name), content)
         for name in contents:
             Path(staging, name).replace(folder / name)
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from envbatch._inputs import one_of, whole_number
-from envbatch._space_json import space_from
+from envbatch._support.inputs import one_of, whole_number
+from envbatch._support.space_json import space_from
 from envbatch.learn import _agent_files, _older_agents
 from envbatch.learn._agent import Agent
 from envbatch.learn._bc import BC

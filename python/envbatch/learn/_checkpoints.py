@@ -14,7 +14,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from envbatch import _files
+from envbatch._support import files
 from envbatch.learn import _agent_files
 from envbatch.learn._run import Run
 from envbatch.learn._settings import read_config
@@ -57,7 +57,7 @@ def open_run(training: Training[Any], run: Run, folder: Path) -> int | None:
         else:
             # A kill may have come between the checkpoint and the agent's own files.
             training.agent.save(folder, overwrite=True)
-        _files.replace(folder / _CONFIG, (json.dumps(config, indent=1) + "\n").encode())
+        files.replace(folder / _CONFIG, (json.dumps(config, indent=1) + "\n").encode())
 
     checkpoint = ranks.together(find_checkpoint)
     log_bytes = ranks.together(
@@ -94,7 +94,7 @@ def _write(
         for rank, arrays in enumerate(by_rank):
             own = {name: torch.from_numpy(np.array(array)) for name, array in arrays.items()}
             tensors |= _prefixed(f"rank{rank}", own)
-        _files.write_new(folder / _TENSORS, _agent_files.as_bytes(tensors))
+        files.write_new(folder / _TENSORS, _agent_files.as_bytes(tensors))
         description = {
             "version": _VERSION,
             "ranks": len(by_rank),
@@ -109,8 +109,8 @@ def _write(
             "log_bytes": log_bytes,
         }
         # Last, as a checkpoint counts only once it has this file.
-        _files.replace(folder / _MARK, json.dumps(description, indent=1).encode())
-        _files.sync_folder(run_folder)
+        files.replace(folder / _MARK, json.dumps(description, indent=1).encode())
+        files.sync_folder(run_folder)
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise

@@ -9,8 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from envbatch._trees import map_leaves
-from envbatch._uploads import on_device
+from envbatch._support.trees import map_leaves
+from envbatch._support.uploads import on_device
 
 _CALLS_BEFORE_CAPTURE = 3
 

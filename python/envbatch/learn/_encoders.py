@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from envbatch._inputs import one_of, whole_number
+from envbatch._support.inputs import one_of, whole_number
 
 Shapes = Sequence[tuple[int, ...]]
 

@@ -11,13 +11,13 @@ import torch
 from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
-from envbatch._backends.atari import AtariVectorEnv
-from envbatch._backends.base import Envs
-from envbatch._driver import Driver
-from envbatch._inputs import real_number, whole_number
-from envbatch._make import make_vec
-from envbatch._step import Step
-from envbatch._trees import map_leaves
+from envbatch._driver.driver import Driver
+from envbatch._driver.step import Step
+from envbatch._families.atari.vector_env import AtariVectorEnv
+from envbatch._make.entry import make_vec
+from envbatch._support.inputs import real_number, whole_number
+from envbatch._support.trees import map_leaves
+from envbatch._vector.contract import Envs
 from envbatch.learn._agent import Agent
 from envbatch.learn._offline import as_experience
 from envbatch.replay import Episode

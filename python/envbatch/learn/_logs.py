@@ -6,8 +6,8 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from envbatch import _files
-from envbatch._extras import require_extra
+from envbatch._support import files
+from envbatch._support.extras import require_extra
 from envbatch.learn._progress import PHASES, Progress
 
 TABLE = "progress.csv"
@@ -41,7 +41,7 @@ class Logs:
         table = csv.DictWriter(text := io.StringIO(), columns, extrasaction="ignore")
         table.writeheader()
         table.writerows(earlier)
-        _files.replace(path, text.getvalue().encode())
+        files.replace(path, text.getvalue().encode())
         self._file = path.open("a", encoding="utf-8", newline="")
         self._table = csv.DictWriter(self._file, columns)
         self._events = SummaryWriter(
@@ -85,7 +85,7 @@ class Logs:
             axes.set_xlabel(self._unit)
             axes.grid(alpha=0.3)
         figure.savefig(image := io.BytesIO(), format="png", dpi=100)
-        _files.replace(self._folder / "curve.png", image.getvalue())
+        files.replace(self._folder / "curve.png", image.getvalue())
 
     def __enter__(self) -> "Logs":
         return self

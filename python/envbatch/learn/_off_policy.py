@@ -9,11 +9,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from envbatch._backends.base import Envs
-from envbatch._backends.space_tree import bounds_of
-from envbatch._driver import Driver
-from envbatch._step import Step
-from envbatch._trees import map_leaves
+from envbatch._driver.driver import Driver
+from envbatch._driver.step import Step
+from envbatch._support.trees import map_leaves
+from envbatch._vector.contract import Envs
+from envbatch._vector.space_tree import bounds_of
 from envbatch.learn._loop import OnUpdate, train
 from envbatch.learn._networks import Critics, DiscreteQ, Head
 from envbatch.learn._offline import Offline, Updating, as_experience

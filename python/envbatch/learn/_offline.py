@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from envbatch._trees import map_leaves
+from envbatch._support.trees import map_leaves
 from envbatch.learn._agent import Agent
 from envbatch.learn._devices import upload
 from envbatch.learn._loop import OnUpdate, train

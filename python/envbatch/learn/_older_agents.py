@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import Space, spaces
 from torch import Tensor, nn
 
-from envbatch._space_json import describe_space
+from envbatch._support.space_json import describe_space
 
 
 def upgraded(description: dict[str, Any]) -> dict[str, Any]:

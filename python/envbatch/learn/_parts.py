@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from envbatch._inputs import one_of
+from envbatch._support.inputs import one_of
 from envbatch.learn import _encoders, _q_functions, _scalers
 
 # A name, or a dictionary with "name" and the part's own options.

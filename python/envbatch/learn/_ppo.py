@@ -12,8 +12,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from envbatch._backends.base import Envs
-from envbatch._inputs import true_or_false
+from envbatch._support.inputs import true_or_false
+from envbatch._vector.contract import Envs
 from envbatch.learn._agent import Agent
 from envbatch.learn._loop import OnUpdate, train
 from envbatch.learn._networks import Distribution, Encoder, Head

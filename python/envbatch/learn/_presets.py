@@ -6,8 +6,8 @@ from typing import Any
 
 from gymnasium.envs.registration import EnvSpec
 
-from envbatch._envs.atari import is_atari
-from envbatch._envs.mujoco import is_mujoco
+from envbatch._families.atari.games import is_atari
+from envbatch._families.mujoco.tasks import is_mujoco
 
 
 @dataclass(frozen=True)

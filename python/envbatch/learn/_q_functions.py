@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from envbatch._inputs import real_number, whole_number
+from envbatch._support.inputs import real_number, whole_number
 
 
 class QFunction(Protocol):

@@ -9,9 +9,9 @@ from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 from torch import Tensor
 
-from envbatch._backends.base import Envs
-from envbatch._backends.buffers import Buffers
-from envbatch._backends.space_tree import SpaceTree
+from envbatch._vector.buffers import Buffers
+from envbatch._vector.contract import Envs
+from envbatch._vector.space_tree import SpaceTree
 from envbatch.learn._devices import upload
 from envbatch.learn._progress import RecentReturns, Stopwatch
 from envbatch.wrappers._base import autoreset_mode_of

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from envbatch._inputs import real_number, true_or_false
+from envbatch._support.inputs import real_number, true_or_false
 from envbatch.learn._settings import as_count
 
 

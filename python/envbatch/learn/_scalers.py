@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from envbatch._inputs import real_number
+from envbatch._support.inputs import real_number
 
 
 class Scaler(nn.Module):

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from envbatch._inputs import real_number, true_or_false, whole_number
+from envbatch._support.inputs import real_number, true_or_false, whole_number
 from envbatch.learn._parts import PARTS, checked_part
 
 Config = str | os.PathLike[str] | Mapping[str, Any]

@@ -11,8 +11,8 @@ from gymnasium import Space, spaces
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from envbatch._backends.space_tree import SpaceTree, bounds_of, holds_arrays
-from envbatch._inputs import as_array
+from envbatch._support.inputs import as_array
+from envbatch._vector.space_tree import SpaceTree, bounds_of, holds_arrays
 from envbatch.learn._parts import Part, make_part, name_of
 from envbatch.learn._ranks import Ranks
 from envbatch.learn._scalers import Scaler

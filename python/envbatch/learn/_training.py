@@ -10,7 +10,7 @@ from gymnasium.vector import VectorEnv
 from numpy.typing import NDArray
 from torch import Tensor
 
-from envbatch._backends.base import Envs
+from envbatch._vector.contract import Envs
 from envbatch.learn._agent import Agent
 from envbatch.learn._progress import RecentReturns, Stopwatch
 from envbatch.learn._ranks import Ranks

@@ -2,7 +2,7 @@
 
 import time
 
-from envbatch._inputs import real_number, whole_number
+from envbatch._support.inputs import real_number, whole_number
 
 
 class Clock:

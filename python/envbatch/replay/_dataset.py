@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from gymnasium import Space
 
-from envbatch import _hardware
-from envbatch._inputs import real_number, true_or_false
+from envbatch._support import hardware
+from envbatch._support.inputs import real_number, true_or_false
 from envbatch.replay import _flat_arrays, _folder, _minari
 from envbatch.replay._batches import Episode
 from envbatch.replay._dataset_writer import write_episodes
@@ -128,7 +128,7 @@ class Dataset(Experience):
 def _read_index(manifest: Manifest, chunks: list[tuple[int, Columns, Columns]]) -> Columns:
     places = max(manifest.end - manifest.begin, manifest.layout.num_envs)
     needed = places * (row_bytes(INDEX_FORMATS) + INDEX_BYTES)
-    if places > MOST_ROWS or needed > _hardware.usable_memory():
+    if places > MOST_ROWS or needed > hardware.usable_memory():
         raise MemoryError(f"The index of {places:,} steps needs {needed / 1e9:,.1f} GB of memory.")
     index = {name: np.zeros(places, dtype) for name, (dtype, _) in INDEX_FORMATS.items()}
     for first, steps, _ in chunks:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from envbatch._backends.base import Envs
-from envbatch._step import Step
+from envbatch._driver.step import Step
+from envbatch._vector.contract import Envs
 from envbatch.replay import _folder
 from envbatch.replay._batches import Episode
 from envbatch.replay._folder import Manifest

@@ -7,10 +7,11 @@ import numpy as np
 from gymnasium import Space
 from numpy.typing import NDArray
 
-from envbatch import _core, _hardware
-from envbatch._backends.space_tree import SpaceTree
-from envbatch._inputs import as_array, real_number, true_or_false, whole_number
-from envbatch._locks import Lock
+from envbatch import _core
+from envbatch._support import hardware
+from envbatch._support.inputs import as_array, real_number, true_or_false, whole_number
+from envbatch._support.locks import Lock
+from envbatch._vector.space_tree import SpaceTree
 from envbatch.replay._batches import Batch, Episode, Sequences
 from envbatch.replay._draw import CROSSED, READY, REFUSED, SHORTENS, Draw, Rows
 from envbatch.replay._layout import LAST, Columns, Formats, Layout, checked, row_bytes
@@ -198,7 +199,7 @@ class Experience:
         self, gather: Callable[[np.random.Generator], Sample], steps: int, seed: Any
     ) -> Sample:
         size = steps * (2 * self._layout.frame_stack * row_bytes(self._layout.formats) + 64)
-        if size > _LARGE_BATCH_BYTES and size > _hardware.usable_memory():
+        if size > _LARGE_BATCH_BYTES and size > hardware.usable_memory():
             raise MemoryError(f"A batch of {steps:,} steps needs about {size / 1e9:,.1f} GB.")
         with self._lock:
             before = self._generator.bit_generator.state

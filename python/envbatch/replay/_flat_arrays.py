@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium import Space, spaces
 from numpy.typing import NDArray
 
-from envbatch._backends.space_tree import bounds_of, holds_arrays
-from envbatch._inputs import as_array
+from envbatch._support.inputs import as_array
+from envbatch._vector.space_tree import bounds_of, holds_arrays
 from envbatch.replay._batches import Episode
 from envbatch.replay._continuity import Chain, find_chains
 from envbatch.replay._layout import Columns, Layout, checked

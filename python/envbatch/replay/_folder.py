@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from envbatch import _core, _files
-from envbatch._inputs import whole_number
+from envbatch import _core
+from envbatch._support import files
+from envbatch._support.inputs import whole_number
 from envbatch.replay._layout import Columns, Formats, Layout, row_bytes
 
 _VERSION = 1
@@ -98,7 +99,7 @@ def commit(folder: Path, manifest: Manifest) -> None:
             name: [dtype.name, shape] for name, (dtype, shape) in manifest.extra_formats.items()
         },
     }
-    _files.replace(folder / MANIFEST, json.dumps(description, indent=1, default=asdict).encode())
+    files.replace(folder / MANIFEST, json.dumps(description, indent=1, default=asdict).encode())
 
 
 def sweep(folder: Path) -> None:
@@ -182,7 +183,7 @@ def _record_dtype(group: str, formats: Formats, rows: int) -> np.dtype[Any]:
 
 
 def _write(folder: Path, name: str, first: int, rows: int, content: io.BytesIO) -> Chunk:
-    _files.write_new(folder / name, view := content.getbuffer())
+    files.write_new(folder / name, view := content.getbuffer())
     return Chunk(name, first, rows, len(view), zlib.crc32(view))
 
 

@@ -11,11 +11,12 @@ from gymnasium import Space, spaces
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from envbatch import _core, _hardware
-from envbatch._backends.base import Envs
-from envbatch._backends.space_tree import SpaceTree
-from envbatch._inputs import as_array, one_of, whole_number
-from envbatch._space_json import describe_space, space_from
+from envbatch import _core
+from envbatch._support import hardware
+from envbatch._support.inputs import as_array, one_of, whole_number
+from envbatch._support.space_json import describe_space, space_from
+from envbatch._vector.contract import Envs
+from envbatch._vector.space_tree import SpaceTree
 
 # As in csrc/replay/chains.hpp.
 STEP, LAST, TERMINAL, OPENS = 1, 2, 4, 16
@@ -125,7 +126,7 @@ class Layout:
 
     def open_store(self, index: Columns, tails: NDArray[np.int64]) -> _core.Store:
         padding = _PADDING_MARKS[self.padding] if self.stack_axis is None else 0
-        threads = min(_hardware.usable_cpus(), _MOST_THREADS)
+        threads = min(hardware.usable_cpus(), _MOST_THREADS)
         arrays = index["links"], index["marks"], index["rewards"]
         return _core.Store(*arrays, tails, self.frame_stack, padding, threads)
 

@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from envbatch._inputs import real_number, whole_number
-from envbatch._locks import Lock
+from envbatch._support.inputs import real_number, whole_number
+from envbatch._support.locks import Lock
 
 _POLL_SECONDS = 0.05
 # A thread that has ended may be about to be replaced.

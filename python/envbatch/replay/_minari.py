@@ -11,8 +11,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from envbatch._extras import require_extra
-from envbatch._ids import find_spec
+from envbatch._make.ids import find_spec
+from envbatch._support.extras import require_extra
 from envbatch.replay._batches import Episode
 from envbatch.replay._experience import Experience
 from envbatch.replay._layout import Layout

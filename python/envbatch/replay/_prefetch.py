@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from envbatch._extras import require_extra
-from envbatch._inputs import is_tensor, whole_number
-from envbatch._trees import map_leaves
-from envbatch._uploads import on_device
+from envbatch._support.extras import require_extra
+from envbatch._support.inputs import is_tensor, whole_number
+from envbatch._support.trees import map_leaves
+from envbatch._support.uploads import on_device
 from envbatch.replay._streams import Stream
 
 # Its source may be waiting for a limiter, and closing must not wait with it.

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from envbatch import _hardware
-from envbatch._backends.base import Envs
-from envbatch._inputs import whole_number
-from envbatch._step import Step
+from envbatch._driver.step import Step
+from envbatch._support import hardware
+from envbatch._support.inputs import whole_number
+from envbatch._vector.contract import Envs
 from envbatch.replay import _folder
 from envbatch.replay._experience import INDEX_BYTES, MOST_ROWS, Experience, Sample
 from envbatch.replay._folder import Manifest
@@ -131,6 +131,9 @@ class Replay(Experience):
         """
         return {**super().stats(), "capacity": self._capacity, "added": self._added}
 
+    # It copies what it stores, which spares the driver a copy of its own.
+    add._keeps_no_step = True  # type: ignore[attr-defined]
+
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write what has changed since the last save. If it fails, the folder's last save stands.
 
@@ -186,7 +189,7 @@ class Replay(Experience):
 
     def _require_memory(self, bytes_per_row: int) -> None:
         # The kernel grants far more memory than it has, and kills the process that uses it.
-        needed, usable = self._capacity * bytes_per_row, _hardware.usable_memory()
+        needed, usable = self._capacity * bytes_per_row, hardware.usable_memory()
         if needed > usable:
             raise MemoryError(
                 f"A capacity of {self._capacity:,} needs {needed / 1e9:,.1f} GB, and this process "

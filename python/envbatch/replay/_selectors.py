@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from envbatch import _core
-from envbatch._inputs import one_of, real_number
+from envbatch._support.inputs import one_of, real_number
 from envbatch.replay._draw import LATER, READY, SHORTENS, Draw, Rows, TooFewStepsError
 
 Floats = NDArray[np.float64]

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from envbatch._inputs import real_number, whole_number
-from envbatch._trees import map_leaves
+from envbatch._support.inputs import real_number, whole_number
+from envbatch._support.trees import map_leaves
 from envbatch.replay._batches import Sequences
 
 _Self = TypeVar("_Self", bound="Stream")

@@ -8,10 +8,10 @@ import numpy as np
 from gymnasium import Space, spaces
 from gymnasium.wrappers import transform_action as single
 
-from envbatch._backends.actions import ActionFormat
-from envbatch._backends.base import Envs
-from envbatch._backends.selection import EnvIds
-from envbatch._inputs import true_or_false, whole_number, without_tensors
+from envbatch._support.inputs import true_or_false, whole_number, without_tensors
+from envbatch._vector.actions import ActionFormat
+from envbatch._vector.contract import Envs
+from envbatch._vector.selection import EnvIds
 from envbatch.wrappers._base import Wrapper
 from envbatch.wrappers._finals import split, stacked
 from envbatch.wrappers._kernels import SpacesOnly, bounds_like, is_float, kernels, rescaling

@@ -11,13 +11,13 @@ from gymnasium.vector import AutoresetMode, VectorWrapper
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from envbatch import _pickling
-from envbatch._backends.base import Envs, PoolVectorEnv, Seed
-from envbatch._backends.buffers import BufferFormat, Buffers
-from envbatch._backends.results import Info, StepResult
-from envbatch._backends.selection import EnvIds, checked_env_ids, reset_mask, to_restore
-from envbatch._backends.snapshots import SnapshotFormat
-from envbatch._backends.space_tree import SpaceTree, holds_arrays
+from envbatch._support import pickling
+from envbatch._vector.buffers import BufferFormat, Buffers
+from envbatch._vector.contract import Envs, PoolVectorEnv, Seed
+from envbatch._vector.results import Info, StepResult
+from envbatch._vector.selection import EnvIds, checked_env_ids, reset_mask, to_restore
+from envbatch._vector.snapshots import SnapshotFormat
+from envbatch._vector.space_tree import SpaceTree, holds_arrays
 
 Mask = NDArray[np.bool_] | None
 _Self = TypeVar("_Self", bound="Wrapper")
@@ -217,13 +217,13 @@ class Wrapper(VectorWrapper):
         return {
             "version": _PICKLE_VERSION,
             "env": self.env,
-            "arguments": _pickling.by_value(self._arguments),
+            "arguments": pickling.by_value(self._arguments),
             "state": self._state(),
             "shared": {name: getattr(self, name) for name in self._SHARED},
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        _pickling.require_version(state["version"], _PICKLE_VERSION)
+        pickling.require_version(state["version"], _PICKLE_VERSION)
         args, kwargs = self._arguments = pickle.loads(state["arguments"])
         type(self).__init__(self, state["env"], *args, **kwargs)
         for name, rows in self._state().items():

@@ -8,8 +8,8 @@ from gymnasium import Space
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
 from numpy.typing import NDArray
 
-from envbatch._backends.results import Info, StepResult
-from envbatch._backends.space_tree import holds_arrays
+from envbatch._vector.results import Info, StepResult
+from envbatch._vector.space_tree import holds_arrays
 
 
 def stacked(space: Space[Any], singles: Any) -> Any:

@@ -9,12 +9,12 @@ from gymnasium.vector.utils import batch_space
 from gymnasium.wrappers.utils import create_zero_array
 from numpy.typing import NDArray
 
-from envbatch import _hardware
-from envbatch._backends.base import Envs
-from envbatch._backends.results import Info, StepResult
-from envbatch._backends.selection import EnvIds
-from envbatch._backends.space_tree import SpaceTree
-from envbatch._inputs import one_of, true_or_false, whole_number
+from envbatch._support import hardware
+from envbatch._support.inputs import one_of, true_or_false, whole_number
+from envbatch._vector.contract import Envs
+from envbatch._vector.results import Info, StepResult
+from envbatch._vector.selection import EnvIds
+from envbatch._vector.space_tree import SpaceTree
 from envbatch.wrappers._base import Mask, Wrapper, require_arrays
 from envbatch.wrappers._finals import read_finals, write_finals
 from envbatch.wrappers._observations import flattened
@@ -73,7 +73,7 @@ class _Ring(_History):
         ]
         size = sum(int(np.prod(shape)) * dtype.itemsize for shape, dtype in layouts)
         # With the results, and the bounds of the batched space.
-        _hardware.require_memory(type(self).__name__, self.num_envs, 7 * size)
+        hardware.require_memory(type(self).__name__, self.num_envs, 7 * size)
         self._frames = [np.zeros((self.num_envs, *shape), dtype) for shape, dtype in layouts]
         self._newest, self._depth = np.zeros(self.num_envs, np.uint32), depth
         self._padding = None if padding is None else self._inner.flatten(padding, "The padding")

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
-from envbatch._backends.actions import NestedActionFormat
-from envbatch._backends.base import Envs
-from envbatch._backends.results import Info, StepResult
-from envbatch._backends.selection import EnvIds
-from envbatch._backends.space_tree import SpaceTree, bounds_of, holds_arrays
+from envbatch._vector.actions import NestedActionFormat
+from envbatch._vector.contract import Envs
+from envbatch._vector.results import Info, StepResult
+from envbatch._vector.selection import EnvIds
+from envbatch._vector.space_tree import SpaceTree, bounds_of, holds_arrays
 from envbatch.wrappers._base import Mask, Wrapper
 from envbatch.wrappers._finals import read_finals, split
 from envbatch.wrappers._observations import ObservationWrapper

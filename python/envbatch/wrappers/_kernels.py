@@ -8,12 +8,13 @@ from gymnasium import Env, Space
 from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
-from envbatch import _core, _hardware
-from envbatch._inputs import as_array
+from envbatch import _core
+from envbatch._support import hardware
+from envbatch._support.inputs import as_array
 
 
 def kernels() -> _core.Kernels:
-    return _kernels_for(_hardware.instruction_set())
+    return _kernels_for(hardware.instruction_set())
 
 
 _kernels_for = functools.cache(_core.Kernels)

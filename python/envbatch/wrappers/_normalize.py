@@ -12,11 +12,11 @@ from gymnasium.error import InvalidBound
 from gymnasium.wrappers.utils import RunningMeanStd
 from numpy.typing import NDArray
 
-from envbatch import _files
-from envbatch._backends.base import Envs
-from envbatch._backends.results import Info, StepResult
-from envbatch._backends.selection import EnvIds
-from envbatch._backends.space_tree import SpaceTree, holds_arrays
+from envbatch._support import files
+from envbatch._vector.contract import Envs
+from envbatch._vector.results import Info, StepResult
+from envbatch._vector.selection import EnvIds
+from envbatch._vector.space_tree import SpaceTree, holds_arrays
 from envbatch.wrappers._base import Mask, Wrapper, everyone_or
 from envbatch.wrappers._finals import transform_finals
 from envbatch.wrappers._kernels import kernels
@@ -43,7 +43,7 @@ class _Normalizer(Wrapper):
             f"{name}.{part}": getattr(each, part) for name, each in statistics for part in _PARTS
         }
         np.savez(content := io.BytesIO(), version=_FILE_VERSION, **arrays)
-        _files.replace(Path(path), content.getvalue())
+        files.replace(Path(path), content.getvalue())
 
     def load(self, path: str | os.PathLike[str]) -> None:
         """Take the statistics from a file that `save` wrote."""

@@ -9,11 +9,11 @@ from gymnasium.wrappers import transform_observation as single
 from numpy.typing import NDArray
 
 from envbatch import _core
-from envbatch._backends.base import Envs
-from envbatch._backends.results import Info, StepResult
-from envbatch._backends.selection import EnvIds
-from envbatch._backends.space_tree import SpaceTree, holds_arrays
-from envbatch._inputs import whole_number
+from envbatch._support.inputs import whole_number
+from envbatch._vector.contract import Envs
+from envbatch._vector.results import Info, StepResult
+from envbatch._vector.selection import EnvIds
+from envbatch._vector.space_tree import SpaceTree, holds_arrays
 from envbatch.wrappers._base import Mask, Wrapper
 from envbatch.wrappers._finals import split, stacked, transform_finals
 from envbatch.wrappers._kernels import SpacesOnly, bounds_like, is_float, kernels, rescaling

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from envbatch._backends.base import Envs
-from envbatch._inputs import whole_number
+from envbatch._support.inputs import whole_number
+from envbatch._vector.contract import Envs
 from envbatch.wrappers._base import Mask, everyone_or, has_whole_contract
 from envbatch.wrappers._finals import read_finals, write_finals
 from envbatch.wrappers._stepper import Stepper

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from gymnasium.wrappers import transform_reward as single
 
-from envbatch._backends.base import Envs
-from envbatch._backends.results import StepResult
-from envbatch._backends.selection import EnvIds
+from envbatch._vector.contract import Envs
+from envbatch._vector.results import StepResult
+from envbatch._vector.selection import EnvIds
 from envbatch.wrappers._base import Wrapper
 from envbatch.wrappers._kernels import SpacesOnly, kernels
 

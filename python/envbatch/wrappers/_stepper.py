@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from envbatch._backends.actions import NestedActionFormat
-from envbatch._backends.base import Envs, Seed
-from envbatch._backends.buffers import Buffers
-from envbatch._backends.selection import checked_env_ids
+from envbatch._vector.actions import NestedActionFormat
+from envbatch._vector.buffers import Buffers
+from envbatch._vector.contract import Envs, Seed
+from envbatch._vector.selection import checked_env_ids
 from envbatch.wrappers._base import (
     Wrapper,
     everyone_or,

@@ -6,11 +6,11 @@ import numpy as np
 from gymnasium.wrappers import StickyAction as SingleStickyAction
 from numpy.typing import NDArray
 
-from envbatch._backends.actions import NestedActionFormat
-from envbatch._backends.base import Envs, Seed
-from envbatch._backends.results import StepResult
-from envbatch._backends.seeds import seeds_of
-from envbatch._backends.selection import EnvIds
+from envbatch._vector.actions import NestedActionFormat
+from envbatch._vector.contract import Envs, Seed
+from envbatch._vector.results import StepResult
+from envbatch._vector.seeds import seeds_of
+from envbatch._vector.selection import EnvIds
 from envbatch.wrappers._base import Mask, Wrapper, everyone_or, require_arrays
 from envbatch.wrappers._kernels import SpacesOnly
 

@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium import Space
 from numpy.typing import NDArray
 
-from envbatch._backends.results import Info
-from envbatch._backends.space_tree import SpaceTree
+from envbatch._vector.results import Info
+from envbatch._vector.space_tree import SpaceTree
 
 Ids = NDArray[np.integer[Any]]
 

@@ -6,8 +6,8 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from envbatch._backends.base import Envs, Seed
-from envbatch._inputs import whole_number
+from envbatch._support.inputs import whole_number
+from envbatch._vector.contract import Envs, Seed
 from envbatch.wrappers._base import Mask, everyone_or, has_whole_contract, require_masked_reset
 from envbatch.wrappers._finals import write_finals
 from envbatch.wrappers._stepper import Stepper

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from envbatch._backends.base import Envs
-from envbatch._backends.results import Info, StepResult
-from envbatch._backends.selection import EnvIds, checked_env_ids
-from envbatch._extras import require_extra
-from envbatch._inputs import whole_number
+from envbatch._support.extras import require_extra
+from envbatch._support.inputs import whole_number
+from envbatch._vector.contract import Envs
+from envbatch._vector.results import Info, StepResult
+from envbatch._vector.selection import EnvIds, checked_env_ids
 from envbatch.wrappers._base import Mask, Wrapper
 
 Trigger = Callable[[int], bool] | None

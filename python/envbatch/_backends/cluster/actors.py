@@ -17,10 +17,10 @@ import ray
 from ray.exceptions import GetTimeoutError, RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from envbatch import _pickling
 from envbatch._backends.cluster.shard import Description, MakePool, Shard
 from envbatch._backends.remote import faults
 from envbatch._backends.remote.failure import Failure
+from envbatch._support import pickling
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Actors:
         _require_ray()
         handle = self._handles[actor]
         # Ray passes bytes on without looking into them.
-        request = _pickling.by_value((name, arguments))
+        request = pickling.by_value((name, arguments))
         reply = None if handle is None else handle.serve.remote(request)
         return Request(actor, handle, reply, time.monotonic())
 

@@ -10,8 +10,8 @@ from gymnasium.vector.utils import create_empty_array
 
 from envbatch._backends.cluster.rows import Rows
 from envbatch._backends.cluster.shard import ResetOrder, StepOrder
-from envbatch._backends.results import StepResult
-from envbatch._backends.space_tree import SpaceTree
+from envbatch._vector.results import StepResult
+from envbatch._vector.space_tree import SpaceTree
 
 
 class LastSeen:

@@ -8,8 +8,8 @@ import numpy as np
 from gymnasium import Space
 from numpy.typing import NDArray
 
-from envbatch._backends.results import Info, StepResult
-from envbatch._backends.space_tree import SpaceTree
+from envbatch._vector.results import Info, StepResult
+from envbatch._vector.space_tree import SpaceTree
 
 Rows = NDArray[np.integer[Any]]
 

@@ -11,14 +11,14 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space, iterate
 from numpy.typing import NDArray
 
-from envbatch import _hardware, _pickling
-from envbatch._backends.base import PoolVectorEnv
 from envbatch._backends.cluster.rows import Results, Rows
 from envbatch._backends.remote.failure import Failure
 from envbatch._backends.remote.infos import batch_infos
-from envbatch._backends.results import Info, StepResult
-from envbatch._backends.selection import NO_ENV
-from envbatch._backends.space_tree import SpaceTree
+from envbatch._support import hardware, pickling
+from envbatch._vector.contract import PoolVectorEnv
+from envbatch._vector.results import Info, StepResult
+from envbatch._vector.selection import NO_ENV
+from envbatch._vector.space_tree import SpaceTree
 
 # From the first env's index, the number of envs and the number of threads.
 MakePool = Callable[[int, int, int], PoolVectorEnv]
@@ -70,12 +70,12 @@ class Shard:
             except Exception as error:
                 failure = Failure.of(error)
         said = [(str(each.message), each.category) for each in caught]
-        return observations, _pickling.by_name((value, failure, said))
+        return observations, pickling.by_name((value, failure, said))
 
     def whereabouts(self) -> tuple[str, int]:
         import ray
 
-        return ray.get_runtime_context().get_node_id(), _hardware.usable_cpus()
+        return ray.get_runtime_context().get_node_id(), hardware.usable_cpus()
 
     def build(self, make_pool: MakePool, start: int, count: int, threads: int) -> Description:
         self._pool: PoolVectorEnv = make_pool(start, count, threads)

@@ -12,11 +12,6 @@ from gymnasium.spaces import Tuple
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from envbatch import _hardware, _pickling
-from envbatch._backends.actions import NestedActionFormat
-from envbatch._backends.atari_results import ale_seeds
-from envbatch._backends.base import Seed
-from envbatch._backends.buffers import BufferFormat, Buffers
 from envbatch._backends.cluster.actors import ActorLost, Actors, Options, Request
 from envbatch._backends.cluster.last_seen import LastSeen
 from envbatch._backends.cluster.rows import Results, Rows
@@ -25,15 +20,20 @@ from envbatch._backends.remote import batched_spaces
 from envbatch._backends.remote.faults import RestartLimit
 from envbatch._backends.remote.phases import Outcomes, Phases
 from envbatch._backends.remote.vector_env import RemoteVectorEnv, exclusive
-from envbatch._backends.results import Info, StepResult
-from envbatch._backends.seeds import seeds_of
-from envbatch._backends.selection import (
+from envbatch._families.atari.results import ale_seeds
+from envbatch._support import hardware, pickling
+from envbatch._vector.actions import NestedActionFormat
+from envbatch._vector.buffers import BufferFormat, Buffers
+from envbatch._vector.contract import Seed
+from envbatch._vector.results import Info, StepResult
+from envbatch._vector.seeds import seeds_of
+from envbatch._vector.selection import (
     distinct_env_ids,
     for_each_env,
     reset_mask,
 )
-from envbatch._backends.settings import Settings
-from envbatch._backends.space_tree import holds_arrays
+from envbatch._vector.settings import Settings
+from envbatch._vector.space_tree import holds_arrays
 
 _PICKLE_VERSION = 1
 # How long an actor gets to close its envs.
@@ -91,7 +91,7 @@ class RayVectorEnv(RemoteVectorEnv):
             if not holds_arrays(leaf) and not isinstance(batch_space(leaf), Tuple):
                 raise ValueError(f"backend='ray' cannot join batches of the space {leaf}.")
         self._buffers = BufferFormat(self._results.observations, self.num_envs, first.reward_type)
-        _hardware.require_memory("this kind", self.num_envs, 7 * self._buffers.bytes_an_env)
+        hardware.require_memory("this kind", self.num_envs, 7 * self._buffers.bytes_an_env)
         self.single_observation_space, self.single_action_space = first[:2]
         self.observation_space = batch_space(first.observation_space, self.num_envs)
         self.action_space = batch_space(first.action_space, self.num_envs)
@@ -200,7 +200,7 @@ class RayVectorEnv(RemoteVectorEnv):
         self._actors.close(_BUSY_SECONDS if self._asked else _IDLE_SECONDS)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        parts = _pickling.by_value((self._remake, self._public_attributes()))
+        parts = pickling.by_value((self._remake, self._public_attributes()))
         return _unpickled, (_PICKLE_VERSION, parts, self.snapshot())
 
     def _after_failure(self, error: BaseException) -> None:
@@ -345,7 +345,7 @@ class RayVectorEnv(RemoteVectorEnv):
 
 def _unpickled(version: int, parts: bytes, snapshots: list[bytes]) -> Any:
     # Stored pickles name this function.
-    _pickling.require_version(version, _PICKLE_VERSION)
+    pickling.require_version(version, _PICKLE_VERSION)
     remake, public = pickle.loads(parts)
     envs = remake()
     envs.restore(snapshots, allow_pickle=True)

@@ -10,7 +10,7 @@ import socket
 import struct
 import time
 
-from envbatch import _hardware
+from envbatch._support import hardware
 
 _TICKET_BYTES = 8
 _MOST_IN_A_PACKET = 16_384
@@ -26,7 +26,7 @@ def send(channel: socket.socket, ticket: int, body: bytes) -> None:
     if len(body) <= _MOST_IN_A_PACKET:
         channel.send(head + body, socket.MSG_NOSIGNAL)
         return
-    with open(_hardware.memory_file("envbatch-message"), "wb") as file:
+    with open(hardware.memory_file("envbatch-message"), "wb") as file:
         file.write(body)
         file.seek(0)
         attachment = (socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", file.fileno()))

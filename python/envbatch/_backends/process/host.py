@@ -11,11 +11,11 @@ import numpy as np
 from gymnasium.utils import EzPickle
 from gymnasium.vector import AutoresetMode
 
-from envbatch import _hardware, _pickling
 from envbatch._backends.process.memory import SharedArrays
 from envbatch._backends.remote import registry
-from envbatch._backends.space_tree import SpaceTree
 from envbatch._core import PlainSteps
+from envbatch._support import hardware, pickling
+from envbatch._vector.space_tree import SpaceTree
 
 Env = gymnasium.Env[Any, Any]
 # The values of the leaves that are not in shared memory, by their index.
@@ -47,10 +47,7 @@ class Host:
             with contextlib.suppress(Exception):  # it has failed once already
                 self.close(env, None)
         # What an env takes is known only once it is made, and the kernel would kill some process.
-        if (
-            len(self._envs) % _ENVS_BETWEEN_CHECKS == 1
-            and _hardware.usable_memory() < _LEAST_MEMORY
-        ):
+        if len(self._envs) % _ENVS_BETWEEN_CHECKS == 1 and hardware.usable_memory() < _LEAST_MEMORY:
             raise MemoryError("the machine has too little memory left to make it. Lower num_envs.")
         made = (make or self._inherited_env_fns[env])()
         if not isinstance(made, gymnasium.Env):
@@ -127,7 +124,7 @@ class Host:
                 "and not its state. Such an env has no snapshots."
             )
         observation = self._last_observation(env) if has_started else None
-        return _pickling.by_value((self._envs[env], observation, env in self._lost))
+        return pickling.by_value((self._envs[env], observation, env in self._lost))
 
     def stage(self, env: int, request: tuple[bytes, bool]) -> None:
         """The half of restoring that can fail."""

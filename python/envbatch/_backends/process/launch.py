@@ -13,8 +13,8 @@ import traceback
 from collections.abc import Sequence
 from typing import Any
 
-from envbatch import _hardware, _pickling
 from envbatch._backends.process import channel, worker
+from envbatch._support import hardware, pickling
 
 _log = logging.getLogger("envbatch")
 
@@ -42,7 +42,7 @@ class Process:
     ) -> None:
         """With `inherited` env functions it is a fork, and so those need not be picklable."""
         self.connection, theirs = channel.socket_pair()
-        cpus = _hardware.usable_cpus()
+        cpus = hardware.usable_cpus()
         spin = _SPIN_MICROSECONDS if num_workers <= cpus else 0
         numbers = (os.getpid(), theirs.fileno(), memory_file, spin, index, envs.start, envs.stop)
         with theirs:
@@ -64,7 +64,7 @@ class Process:
     def ask_to_close(self, ticket: int, envs: range) -> None:
         with contextlib.suppress(OSError):
             request = worker.Request("close", dict.fromkeys(envs))
-            channel.send(self.connection, ticket, _pickling.by_value(request))
+            channel.send(self.connection, ticket, pickling.by_value(request))
 
     def wait_until_closed(self, ticket: int, deadline: float) -> None:
         while not self.has_exited() and time.monotonic() < deadline:

@@ -9,8 +9,8 @@ import numpy as np
 from gymnasium import Space
 from numpy.typing import NDArray
 
-from envbatch._backends.space_tree import SpaceTree, holds_arrays
 from envbatch._core import Doorbells
+from envbatch._vector.space_tree import SpaceTree, holds_arrays
 
 _CACHE_LINE = 64
 

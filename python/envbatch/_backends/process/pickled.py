@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from envbatch._backends.base import PHASES
-from envbatch._backends.snapshots import PICKLED_MAGIC, sealed, unsealed
+from envbatch._vector.contract import PHASES
+from envbatch._vector.snapshots import PICKLED_MAGIC, sealed, unsealed
 
 _VERSION = b"1"
 

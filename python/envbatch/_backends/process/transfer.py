@@ -7,12 +7,12 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
 
-from envbatch._backends.actions import ActionFormat
 from envbatch._backends.process.host import Loose, Report
 from envbatch._backends.process.memory import SharedArrays
 from envbatch._backends.remote.infos import batch_infos
-from envbatch._backends.results import Info
-from envbatch._backends.selection import EnvIds
+from envbatch._vector.actions import ActionFormat
+from envbatch._vector.results import Info
+from envbatch._vector.selection import EnvIds
 
 
 class Transfer:

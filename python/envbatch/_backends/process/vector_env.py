@@ -11,26 +11,26 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from envbatch import _hardware, _pickling
-from envbatch._backends.base import Seed
-from envbatch._backends.buffers import BufferFormat, Buffers
 from envbatch._backends.process import pickled
-from envbatch._backends.process.crew import Crew
 from envbatch._backends.process.memory import SharedArrays
 from envbatch._backends.process.options import MOST_ENVS, Options
+from envbatch._backends.process.supervisor import Supervisor
 from envbatch._backends.process.transfer import Transfer
 from envbatch._backends.remote import batched_spaces
 from envbatch._backends.remote.phases import Outcomes, Phases
 from envbatch._backends.remote.vector_env import RemoteVectorEnv, exclusive
-from envbatch._backends.results import Info, StepResult
-from envbatch._backends.seeds import seeds_of
-from envbatch._backends.selection import (
+from envbatch._support import hardware, pickling
+from envbatch._support.inputs import one_of, seconds, true_or_false, whole_number
+from envbatch._vector.buffers import BufferFormat, Buffers
+from envbatch._vector.contract import Seed
+from envbatch._vector.results import Info, StepResult
+from envbatch._vector.seeds import seeds_of
+from envbatch._vector.selection import (
     distinct_env_ids,
     for_each_env,
     reset_mask,
 )
-from envbatch._backends.settings import AUTORESET_MODES
-from envbatch._inputs import one_of, seconds, true_or_false, whole_number
+from envbatch._vector.settings import AUTORESET_MODES
 
 _MOST_WORKERS = 1024
 _PICKLE_VERSION = 1
@@ -91,7 +91,7 @@ class ProcessVectorEnv(RemoteVectorEnv):
             raise TypeError("env_fns must be a list of functions, each of which makes an env.")
         size = whole_number("The number of env_fns", len(env_fns), 1, MOST_ENVS)
         true_or_false("daemon", daemon)
-        limits = [size, _hardware.usable_cpus()]
+        limits = [size, hardware.usable_cpus()]
         if num_workers is not None:
             limits[1] = whole_number("num_workers", num_workers, 1, _MOST_WORKERS)
         if max_concurrency is not None:
@@ -114,16 +114,16 @@ class ProcessVectorEnv(RemoteVectorEnv):
         self._start(env_fns, options)
 
     def _start(self, env_fns: list[Any], options: Options) -> None:
-        _hardware.require_workers()
+        hardware.require_workers()
         self._env_fns, self._options, self._batch_size = env_fns, options, options.batch_size
         self._take_ownership()
         self.num_envs, self.autoreset_mode = len(env_fns), options.autoreset_mode
-        self._crew = Crew(env_fns, options)
-        weakref.finalize(self, self._crew.close)
+        self._workers = Supervisor(env_fns, options)
+        weakref.finalize(self, self._workers.close)
         try:
-            self._adopt(self._crew.build())
+            self._adopt(self._workers.build())
         except BaseException:
-            self._crew.close()
+            self._workers.close()
             raise
 
     def _adopt(self, envs: list[dict[str, Any]]) -> None:
@@ -143,15 +143,15 @@ class ProcessVectorEnv(RemoteVectorEnv):
         )
         self._shared = shared = SharedArrays(*layout)
         # The batched spaces' bounds and the copies that we return take several times as much.
-        _hardware.require_memory("this kind", self.num_envs, 7 * shared.size // self.num_envs)
+        hardware.require_memory("this kind", self.num_envs, 7 * shared.size // self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.observation_space, self.single_observation_space = batched_spaces.observation_spaces(
             singles, self._options.observation_mode
         )
-        shared.reserve(self._crew.memory_file)
-        shared.attach(self._crew.memory_file)
-        self._crew.attach((layout, self.autoreset_mode), shared.doorbells)
-        self._transfer = Transfer(shared, self._crew.loose)
+        shared.reserve(self._workers.memory_file)
+        shared.attach(self._workers.memory_file)
+        self._workers.attach((layout, self.autoreset_mode), shared.doorbells)
+        self._transfer = Transfer(shared, self._workers.loose)
         self._phases = Phases(
             Outcomes(shared.terminated, shared.truncated, shared.has_ended), self.autoreset_mode
         )
@@ -173,7 +173,7 @@ class ProcessVectorEnv(RemoteVectorEnv):
             self._receive(self._phases.in_flight)
             self._phases.require_started(~mask)
         self._discard_work()
-        reports = self._crew.run("reset", starts)
+        reports = self._workers.run("reset", starts)
         self._phases.note_reset(mask)
         info = self._transfer.info(reports, range(self.num_envs))
         return self._observations(None), info
@@ -184,7 +184,9 @@ class ProcessVectorEnv(RemoteVectorEnv):
         self._phases.require_ready(None)
         arrays = None if out is None else self._buffers.arrays_of(out)
         loose = self._transfer.put_actions(actions, None)
-        reports = self._crew.run("step", dict(enumerate(loose))) if loose else self._crew.step()
+        reports = (
+            self._workers.run("step", dict(enumerate(loose))) if loose else self._workers.step()
+        )
         self._phases.note_step(None)
         info = self._transfer.info(reports, everyone)
         outcomes = shared.rewards, shared.terminated, shared.truncated
@@ -206,7 +208,7 @@ class ProcessVectorEnv(RemoteVectorEnv):
         self._require_no_mask(options)
         starts = self._starts(seed, options, None)
         self._discard_work()
-        self._crew.submit("reset", starts)
+        self._workers.submit("reset", starts)
         self._phases.note_reset(None)
         self._phases.note_sent(None)
 
@@ -216,7 +218,7 @@ class ProcessVectorEnv(RemoteVectorEnv):
         self._phases.require_ready(ids)
         loose = self._transfer.put_actions(actions, ids)
         envs = ids.tolist()
-        self._crew.submit(
+        self._workers.submit(
             "step", dict(zip(envs, loose, strict=True)) if loose else dict.fromkeys(envs)
         )
         self._phases.note_sent(ids)
@@ -239,7 +241,7 @@ class ProcessVectorEnv(RemoteVectorEnv):
         """A pickle of each of the given envs, or of all, with its place in its episode."""
         envs = self._to_snapshot(env_ids).tolist()
         phases = {env: self._phases.name_of(env) for env in envs}
-        pickles = self._crew.run("snapshot", {env: phases[env] != b"unstarted" for env in envs})
+        pickles = self._workers.run("snapshot", {env: phases[env] != b"unstarted" for env in envs})
         return [pickled.dump(phases[env], pickles[env]) for env in envs]
 
     @exclusive
@@ -259,10 +261,10 @@ class ProcessVectorEnv(RemoteVectorEnv):
                 "The snapshots of Python envs are pickles, which can run any code. If you trust "
                 "these, pass allow_pickle=True."
             )
-        self._crew.run(
+        self._workers.run(
             "stage", {env: (body, phase != b"unstarted") for env, (phase, body) in loaded.items()}
         )
-        self._transfer.info(self._crew.run("commit", dict.fromkeys(loaded)), list(loaded))
+        self._transfer.info(self._workers.run("commit", dict.fromkeys(loaded)), list(loaded))
         for env, (phase, _) in loaded.items():
             self._phases.set(env, phase)
 
@@ -273,41 +275,41 @@ class ProcessVectorEnv(RemoteVectorEnv):
         if name in ("reset", "step", "close"):
             raise ValueError(f"call cannot run {name} behind the batch's back. Use envs.{name}().")
         self._phases.require_received(None)
-        values = self._crew.run("call", dict.fromkeys(envs, (name, args, kwargs)))
+        values = self._workers.run("call", dict.fromkeys(envs, (name, args, kwargs)))
         return tuple(values.get(env) for env in envs)
 
     @exclusive
     def set_attr(self, name: str, values: Any) -> None:
         self._phases.require_received(None)
         each = for_each_env(values, self.num_envs)
-        self._crew.run(
+        self._workers.run(
             "set_attr", {env: (name, each[env % len(each)]) for env in range(self.num_envs)}
         )
 
     def close_extras(self, timeout: float | None = None, terminate: bool = False, **_: Any) -> None:
         """Workers get `timeout` seconds to close their envs, or none with `terminate`."""
         self._require_free()
-        self._crew.close(0 if terminate else timeout)
+        self._workers.close(0 if terminate else timeout)
 
     def __getstate__(self) -> dict[str, Any]:
         parts = (self._env_fns, dataclasses.asdict(self._options), self._public_attributes())
         return {
             "version": _PICKLE_VERSION,
-            "parts": _pickling.by_value(parts),
+            "parts": pickling.by_value(parts),
             "snapshots": self.snapshot(),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        _pickling.require_version(state["version"], _PICKLE_VERSION)
+        pickling.require_version(state["version"], _PICKLE_VERSION)
         env_fns, options, public = pickle.loads(state["parts"])
         self._start(env_fns, Options(**options))
         self.restore(state["snapshots"], allow_pickle=True)
         vars(self).update(public)
 
     def _after_failure(self, error: BaseException) -> None:
-        if self._crew.is_spoilt or not isinstance(error, Exception):
+        if self._workers.is_spoilt or not isinstance(error, Exception):
             self._phases.forget()
-            self._crew.abandon()
+            self._workers.abandon()
 
     def _starts(self, seed: Seed, options: Mapping[str, Any] | None, mask: Any) -> dict[int, Any]:
         seeds: Sequence[int | None] = seeds_of(seed, self.num_envs) or [None] * self.num_envs
@@ -318,13 +320,13 @@ class ProcessVectorEnv(RemoteVectorEnv):
     def _discard_work(self) -> None:
         if self._phases.in_flight:
             self._phases.forget()
-        self._crew.abandon()
-        self._crew.revive()
+        self._workers.abandon()
+        self._workers.revive()
 
     def _receive(self, count: int) -> tuple[Any, Info]:
-        arrived = self._crew.arrived
+        arrived = self._workers.arrived
         while len(arrived) < count:
-            self._crew.listen()
+            self._workers.listen()
         reports = dict(arrived.popleft() for _ in range(count))
         # A full batch comes in env order, so that it lines up with send(actions).
         envs = sorted(reports) if count == self.num_envs else list(reports)

@@ -9,10 +9,11 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from envbatch import _core, _pickling
+from envbatch import _core
 from envbatch._backends.process import channel
 from envbatch._backends.process.host import Host
 from envbatch._backends.remote.failure import Failure
+from envbatch._support import pickling
 
 # An answer costs some microseconds, so quick envs share one.
 _LEAST_SECONDS_BETWEEN_ANSWERS = 100e-6
@@ -103,14 +104,14 @@ class _Worker:
         if answer is None:
             return channel.send(self._connection, ticket, b"")
         try:
-            body = _pickling.by_name(answer)
+            body = pickling.by_name(answer)
         except Exception:
             for env, value in list(answer.values.items()):
                 try:
-                    _pickling.by_name(value)
+                    pickling.by_name(value)
                 except Exception as error:
                     del answer.values[env]
                     reason = f"its result cannot be pickled, to leave its worker: {error}"
                     answer.failures[env] = Failure.of(TypeError(reason))
-            body = _pickling.by_name(answer)
+            body = pickling.by_name(answer)
         channel.send(self._connection, ticket, body)

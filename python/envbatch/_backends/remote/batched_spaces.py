@@ -7,7 +7,7 @@ from gymnasium import Space
 from gymnasium.spaces.utils import is_space_dtype_shape_equiv
 from gymnasium.vector.utils import batch_differing_spaces, batch_space
 
-from envbatch._inputs import one_of
+from envbatch._support.inputs import one_of
 
 
 def checked_mode(mode: Any) -> Any:

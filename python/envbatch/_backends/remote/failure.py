@@ -4,7 +4,7 @@ import pickle
 import traceback
 from typing import Any, NamedTuple
 
-from envbatch import _pickling
+from envbatch._support import pickling
 
 
 class Failure(NamedTuple):
@@ -14,11 +14,11 @@ class Failure(NamedTuple):
     @classmethod
     def of(cls, error: Exception) -> "Failure":
         try:
-            pickled = _pickling.by_name(error)
+            pickled = pickling.by_name(error)
             pickle.loads(pickled)
         except Exception:
             # Pickle calls the class with `args`, which many exceptions do not take.
-            pickled = _pickling.by_name(_Plain(type(error), str(error)))
+            pickled = pickling.by_name(_Plain(type(error), str(error)))
         return cls(pickled, "".join(traceback.format_exception(error)))
 
 

@@ -6,8 +6,8 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
-from envbatch._backends.selection import EnvIds
 from envbatch._core import ResetNeeded
+from envbatch._vector.selection import EnvIds
 
 
 class Outcomes(NamedTuple):

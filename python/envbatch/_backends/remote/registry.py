@@ -10,7 +10,7 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from envbatch import _pickling
+from envbatch._support import pickling
 
 
 def portable(spec: EnvSpec) -> EnvSpec:
@@ -27,7 +27,7 @@ def collect() -> dict[str, bytes]:
         # One that cannot travel matters only if it is made, and is then reported as unknown.
         with contextlib.suppress(Exception):
             if spec.namespace != "envbatch":
-                specs[name] = _pickling.by_value(portable(spec))
+                specs[name] = pickling.by_value(portable(spec))
     return specs
 
 

@@ -9,10 +9,10 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from envbatch._backends.base import PoolVectorEnv
 from envbatch._backends.remote.phases import Phases
-from envbatch._backends.selection import checked_env_ids, distinct_env_ids, to_restore
-from envbatch._locks import Lock
+from envbatch._support.locks import Lock
+from envbatch._vector.contract import PoolVectorEnv
+from envbatch._vector.selection import checked_env_ids, distinct_env_ids, to_restore
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 

@@ -1,0 +1,1 @@
+"""Envs in C++, on a thread pool."""

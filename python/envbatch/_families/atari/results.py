@@ -1,0 +1,61 @@
+"""Where ale-py's envs take seeds and lay out results unlike Gymnasium's other envs."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from envbatch._support.inputs import without_tensors
+from envbatch._vector.results import Columns, Info, ResultLayout, StepResult
+from envbatch._vector.seeds import Seeds, seeds_of
+
+_NO_SEED = -1
+
+
+class AleLayout(ResultLayout):
+    """That of ale-py's vector env: int32 rewards, env ids, no masks and a dense `final_obs`."""
+
+    def of_step(self, columns: Columns) -> StepResult:
+        rewards, terminated, truncated, observations = columns[:4]
+        info = self._plain_info(columns)
+        if len(columns) > self._first_final and (ended := terminated | truncated).any():
+            # The engine writes only the rows that ended.
+            for final, current in zip(columns[self._first_final :], columns[3:], strict=False):
+                final[~ended] = current[~ended]
+            info["final_obs"] = columns[self._first_final]
+            if "score" in info:
+                info["final_info"] = self._plain_info(columns[:3] + columns[self._first_final :])
+        return observations, rewards.astype(np.int32), terminated, truncated, info
+
+    def of_reset(self, columns: Columns, mask: NDArray[np.bool_] | None) -> tuple[Any, Info]:
+        return columns[3], self._plain_info(columns)
+
+    def _plain_info(self, columns: Columns) -> Info:
+        info = {key: columns[index] for key, _, index in self._infos}
+        return {"env_id": np.arange(len(columns[0]), dtype=np.int32), **info}
+
+
+def ale_seeds(seed: Any, num_envs: int, mask: NDArray[np.bool_] | None) -> Seeds | None:
+    """ale-py's vector env counts only the envs that it resets, and takes -1 for no seed."""
+    seed = without_tensors(seed)
+    if isinstance(seed, list | tuple | range) or np.ndim(seed) > 0:
+        seed = [None if np.array_equal(each, _NO_SEED) else each for each in seed]
+        if len(seed) == num_envs:
+            return seeds_of(seed, num_envs)
+    if mask is None:
+        return seeds_of(seed, num_envs)
+    if (seeds := seeds_of(seed, int(mask.sum()))) is None:
+        return None
+    remaining = iter(seeds)
+    return [next(remaining) if chosen else None for chosen in mask]
+
+
+def seeds_info(seeds: Seeds | None) -> Info:
+    """The two words that ale-py's plain env reports after a seeded reset."""
+    is_seeded = np.array([seed is not None for seed in seeds or ()], bool)
+    if seeds is None or not is_seeded.any():
+        return {}
+    words = np.empty(len(seeds), object)
+    for env in is_seeded.nonzero()[0].tolist():
+        words[env] = tuple(np.random.SeedSequence(seeds[env]).generate_state(2))
+    return {"seeds": words, "_seeds": is_seeded}

@@ -1,0 +1,93 @@
+"""The arrays of a model and its data that the engine works on, and that it keeps for each env."""
+
+import copy
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from envbatch._families.mujoco.library import Loans, import_mujoco
+
+# What may differ from env to env, by attribute and then by field. All are in every snapshot.
+CONSTANTS = {
+    name: name.rpartition(".")[2]
+    for name in (
+        "init_qpos",
+        "init_qvel",
+        "model.actuator_gear",
+        "model.body_inertia",
+        "model.body_mass",
+        "model.dof_armature",
+        "model.dof_damping",
+        "model.dof_frictionloss",
+        "model.geom_friction",
+        "model.jnt_stiffness",
+        "model.opt.gravity",
+        "model.opt.wind",
+    )
+}
+POSITIONS = ("xpos", "xipos")
+POSES = (
+    *("xpos", "xquat", "xmat", "xipos", "ximat", "xanchor", "xaxis", "subtree_com"),
+    *("geom_xpos", "geom_xmat", "site_xpos", "site_xmat"),
+    *("cam_xpos", "cam_xmat", "light_xpos", "light_xdir"),
+)
+READ_BY_TASKS = (
+    *("qpos", "qvel", "ctrl", "cinert", "cvel", "cfrc_ext"),
+    *("qfrc_actuator", "qfrc_constraint", "ten_length", "ten_velocity"),
+)
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """One thread's model and MjData, whose attributes are named as a Gymnasium env's."""
+
+    model: Any
+    data: Any
+    init_qpos: NDArray[np.float64]
+    init_qvel: NDArray[np.float64]
+
+    @classmethod
+    def like(cls, gymnasium_env: Any) -> "Workspace":
+        model = copy.copy(gymnasium_env.model)
+        data = import_mujoco().MjData(model)
+        return cls(model, data, gymnasium_env.init_qpos.copy(), gymnasium_env.init_qvel.copy())
+
+
+def array_at(owner: Any, path: str) -> NDArray[np.float64]:
+    array: NDArray[np.float64] = operator.attrgetter(path)(owner)
+    return array
+
+
+def loans_of(workspaces: Sequence[Workspace]) -> Loans:
+    paths = CONSTANTS | {f"data.{name}": name for name in (*POSES, *READ_BY_TASKS)}
+    loans = {
+        name: [(getattr(workspace, name)._address, 0) for workspace in workspaces]
+        for name in ("model", "data")
+    }
+    for path, name in paths.items():
+        arrays = [array_at(workspace, path) for workspace in workspaces]
+        if arrays[0].dtype != np.float64 or not arrays[0].flags.c_contiguous:
+            raise ImportError(f"envbatch needs a MuJoCo whose {path} is an array of float64.")
+        loans[name] = [(array.ctypes.data, array.size) for array in arrays]
+    return loans
+
+
+def state_signature() -> int:
+    return int(import_mujoco().mjtState.mjSTATE_INTEGRATION)
+
+
+def state_sizes(model: Any) -> dict[str, int]:
+    """The parts of mj_getState's vector that this model has, in order."""
+    mujoco = import_mujoco()
+    parts = sorted(
+        (int(bit), name.removeprefix("mjSTATE_").lower())
+        for name, bit in mujoco.mjtState.__members__.items()
+        if name.startswith("mjSTATE_")
+        and int(bit).bit_count() == 1
+        and int(bit) & state_signature()
+    )
+    return {name: size for bit, name in parts if (size := mujoco.mj_stateSize(model, bit))}

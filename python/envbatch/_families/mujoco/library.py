@@ -1,0 +1,112 @@
+"""The installed MuJoCo: whether we can use it, and where its functions are."""
+
+import contextlib
+import ctypes
+import functools
+import importlib
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from envbatch._families.mujoco.opengl import WAY_OUT
+from envbatch._support.extras import require_extra
+
+# Addresses and sizes, for each of the engine's workspaces.
+Loans = dict[str, list[tuple[int, int]]]
+
+_OLDEST, _TOO_NEW = (3, 3), (5, 0)
+_FUNCTIONS = (
+    "mj_step",
+    "mj_forward",
+    "mj_resetData",
+    "mj_rnePostConstraint",
+    "mj_getState",
+    "mj_setState",
+)
+# MuJoCo's Python bindings catch a thread's errors through these. A version has one or the other.
+_LOG_HOOK = "_mjPRIVATE_setTlsLogHandler"
+_OLDER_HOOKS = tuple(
+    f"_mjPRIVATE__{verb}_tls_{kind}_fn" for verb in ("get", "set") for kind in ("error", "warning")
+)
+_CALLBACKS = ("act_bias", "act_dyn", "act_gain", "contactfilter", "control", "passive", "sensor")
+
+
+def import_mujoco() -> Any:
+    require_extra("mujoco", "mujoco", "imageio")
+    try:
+        mujoco = importlib.import_module("mujoco")
+    except (AttributeError, OSError, RuntimeError) as error:
+        # The import loads the OpenGL library that MUJOCO_GL names, and fails obscurely without it.
+        if not (backend := os.environ.get("MUJOCO_GL")):
+            raise
+        raise ImportError(
+            f"MuJoCo cannot be imported with MUJOCO_GL={backend} ({error}). {WAY_OUT} Unset "
+            "MUJOCO_GL if you do not render.",
+            name="mujoco",
+        ) from error
+    version = tuple(map(int, re.findall(r"\d+", mujoco.__version__)[:2]))
+    if not _OLDEST <= version < _TOO_NEW:
+        raise _unsupported(mujoco, "it takes 3.3 to 4.x")
+    return mujoco
+
+
+def function_addresses() -> Loans:
+    mujoco = import_mujoco()
+    for name in _CALLBACKS:
+        if getattr(mujoco, f"get_mjcb_{name}")() is not None:
+            raise ValueError(
+                f"MuJoCo's callback mjcb_{name} is set, and native envs cannot run it: they share "
+                "their MjData. Workers inherit it with backend='process' and "
+                "vector_kwargs={'context': 'fork'}."
+            )
+    library = _library()
+    names = (*_FUNCTIONS, _LOG_HOOK, *_OLDER_HOOKS, "mjcb_time")
+    found = {name: _address(library, name) for name in names}
+    needed = (*_FUNCTIONS, *(() if found[_LOG_HOOK] else _OLDER_HOOKS))
+    if missing := [name for name in needed if not found[name]]:
+        raise _unsupported(mujoco, f"it has no {missing[0]}")
+    # NumPy's manual shows this as the way to reach its distributions from C.
+    distributions = ctypes.CDLL(np.random._generator.__file__)
+    found["random_standard_normal"] = _address(distributions, "random_standard_normal")
+    if not found["random_standard_normal"]:
+        raise ImportError(f"NumPy {np.__version__} does not export random_standard_normal.")
+    return {name: [(address, 0)] for name, address in found.items()}
+
+
+@contextlib.contextmanager
+def collecting_warnings() -> Iterator[list[str]]:
+    """For calls from Python, whose warnings MuJoCo would write to a file."""
+    mujoco = import_mujoco()
+    messages: list[str] = []
+    previous = mujoco.get_mju_user_warning()
+    mujoco.set_mju_user_warning(messages.append)
+    try:
+        yield messages
+    finally:
+        mujoco.set_mju_user_warning(previous)
+
+
+def without_log_file(is_mujoco: bool) -> contextlib.AbstractContextManager[object]:
+    """For running Gymnasium's envs beside ours, which report the same warnings."""
+    return collecting_warnings() if is_mujoco else contextlib.nullcontext()
+
+
+@functools.cache
+def _library() -> ctypes.CDLL:
+    # The bindings link the library, and a lookup in them searches it too.
+    return ctypes.CDLL(import_mujoco()._functions.__file__)
+
+
+def _address(library: ctypes.CDLL, name: str) -> int:
+    return ctypes.cast(getattr(library, name, 0), ctypes.c_void_p).value or 0
+
+
+def _unsupported(mujoco: Any, reason: str) -> ImportError:
+    return ImportError(
+        f"envbatch does not support MuJoCo {mujoco.__version__}: {reason}. Install another "
+        'version with pip install "envbatch[mujoco]", or pass backend="process".',
+        name="mujoco",
+    )

@@ -1,0 +1,1 @@
+"""Envs from shared libraries."""

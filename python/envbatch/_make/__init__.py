@@ -1,0 +1,1 @@
+"""From an id and arguments to a family and a backend."""

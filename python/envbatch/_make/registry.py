@@ -1,0 +1,42 @@
+"""`envbatch/<id>`, for frameworks that take only an id and call `gymnasium.make_vec` themselves."""
+
+import dataclasses
+import functools
+from typing import Any
+
+import gymnasium
+from gymnasium.envs.registration import EnvSpec
+
+from envbatch import _core
+from envbatch._make.entry import make_vec
+from envbatch._make.ids import NAMESPACE, find_spec
+
+# Stored specs have this name for the module.
+_MODULE = "envbatch._registry"
+
+
+def register_all() -> None:
+    """Gymnasium's ids that have no namespace, and ALE/Pong-v5 as envbatch/Pong-v5."""
+    for spec in list(gymnasium.registry.values()):
+        if spec.namespace is None and isinstance(spec.entry_point, str):
+            _register(spec, spec.id, spec.id)
+    for game in _core.atari_games():
+        name = f"{game.title().replace('_', '')}-v5"
+        _register(EnvSpec(name, f"{_MODULE}:one/ALE/{name}"), name, f"ALE/{name}")
+
+
+def _register(spec: EnvSpec, name: str, original: str) -> None:
+    name = f"{NAMESPACE}/{name}"
+    gymnasium.registry[name] = dataclasses.replace(
+        spec, id=name, kwargs=dict(spec.kwargs), vector_entry_point=f"{_MODULE}:many/{original}"
+    )
+
+
+def __getattr__(name: str) -> Any:
+    """An entry point is text, so that a spec can be saved as JSON, and so the id is in its name."""
+    kind, _, env_id = name.partition("/")
+    if kind == "many":
+        return functools.partial(make_vec, env_id)
+    if kind == "one":
+        return lambda **arguments: gymnasium.make(find_spec(env_id).id, **arguments).unwrapped
+    raise AttributeError(name)

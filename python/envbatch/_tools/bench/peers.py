@@ -1,0 +1,119 @@
+"""envbatch and the libraries that it is timed beside, each with its default settings."""
+
+import importlib.util
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from envbatch._families.atari.games import is_atari
+from envbatch._make.entry import make_vec
+from envbatch._tools.bench.bare_physics import BareSteps, BatchedSteps
+from envbatch._tools.bench.case import Case, UnavailableError
+
+# Gymnasium's async env starts a process for each env, and its sync env a Python object.
+_MOST_PROCESSES = 64
+_MOST_PYTHON_ENVS = 16_384
+
+
+@dataclass(frozen=True)
+class Library:
+    name: str
+    make: Callable[[Case], Any]
+    # Each gets discrete actions in the type that it would otherwise convert them to.
+    discrete_dtype: type = np.int64
+    rival_to: tuple[str, ...] = ("native",)
+
+
+def _is_preprocessed(case: Case) -> bool:
+    spec = gymnasium.spec(case.env_id)
+    return case.backend == "native" and is_atari(spec) and spec.vector_entry_point is not None
+
+
+def _gymnasium(mode: str, most_envs: int) -> Callable[[Case], Any]:
+    def make(case: Case) -> Any:
+        if _is_preprocessed(case):
+            raise UnavailableError("does not preprocess Atari games")
+        if case.num_envs > most_envs:
+            raise UnavailableError(f"not run above {most_envs:,} envs")
+        return gymnasium.make_vec(case.env_id, case.num_envs, mode)
+
+    return make
+
+
+def _gymnasium_numpy(case: Case) -> Any:
+    if gymnasium.spec(case.env_id).vector_entry_point is None or _is_preprocessed(case):
+        raise UnavailableError("has no such env")
+    return gymnasium.make_vec(case.env_id, case.num_envs, "vector_entry_point")
+
+
+def _ale_py(case: Case) -> Any:
+    if not _is_preprocessed(case):
+        raise UnavailableError("has no such env")
+    # Its own default is a thread for each env or each of the host's CPUs, whichever is fewer.
+    return gymnasium.make_vec(
+        case.env_id, case.num_envs, num_threads=min(case.threads, case.num_envs)
+    )
+
+
+def _envpool(case: Case) -> Any:
+    if importlib.util.find_spec("envpool") is None:
+        raise UnavailableError("not installed")
+    import envpool
+
+    # It calls ALE/TicTacToe3D-v5 TicTacToe3d-v5.
+    names = {name.lower(): name for name in envpool.list_all_envs()}
+    name = names.get(case.env_id.removeprefix("ALE/").lower())
+    if name is None:
+        raise UnavailableError("has no such env")
+    warnings.filterwarnings("ignore", ".*precision lowered")  # about EnvPool's own spaces
+    return envpool.make_gymnasium(
+        name, num_envs=case.num_envs, num_threads=min(case.threads, case.num_envs)
+    )
+
+
+def _sb3(case: Case) -> Any:
+    if importlib.util.find_spec("stable_baselines3") is None:
+        raise UnavailableError("not installed")
+    if case.num_envs > _MOST_PROCESSES:
+        raise UnavailableError(f"not run above {_MOST_PROCESSES:,} envs")
+    from stable_baselines3.common.vec_env import SubprocVecEnv
+
+    # Its default would import torch afresh for each env. Stepping is the same either way.
+    return SubprocVecEnv([lambda: gymnasium.make(case.env_id)] * case.num_envs, start_method="fork")
+
+
+def _ours(case: Case) -> Any:
+    if case.backend == "ray":
+        return make_vec(
+            case.env_id, case.num_envs, backend="ray", num_workers=case.threads, num_threads=1
+        )
+    if case.backend == "process":
+        return make_vec(case.env_id, case.num_envs, backend="process", num_workers=case.threads)
+    return make_vec(case.env_id, case.num_envs, backend="native", num_threads=case.threads)
+
+
+def _local(case: Case) -> Any:
+    return make_vec(case.env_id, case.num_envs, num_threads=case.threads)
+
+
+OURS = Library("envbatch", _ours)
+_BOTH = ("native", "process")
+# Those that fork are made first, before the others have started threads.
+PEERS = {
+    library.name: library
+    for library in (
+        Library("gymnasium-async", _gymnasium("async", _MOST_PROCESSES), rival_to=_BOTH),
+        Library("sb3-subproc", _sb3, rival_to=("process",)),
+        Library("gymnasium-sync", _gymnasium("sync", _MOST_PYTHON_ENVS), rival_to=_BOTH),
+        Library("gymnasium-numpy", _gymnasium_numpy),
+        Library("ale-py", _ale_py),
+        Library("envpool", _envpool, np.int32),
+        Library("local-pool", _local, rival_to=("ray",)),
+        Library("mj-step", BareSteps),
+        Library("mujoco-batch", BatchedSteps),
+    )
+}

@@ -1,0 +1,1 @@
+"""Plays envs beside their references."""

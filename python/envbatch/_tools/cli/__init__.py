@@ -1,0 +1,51 @@
+"""The `envbatch` command."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+import gymnasium
+import tyro
+
+from envbatch._tools.cli.bench import bench
+from envbatch._tools.cli.check import check
+from envbatch._tools.cli.collect import collect
+from envbatch._tools.cli.evaluate import evaluate
+from envbatch._tools.cli.listing import list_envs
+from envbatch._tools.cli.train import train
+
+_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    commands = {
+        "list": list_envs,
+        "check": check,
+        "bench": bench,
+        "train": train,
+        "eval": evaluate,
+        "collect": collect,
+    }
+    try:
+        tyro.extras.subcommand_cli_from_dict(
+            commands,  # type: ignore[arg-type]
+            prog="envbatch",
+            description="Step thousands of Gymnasium environments at once.",
+            args=arguments,
+        )
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Python would fail again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except (
+        ValueError,
+        OSError,
+        ImportError,
+        MemoryError,
+        TypeError,
+        FloatingPointError,
+        gymnasium.error.Error,
+    ) as error:
+        sys.exit(f"envbatch: {error}")
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)

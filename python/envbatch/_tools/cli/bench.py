@@ -1,0 +1,139 @@
+"""`envbatch bench`."""
+
+import functools
+import json as json_format
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from gymnasium.envs.registration import EnvSpec
+from rich.console import Console
+from rich.progress import track
+
+from envbatch._families import find_family, usual_backend
+from envbatch._families.atari.games import is_atari
+from envbatch._families.mujoco.tasks import is_mujoco
+from envbatch._make.ids import find_spec
+from envbatch._make.request import BACKENDS
+from envbatch._support import hardware
+from envbatch._support.extras import require_extra
+from envbatch._support.inputs import one_of, whole_number
+from envbatch._tools.bench import report
+from envbatch._tools.bench.case import Case
+from envbatch._tools.bench.measure import Measurement, measure
+from envbatch._tools.bench.peers import PEERS
+from envbatch._tools.bench.replay import replay_tasks
+from envbatch._tools.bench.training import training_tasks
+
+_IDS = ("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "FrozenLake-v1")
+_PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+
+
+def bench(
+    ids: tuple[str, ...] = _IDS,
+    num_envs: tuple[int, ...] = (),
+    threads: tuple[int, ...] = (),
+    peers: tuple[str, ...] = tuple(PEERS),
+    rounds: int = 7,
+    seconds: float = 0.2,
+    json: Path | None = None,
+    plot: Path | None = None,
+    backend: str = "auto",
+    suite: str = "envs",
+) -> None:
+    """Time envbatch beside every peer that is installed.
+
+    Args:
+        ids: The envs to time.
+        num_envs: The batch sizes to time. By default 8 and 4096, or 16 of Atari, or 32 of MuJoCo
+            or on workers.
+        threads: The numbers of threads or workers. All the CPUs by default.
+        peers: The libraries to compare with.
+        rounds: How many turns each library gets, after one to warm up.
+        seconds: The length of a turn.
+        json: Write every round's rate to this file.
+        plot: Draw the results in this image file.
+        backend: auto, native, process or ray. Workers are timed in several numbers, to suggest
+            one, and so are actors, of a thread each.
+        suite: envs; or replay or training, which have fixed cases and take only the flags for
+            rounds and files.
+    """
+    specs = [find_spec(env_id) for env_id in ids]
+    backend = one_of("--backend", backend, BACKENDS)
+    chosen = {one_of("--peers", name, PEERS) for name in peers}
+    libraries = [library for library in PEERS.values() if library in chosen]
+    whole_number("--rounds", rounds, 1)
+    if not 0 < seconds < math.inf:
+        raise ValueError(f"--seconds must be a positive number, not {seconds}.")
+    if plot:
+        require_extra("plot", "matplotlib")
+        if plot.suffix.lower() not in _PLOT_SUFFIXES:
+            raise ValueError(f"--plot must end in one of {', '.join(_PLOT_SUFFIXES)}, not {plot}.")
+    for path in filter(None, (json, plot)):
+        if path.is_dir():
+            raise ValueError(f"{path} is a folder. Name a file.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+    tasks_of = one_of(
+        "--suite", suite, {"envs": None, "replay": replay_tasks, "training": training_tasks}
+    )
+    if tasks_of is None:
+        cases = [case for spec in specs for case in _cases(spec, backend, num_envs, threads)]
+        tasks: Sequence[Callable[[], Measurement]] = [
+            functools.partial(measure, case, libraries, rounds, seconds) for case in cases
+        ]
+    elif (ids, num_envs, threads, peers, backend) != (_IDS, (), (), tuple(PEERS), "auto"):
+        raise ValueError(
+            "--ids, --num-envs, --threads, --peers and --backend are for --suite envs."
+        )
+    else:
+        tasks = tasks_of(rounds, seconds)
+
+    measurements = []
+    try:
+        # A display that refreshed itself would take the GIL from the code being timed.
+        for task in track(
+            tasks, "Timing", auto_refresh=False, transient=True, console=Console(stderr=True)
+        ):
+            measurements.append(task())
+    finally:
+        if measurements:
+            _print(measurements, rounds, seconds)
+            if json:
+                results = report.as_json(measurements, rounds, seconds)
+                json.write_text(json_format.dumps(results, indent=1) + "\n")
+            if plot:
+                report.save_plot(measurements, plot)
+
+
+def _cases(
+    spec: EnvSpec, backend: str, num_envs: Sequence[int], threads: Sequence[int]
+) -> list[Case]:
+    if backend == "auto":
+        backend = usual_backend(spec)
+    cpus = hardware.usable_cpus()
+    sizes, counts = [32], sorted({cpus, *(2**power for power in range(cpus.bit_length()))})
+    if backend == "native":
+        find_family(spec)
+        sizes, counts = [16] if is_atari(spec) else [32] if is_mujoco(spec) else [8, 4096], [cpus]
+    return [
+        Case(
+            spec.id,
+            whole_number("--num-envs", size, 1),
+            whole_number("--threads", count, 1),
+            backend,
+        )
+        for size in num_envs or sizes
+        for count in threads or counts
+    ]
+
+
+def _print(measurements: list[Measurement], rounds: int, seconds: float) -> None:
+    Console().print(report.as_table(measurements))
+    print(f"Medians of {rounds} alternating rounds of {seconds:g} s or more.")
+    print("Spread is the range over the median. Ratio is how many times as fast envbatch is.")
+    print(report.machine_line(report.describe_machine()))
+    for advice in report.worker_advice(measurements):
+        print(advice)
+    for library, reason in sorted({skip for each in measurements for skip in each.skipped.items()}):
+        if not reason.startswith(("has no such env", "is no rival")):
+            print(f"Left out where it has no row: {library} ({reason}).")
