@@ -3,33 +3,40 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PIP := PATH="$(abspath $(BIN)):$$PATH" pip install --quiet
+BUILD := $(PIP) --no-build-isolation --config-settings build-dir=build/dev \
+  --config-settings install.strip=false --editable
+CPU_TORCH := torch==2.13.0+cpu
+DEV := $(VENV)/.with-dev $(VENV)/.built
 CXX_SOURCES := $(shell find csrc examples python tests -name '*.[ch]pp' -o -name '*.[ch]')
 GPU_TESTS := tests/learning tests/test_arrays.py tests/experience/test_flow.py \
   tests/wrapped/test_to_torch.py
 
 .PHONY: run test test-slow test-atari test-arm sanitize soak gpu-check lint format bench figures dist venv clean
+# Two installs at once would spoil the venv. The compiler uses every core in any case.
+.NOTPARALLEL:
 
-run: $(VENV)/.built
+run: $(VENV)/.with-learn $(VENV)/.built
 	$(BIN)/envbatch check CartPole-v1 --num-envs 4096 --steps 100 --autoreset-mode NextStep
 	$(BIN)/envbatch bench --ids CartPole-v1 --num-envs 4096 --rounds 5
 	$(BIN)/envbatch train ppo CartPole-v1 --out runs/cartpole-$$(date +%Y%m%d-%H%M%S)
 
-test: $(VENV)/.built
+test: $(DEV)
 	$(BIN)/pytest -n 2 --dist loadfile -rfEs
 
-test-slow: $(VENV)/.built
+test-slow: $(DEV)
 	$(BIN)/pytest -m slow
 
-test-atari: $(VENV)/.built
+test-atari: $(DEV)
 	$(BIN)/pytest -m marathon
 
-test-arm: $(VENV)/.built
+test-arm: $(DEV)
 	$(BIN)/pytest -m arm tests/native
 
-sanitize: $(VENV)/.built
+sanitize: $(DEV)
 	$(BIN)/pytest -m '' -rs tests/native/test_sanitizers.py
 
-soak: $(VENV)/.built
+soak: $(DEV)
 	$(BIN)/pytest -m soak -rP tests/test_endurance.py
 
 # Offline, in the Python that is at hand. docs/learning.md lists what that must have.
@@ -41,25 +48,26 @@ gpu-check:
 	  $(PYTHON) -m pytest -m gpu $(GPU_TESTS); \
 	  tested=$$?; $(PYTHON) -m envbatch bench --suite training --rounds 3 && exit $$tested
 
-lint: $(VENV)/.built
+lint: $(DEV)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	@echo clang-format; $(BIN)/clang-format --dry-run --Werror $(CXX_SOURCES)
 
-format: $(VENV)/.built
+format: $(DEV)
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 	$(BIN)/python docs/reference.py
 	@echo clang-format; $(BIN)/clang-format -i $(CXX_SOURCES)
 
-bench: $(VENV)/.peers
+bench: $(DEV) $(VENV)/.peers
 	$(BIN)/pytest bench
 
-figures: $(VENV)/.peers
+figures: $(DEV) $(VENV)/.peers
 	$(BIN)/python bench/figures.py
 
-dist: $(VENV)/.built
+dist: $(DEV)
 	rm -rf build/dist
 	$(BIN)/python -m build --outdir build/dist
 	PATH="$(abspath $(BIN)):$$PATH" auditwheel repair --wheel-dir dist build/dist/*.whl
@@ -73,14 +81,29 @@ clean:
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
-# The build tools stay in the venv, so that a change recompiles only what it touches. setuptools
-# and swig are for the test tools that come as source.
-$(VENV)/.built: pyproject.toml CMakeLists.txt $(CXX_SOURCES) | $(BIN)/pip
-	$(BIN)/pip install --quiet scikit-build-core pybind11 cmake ninja setuptools swig
-	PATH="$(abspath $(BIN)):$$PATH" pip install --quiet --no-build-isolation \
-	  --config-settings build-dir=build/dev --config-settings install.strip=false --editable '.[dev]'
+# The build tools stay in the venv, so that a change recompiles only what it touches. The test
+# tools that come as source are built with them too, and need swig and a recent setuptools.
+$(VENV)/.tools: | $(BIN)/pip
+	$(PIP) --upgrade scikit-build-core pybind11 cmake ninja setuptools wheel swig
 	@touch $@
 
-$(VENV)/.peers: $(VENV)/.built
-	$(BIN)/pip install --quiet envpool cpprb
+# PyPI's torch brings gigabytes of CUDA libraries. Without a GPU, take the CPU build from pip's own
+# sources or from PyTorch's. If neither has one, the next step installs the usual build.
+$(VENV)/.torch: | $(BIN)/pip
+	nvidia-smi -L > /dev/null 2>&1 \
+	  || $(PIP) --no-deps '$(CPU_TORCH)' 2> /dev/null \
+	  || $(PIP) --no-deps '$(CPU_TORCH)' --index-url https://download.pytorch.org/whl/cpu --retries 1 \
+	  || echo 'There is no CPU build of torch for this machine, so the usual one is installed.'
+	@touch $@
+
+$(VENV)/.with-learn $(VENV)/.with-dev: $(VENV)/.with-%: pyproject.toml | $(VENV)/.tools $(VENV)/.torch
+	$(BUILD) '.[$*]'
+	@touch $@ $(VENV)/.built
+
+$(VENV)/.built: pyproject.toml CMakeLists.txt $(CXX_SOURCES) | $(VENV)/.tools
+	$(BUILD) . --no-deps
+	@touch $@
+
+$(VENV)/.peers: | $(VENV)/.with-dev
+	$(PIP) envpool cpprb
 	@touch $@

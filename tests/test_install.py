@@ -1,6 +1,8 @@
 """Each way of installing gives a working library and command outside the checkout."""
 
 import os
+import re
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -119,3 +121,14 @@ def test_the_source_archive(dist, tmp_path):
 
 def test_the_last_commit(tmp_path):
     assert_installs(tmp_path, f"git+{ROOT.as_uri()}")
+
+
+@pytest.mark.timeout(3600)
+def test_the_readmes_commands_in_a_clean_clone(tmp_path):
+    run("git", "clone", ROOT, "clone", cwd=tmp_path)
+    make = ["env", f"PIP_CACHE_DIR={tmp_path / 'cache'}", "make"]
+    assert "results match" in run(*make, "run", cwd=tmp_path / "clone")
+    installed = run(".venv/bin/pip", "list", "--format=freeze", cwd=tmp_path / "clone").lower()
+    assert not re.search(r"^(ray|d3rlpy|ruff|mypy|pytest)==", installed, re.M)
+    assert shutil.which("nvidia-smi") or "nvidia" not in installed
+    assert " passed" in run(*make, "test", "VENV=build/for-tests", cwd=tmp_path / "clone")
