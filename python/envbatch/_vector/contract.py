@@ -9,6 +9,7 @@ from gymnasium.vector import VectorEnv
 
 from envbatch._vector.buffers import BufferFormat, Buffers
 from envbatch._vector.results import Info, StepResult
+from envbatch._vector.scores import Scoring
 from envbatch._vector.selection import checked_env_ids, reset_mask
 
 Envs = VectorEnv[Any, Any, Any]
@@ -28,6 +29,8 @@ class PoolVectorEnv(VectorEnv[Any, Any, Any], abc.ABC):
     _has_pickles = False
     # Of an Atari batch: the first game's arguments, whose preprocessing all the games share.
     _atari_game: Mapping[str, Any] | None = None
+    # Of games that keep a score of their own, which `_scores` gives.
+    _scoring: Scoring | None = None
 
     @property
     def batch_size(self) -> int:
@@ -107,6 +110,10 @@ class PoolVectorEnv(VectorEnv[Any, Any, Any], abc.ABC):
     def _call(
         self, envs: Sequence[int], name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> tuple[Any, ...]: ...
+
+    def _scores(self, env_ids: Any) -> tuple[Any, Any]:
+        """These games' scores as of their last steps, and whether those steps ended them."""
+        raise NotImplementedError
 
     @abc.abstractmethod
     def _phase_names(self) -> list[bytes]:

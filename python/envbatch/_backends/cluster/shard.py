@@ -17,6 +17,7 @@ from envbatch._backends.remote.infos import batch_infos
 from envbatch._support import hardware, pickling
 from envbatch._vector.contract import PoolVectorEnv
 from envbatch._vector.results import Info, StepResult
+from envbatch._vector.scores import Scoring
 from envbatch._vector.selection import NO_ENV
 from envbatch._vector.space_tree import SpaceTree
 
@@ -32,6 +33,7 @@ class Description(NamedTuple):
     reward_type: Any
     atari_game: Mapping[str, Any] | None
     has_pickles: bool
+    scoring: Scoring | None
 
     @property
     def is_dense(self) -> bool:
@@ -88,6 +90,7 @@ class Shard:
             pool._buffers.reward_type,
             pool._atari_game,
             pool._has_pickles,
+            pool._scoring,
         )
         self._actions = SpaceTree(pool.single_action_space)
         self._results = Results(pool.single_observation_space, self._description.is_dense)
@@ -117,6 +120,9 @@ class Shard:
     def phases(self, ids: list[int]) -> list[bytes]:
         names = self._pool._phase_names()
         return [names[env] for env in ids]
+
+    def scores(self, ids: list[int]) -> list[tuple[float, bool]]:
+        return list(zip(*self._pool._scores(ids), strict=True))
 
     def snapshot(self, ids: list[int]) -> list[bytes]:
         return self._pool.snapshot(ids)

@@ -26,6 +26,7 @@ from envbatch._vector.actions import NestedActionFormat
 from envbatch._vector.buffers import BufferFormat, Buffers
 from envbatch._vector.contract import Seed
 from envbatch._vector.results import Info, StepResult
+from envbatch._vector.scores import Scoreboard
 from envbatch._vector.seeds import seeds_of
 from envbatch._vector.selection import (
     distinct_env_ids,
@@ -84,7 +85,7 @@ class RayVectorEnv(RemoteVectorEnv):
             batched_spaces.require_equal(role, spaces)
         self.metadata, self.render_mode = first.metadata, first.render_mode
         self._is_dense, self._has_pickles = first.is_dense, first.has_pickles
-        self._atari_game = first.atari_game
+        self._atari_game, self._scoring = first.atari_game, first.scoring
         self._results = Results(first.observation_space, first.is_dense)
         self._actions = NestedActionFormat(None, first.action_space, self.num_envs)
         for leaf in (*self._results.observations.leaves, *self._actions.tree.leaves):
@@ -184,6 +185,17 @@ class RayVectorEnv(RemoteVectorEnv):
     ) -> tuple[Any, ...]:
         self._phases.require_received(None)
         return tuple(self._for_each("call", np.array(envs, int), name, args, kwargs))
+
+    @exclusive
+    def _scores(self, env_ids: Any) -> tuple[Any, Any]:
+        try:
+            scores, is_over = zip(*self._for_each("scores", env_ids), strict=True)
+        except ActorLost:
+            if not self._last_seen:
+                raise
+            # The next step replaces the actor.
+            return Scoreboard(self.num_envs).read(env_ids)
+        return np.array(scores), np.array(is_over)
 
     @exclusive
     def set_attr(self, name: str, values: Any) -> None:

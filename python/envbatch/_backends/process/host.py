@@ -106,8 +106,11 @@ class Host:
             raise error
         return self._store(env, outcome)
 
-    def call(self, env: int, request: tuple[str, tuple[Any, ...], dict[str, Any]]) -> Any:
+    def call(self, env: int, request: tuple[Any, tuple[Any, ...], dict[str, Any]]) -> Any:
+        """In place of a name there may be a function, which is given the env."""
         name, args, kwargs = request
+        if callable(name):
+            return name(self._envs[env], *args, **kwargs)
         value = self._envs[env].get_wrapper_attr(name)
         return value(*args, **kwargs) if callable(value) else value
 

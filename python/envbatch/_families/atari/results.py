@@ -1,5 +1,6 @@
 """Where ale-py's envs take seeds and lay out results unlike Gymnasium's other envs."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,15 +8,45 @@ from numpy.typing import NDArray
 
 from envbatch._support.inputs import without_tensors
 from envbatch._vector.results import Columns, Info, ResultLayout, StepResult
+from envbatch._vector.scores import Scoreboard
 from envbatch._vector.seeds import Seeds, seeds_of
 
 _NO_SEED = -1
+_SCORE_KEYS = ("score", "game_over")
 
 
-class AleLayout(ResultLayout):
-    """That of ale-py's vector env: int32 rewards, env ids, no masks and a dense `final_obs`."""
+class AtariLayout(ResultLayout):
+    """The engine always reports scores. They go to a scoreboard, and to the info if asked for."""
+
+    def __init__(self, info_keys: Sequence[str], num_envs: int, shows_scores: bool) -> None:
+        super().__init__(1, info_keys, num_envs)
+        self.scoreboard = Scoreboard(num_envs)
+        self._score_columns = [index for key, _, index in self._infos if key in _SCORE_KEYS]
+        if not shows_scores:
+            self._infos = [each for each in self._infos if each[0] not in _SCORE_KEYS]
 
     def of_step(self, columns: Columns) -> StepResult:
+        self._unposted = [columns[index] for index in self._score_columns]
+        if len(columns) > self._first_final and (ended := columns[1] | columns[2]).any():
+            finals = columns[:3] + columns[self._first_final :]
+            self._unposted = [
+                np.where(ended, finals[index], columns[index]) for index in self._score_columns
+            ]
+        return self._laid_out(columns)
+
+    def post_scores(self, envs: Any) -> None:
+        """Says which envs the last step's rows were for."""
+        self.scoreboard.note(envs, *self._unposted)
+        self._unposted = []
+
+    def _laid_out(self, columns: Columns) -> StepResult:
+        return super().of_step(columns)
+
+
+class AleLayout(AtariLayout):
+    """That of ale-py's vector env: int32 rewards, env ids, no masks and a dense `final_obs`."""
+
+    def _laid_out(self, columns: Columns) -> StepResult:
         rewards, terminated, truncated, observations = columns[:4]
         info = self._plain_info(columns)
         if len(columns) > self._first_final and (ended := terminated | truncated).any():

@@ -19,13 +19,14 @@ from envbatch._families.atari.arguments import as_numbers
 from envbatch._families.atari.attributes import AtariAttributes
 from envbatch._families.atari.games import FAMILY
 from envbatch._families.atari.presets import Arguments
-from envbatch._families.atari.results import AleLayout, ale_seeds, seeds_info
+from envbatch._families.atari.results import AleLayout, AtariLayout, ale_seeds, seeds_info
 from envbatch._support import hardware
 from envbatch._support.extras import import_ale
 from envbatch._vector.actions import ActionFormat
-from envbatch._vector.buffers import BufferFormat
+from envbatch._vector.buffers import BufferFormat, Buffers
 from envbatch._vector.contract import Seed
-from envbatch._vector.results import Info, ResultLayout, StepResult
+from envbatch._vector.results import Info, StepResult
+from envbatch._vector.scores import Scoring
 from envbatch._vector.seeds import seeds_of
 from envbatch._vector.selection import reset_mask
 from envbatch._vector.settings import Settings
@@ -60,6 +61,8 @@ _IN_SNAPSHOTS = (
 class AtariVectorEnv(NativeVectorEnv):
     """Atari games in C++ on a thread pool, with their preprocessing. `make_vec` makes it."""
 
+    _results: AtariLayout
+
     def __init__(self, spec: EnvSpec, games: list[Arguments], settings: Settings) -> None:
         self._start(spec, FAMILY, settings, games)
 
@@ -69,6 +72,10 @@ class AtariVectorEnv(NativeVectorEnv):
         self._stock_envs = []
         game, size = maps[0], settings.num_envs
         self._atari_game, self._preset = game, game["preset"]
+        self._scoring = Scoring(
+            hides_score=game["reward_clipping"] or game["episodic_life"] or game["life_loss_info"],
+            ends_without_reset=game["life_loss_info"] and not game["episodic_life"],
+        )
         _require_memory(game, size)
         tables, blobs = _engine_data(maps)
         pool = self._open_pool(tables, game["max_episode_steps"], blobs=blobs)
@@ -98,8 +105,8 @@ class AtariVectorEnv(NativeVectorEnv):
         self._attributes = AtariAttributes(pool, [each | shared for each in maps], self._seeds)
         name = spec.id if len(maps) == 1 else "this batch of games"
         self._actions = ActionFormat(name, self.single_action_space, size)
-        self._results = (AleLayout if is_ale else ResultLayout)(
-            1, [key for key, *_ in pool.infos], size
+        self._results = (AleLayout if is_ale else AtariLayout)(
+            [key for key, *_ in pool.infos], size, shows_scores=game["score_info"]
         )
         self._buffers = BufferFormat(
             SpaceTree(self.single_observation_space), size, np.int32 if is_ale else np.float64
@@ -131,11 +138,20 @@ class AtariVectorEnv(NativeVectorEnv):
             seed = ale_seeds(seed, self.num_envs, None)
         super().async_reset(seed=seed, options=options)
 
+    def step(self, actions: Any, out: Buffers | None = None) -> StepResult:
+        result = super().step(actions, out)
+        self._results.post_scores(...)
+        return result
+
     def recv(self) -> StepResult:
         result = super().recv()
+        self._results.post_scores(result[-1]["env_id"])
         if self._preset == "ale":
             del result[-1]["_env_id"]
         return result
+
+    def _scores(self, env_ids: Any) -> tuple[Any, Any]:
+        return self._results.scoreboard.read(env_ids)
 
 
 def _batched(single: Box, num_envs: int) -> Box:
@@ -154,7 +170,7 @@ def _engine_data(games: Sequence[Arguments]) -> tuple[dict[str, Any], dict[str, 
     for index, game in enumerate(games):
         rom = Path(import_ale().roms.get_rom_path(game["game"])).read_bytes()
         variant = json.dumps([game["game"], game["mode"], game["difficulty"] or 0]).encode()
-        rows.append({**as_numbers(game), "identity": zlib.crc32(variant + rom)})
+        rows.append({**as_numbers(game), "score_info": 1, "identity": zlib.crc32(variant + rom)})
         blobs |= {f"game{index}": game["game"].encode(), f"rom{index}": rom}
     return {name: np.array([row[name] for row in rows], np.float64) for name in rows[0]}, blobs
 
