@@ -1,8 +1,10 @@
+import contextlib
 import json
 
 import gymnasium
 import numpy as np
 import pytest
+from envbatch._tools.cli import main
 from envbatch.replay import Dataset
 from experience_support import assert_same_episodes, collected
 
@@ -17,7 +19,8 @@ def local_minari(tmp_path, monkeypatch):
 @pytest.mark.parametrize("env_id", ["CartPole-v1", "Blackjack-v1", "ALE/Pong-v5"])
 def test_minari_reads_our_export_and_gives_it_back(tmp_path, env_id):
     dataset = collected(tmp_path / "data", env_id, 120)
-    dataset.to_minari("ours/random-v0", description="random play")
+    with pytest.warns(match="preset 'ale'") if "Pong" in env_id else contextlib.nullcontext():
+        dataset.to_minari("ours/random-v0", description="random play")
     theirs = minari.load_dataset("ours/random-v0")
     assert theirs.total_steps == len(dataset)
     assert_same_episodes(dataset, theirs)
@@ -28,6 +31,7 @@ def test_minari_reads_our_export_and_gives_it_back(tmp_path, env_id):
         )
     assert (theirs.env_spec is None) == ("Pong" in env_id)  # whose plain env is not preprocessed
     assert_same_episodes(Dataset.from_minari("ours/random-v0"), theirs)
+    assert Dataset.from_minari("ours/random-v0").recipe == dataset.recipe
     with pytest.raises(FileExistsError):
         dataset.to_minari("ours/random-v0")
 
@@ -80,3 +84,30 @@ def test_d3rlpy_reads_our_export(tmp_path):
     assert np.array_equal(
         next(dataset.episodes()).observations[:-1], buffer.episodes[0].observations
     )
+
+
+def test_minari_recovers_the_env_that_was_played(tmp_path):
+    flags = "--env-arg is_slippery=False max_episode_steps=3 --wrapper FrameStackObservation(2)"
+    main([*f"collect FrozenLake-v1 --steps 90 {flags} --out".split(), str(tmp_path / "data")])
+    exported = Dataset(tmp_path / "data").to_minari("ours/lake-v0")
+    env = minari.load_dataset("ours/lake-v0").recover_environment()
+    for episode in Dataset(tmp_path / "data").episodes():
+        env.reset()
+        results = [env.step(action) for action in episode.actions]
+        assert [each[0].tolist() for each in results] == episode.observations[1:].tolist()
+        assert results[-1][3] == (len(episode) == 3)
+
+    # As in a dataset that another program made, which has only Gymnasium's spec.
+    exported.storage.update_metadata({"envbatch_recipe": ""})
+    with Dataset.from_minari("ours/lake-v0").make_envs(num_workers=1) as envs:
+        envs.reset()
+        results = [envs.step([2]) for _ in range(3)]
+    assert (results[-1][0].tolist(), results[-1][3].tolist()) == ([[2, 3]], [True])
+
+
+def test_an_export_names_no_env_that_would_play_differently(tmp_path):
+    flags = "collect CartPole-v1 --steps 30 --wrapper NormalizeReward --out"
+    main([*flags.split(), str(tmp_path / "data")])
+    with pytest.warns(UserWarning, match="names no env.*NormalizeReward"):
+        assert Dataset(tmp_path / "data").to_minari("ours/scaled-v0").env_spec is None
+    assert Dataset.from_minari("ours/scaled-v0").make_envs().return_rms.count > 30

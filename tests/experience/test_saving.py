@@ -152,7 +152,7 @@ def test_a_damaged_file_is_named(tmp_path, opener, pattern, damage):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "newer envbatch"),
+        ({"version": 3}, "newer envbatch"),
         ({"end": 10**15}, "damaged"),
         ({"begin": -1}, "damaged"),
         ({"chunk_rows": 7}, "damaged"),

@@ -65,6 +65,18 @@ class Target(gymnasium.Env):
         return 4 + seen["x"] * (2 * np.asarray(seen["sign"])[..., None] - 1)
 
 
+class Stop(Exception):
+    pass
+
+
+def stop_at(steps):
+    def on_update(progress):
+        if progress.steps >= steps:
+            raise Stop
+
+    return on_update
+
+
 def several(make, count=8, mode="SameStep"):
     return gymnasium.vector.SyncVectorEnv([make] * count, autoreset_mode=mode)
 

@@ -1,6 +1,7 @@
 """What each of two ranks does under torchrun. test_data_parallel.py runs this."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 from envbatch import make_vec, wrappers
 from envbatch._tools.cli import main
-from envbatch.learn import PPO, Run
+from envbatch.learn import PPO, Run, load
 from learning_support import several, small, weights_of
 from support import Corners
 
@@ -29,6 +30,11 @@ def stop_on_rank_1(progress):
         raise ZeroDivisionError
 
 
+def terminate_rank_1(progress):
+    if RANK == 1 and progress.steps == 192:
+        signal.raise_signal(signal.SIGTERM)
+
+
 def train(envs=None, **keywords):
     agent = small("PPO", observation_scaler="standard", reward_scaler="standard")
     return agent.fit_online(envs or make_vec("CartPole-v1", 4), 256, data_parallel=True, **keywords)
@@ -38,6 +44,9 @@ envs = make_vec("CartPole-v1", 4)
 whole = train(envs)
 with pytest.raises([RuntimeError, ZeroDivisionError][RANK], match=["Rank 1 stopped", None][RANK]):
     train(run=FOLDER / "broken", on_update=stop_on_rank_1)
+with pytest.raises(SystemExit) as ended:
+    train(run=Run(FOLDER / "broken", resume=True), on_update=terminate_rank_1)
+assert (ended.value.code, load(FOLDER / "broken").steps) == (143, 192)
 resumed = train(run=Run(FOLDER / "broken", resume=True))
 with pytest.raises([FileExistsError, RuntimeError][RANK], match="already holds a run"):
     train(run=FOLDER / "broken")

@@ -8,6 +8,7 @@ import torch
 from envbatch import learn, make_vec, wrappers
 from envbatch.learn import BC, CQL, DQN, IQL, PPO, SAC, DiscreteCQL, load
 from envbatch.replay import Dataset
+from gymnasium.spaces import Box, Discrete
 from learning_support import (
     ENV_IDS,
     OFFLINE,
@@ -209,3 +210,42 @@ def test_every_form_of_a_dataset_teaches_the_same(tmp_path, monkeypatch):
 def test_misuse_is_named(misuse, error, message):
     with pytest.raises(error, match=message):
         misuse()
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "space"),
+    [
+        ("PPO", Box(-0.1, 0.1, (2,), np.float64)),
+        ("SAC", Box(-0.1, 0.1, (2,), np.float64)),
+        ("IQL", Box(np.array([1e9, 0.3]), np.array([1e9 + 1, 0.3]), dtype=np.float64)),
+        ("SAC", Box(-0.1, 0.7, (), np.float16)),
+        ("PPO", Discrete(3, start=-1, dtype=np.int8)),
+        ("DQN", Discrete(6, start=250, dtype=np.uint8)),
+    ],
+    ids=str,
+)
+def test_every_action_is_in_the_space(algorithm, space):
+    class Strict(Walk):
+        def step(self, action):
+            taken.append(action)
+            return super().step(action)
+
+    def make():
+        env = Strict(True)
+        env.action_space = space
+        return env
+
+    taken, agent = [], small(algorithm)
+    agent.fit_online(several(make), 80)
+    for weights in agent._weights.values():
+        weights *= 30  # so that the policy presses against the bounds
+    agent.learning_rate = 0
+    agent.fit_online(several(make), 80)
+    taken += [*agent.predict([0, 1, 2, 3]), agent.predict(0)]
+    assert {each.dtype for each in taken} == {space.dtype}
+    assert all(space.contains(np.asarray(each)) for each in taken)
+
+
+def test_bounds_that_float32_cannot_scale_are_named():
+    with pytest.raises(ValueError, match="too far apart"):
+        small("PPO")._meet(Discrete(2), Box(-1e300, 1e300, (1,), np.float64))

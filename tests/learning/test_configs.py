@@ -27,7 +27,7 @@ def test_a_config_as_people_write_it(encoding, tmp_path):
     [
         ({"algorithm": "ppo", "settings": {"learnig_rate": 1}}, "'learnig_rate'.*'learning_rate'"),
         ({"algorithm": "ppo", "setings": {}}, "'setings'.*'settings'"),
-        ({"algorithm": "ppo", "version": 2}, "newer envbatch"),
+        ({"algorithm": "ppo", "version": 3}, "newer envbatch"),
         ({"settings": {}}, "algorithm must be one of"),
     ],
 )

@@ -16,39 +16,22 @@ from learning_support import (
     ENV_IDS,
     OFFLINE,
     ONLINE,
+    Stop,
     Walk,
     command,
     several,
     small,
+    stop_at,
     train_briefly,
     weights_of,
 )
 from support import assert_same
 
 
-class Stop(Exception):
-    pass
-
-
-def stop_at(steps):
-    def on_update(progress):
-        if progress.steps >= steps:
-            raise Stop
-
-    return on_update
-
-
 def logged(folder):
     with (folder / "progress.csv").open(newline="") as file:
         rows = list(csv.DictReader(file))
     return [{key: row[key] for key in row if not key.endswith("seconds")} for row in rows]
-
-
-@pytest.fixture(autouse=True)
-def no_plots(monkeypatch, request):
-    """A plot takes longer than the rest of a short run."""
-    if "plot" not in request.node.name:
-        monkeypatch.setattr("envbatch.learn._logs.Logs.plot", lambda logs: None)
 
 
 def test_a_run_leaves_its_config_weights_logs_and_plot(tmp_path):
@@ -123,7 +106,15 @@ def test_envs_that_cannot_be_restored_start_afresh_with_a_warning(
     assert agent.steps in (96, 97)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])
+@pytest.mark.parametrize(
+    "number",
+    [
+        pytest.param(signal.SIGINT, marks=pytest.mark.slow),
+        signal.SIGTERM,
+        pytest.param(signal.SIGKILL, marks=pytest.mark.slow),
+    ],
+    ids=["ctrl-c", "term", "kill"],
+)
 def test_the_command_resumes_exactly_after_a_signal(number, tmp_path, capsys):
     flags = "train dqn CartPole-v1 --steps 6000 --set hidden_sizes=[8] batch_size=8 --out"
     program = f"""
@@ -139,7 +130,7 @@ cli.main({[*flags.split(), str(tmp_path / "broken")]})
         time.sleep(0.05)
         child.send_signal(number)
         child.communicate()
-    assert child.returncode == (130 if number == signal.SIGINT else -number)
+    assert child.returncode == (-number if number == signal.SIGKILL else 128 + number)
     command("train --resume --out", tmp_path / "broken")
     assert 1 < capsys.readouterr().out.count("steps/s (env") < 10
     command(flags, tmp_path / "whole")

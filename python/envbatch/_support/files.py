@@ -1,8 +1,12 @@
 """Writes files so that a kill, a power cut or a full disk leaves the old ones whole."""
 
 import os
+import re
 import secrets
+from collections.abc import Mapping
 from pathlib import Path
+
+_STAGED = re.compile(r"\..+\.[0-9a-f]{8}\.part")
 
 
 def write_new(path: Path, content: bytes | memoryview) -> None:
@@ -21,11 +25,29 @@ def write_new(path: Path, content: bytes | memoryview) -> None:
 
 def replace(path: Path, content: bytes) -> None:
     """Readers find the old content or the new, and with the new all files written before it."""
-    staged = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
-    write_new(staged, content)
-    sync_folder(path.parent)
-    staged.replace(path)
-    sync_folder(path.parent)
+    replace_all(path.parent, {path.name: content})
+
+
+def replace_all(folder: Path, contents: Mapping[str, bytes]) -> None:
+    """All are whole before any takes its place, so a full disk leaves every old file as it was."""
+    staged = {name: folder / f".{name}.{secrets.token_hex(4)}.part" for name in contents}
+    try:
+        for name, content in contents.items():
+            write_new(staged[name], content)
+        sync_folder(folder)
+        for name, path in staged.items():
+            path.replace(folder / name)
+    finally:
+        for path in staged.values():
+            path.unlink(missing_ok=True)
+    sync_folder(folder)
+
+
+def clear_staged(folder: Path) -> None:
+    """Deletes what a killed `replace` left. Only the holder of the folder's lock may."""
+    for path in [*folder.iterdir()]:
+        if _STAGED.fullmatch(path.name):
+            path.unlink(missing_ok=True)
 
 
 def sync_folder(folder: Path) -> None:

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import functools
 import json
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -16,16 +17,18 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from envbatch._make.ids import find_spec
+from envbatch._recipe import Recipe, make_envs
+from envbatch._support.keys import known_keys
 from envbatch._support.space_json import describe_space
 from envbatch.learn import _agent_files
-from envbatch.learn._devices import Graphed, find_device, upload
+from envbatch.learn._devices import find_device, upload
 from envbatch.learn._networks import Encoder
 from envbatch.learn._optimiser import Adam, flatten_weights
 from envbatch.learn._parts import Part, make_part, name_of
 from envbatch.learn._presets import preset_for
 from envbatch.learn._scalers import Scaler
-from envbatch.learn._settings import CONFIG_VERSION, check_settings, known_keys
-from envbatch.learn._spaces import Actions, Features, Observations
+from envbatch.learn._settings import CONFIG_VERSION, check_settings, recipe_in
+from envbatch.learn._spaces import Actions, Features, Observations, into_space
 
 _Self = TypeVar("_Self", bound="Agent")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -65,11 +68,26 @@ class Agent:
         # Env steps, and steps of the optimiser.
         self.steps = self.updates = 0
         self._is_built = False
+        self._recipe: Recipe | None = None
 
     @classmethod
     def for_env(cls: type[_Self], env_id: str, **settings: Any) -> _Self:
         """An agent with the settings that `envbatch train` uses there, other than those given."""
         return cls._with(preset_for(cls.NAME, find_spec(env_id)).settings, settings)
+
+    @property
+    def recipe(self) -> dict[str, Any] | None:
+        """How the envs that it last learnt from were made, as JSON data, or None if unknown."""
+        return None if self._recipe is None else self._recipe.to_json()
+
+    def make_envs(self, num_envs: int = 1, **options: Any) -> Any:
+        """Envs like those that it learnt from, with any normalising statistics loaded and frozen.
+
+        The options are further keywords of `make_vec`, such as `render_mode`.
+        """
+        if self._recipe is None:
+            raise ValueError("This agent does not know its envs. Make them with make_vec.")
+        return make_envs(self._recipe.with_frozen_statistics(), num_envs, **options)
 
     def to_json(self, path: str | os.PathLike[str]) -> None:
         """Write the algorithm and its settings, for `from_json`."""
@@ -82,7 +100,7 @@ class Agent:
             actions = self._actions.decode(self._greedy(features)).cpu().numpy()
         space = self._actions.space
         # Indexing with () makes a lone discrete action a scalar, which toy text needs to hash.
-        return actions.astype(space.dtype).reshape((*batch_shape, *(space.shape or ())))[()]
+        return into_space(actions, space).reshape((*batch_shape, *(space.shape or ())))[()]
 
     def predict_value(self, observations: Any, actions: Any = None) -> NDArray[np.float32]:
         """The value of taking the actions, or the agent's own, in the units of scaled rewards."""
@@ -103,6 +121,7 @@ class Agent:
             "settings": self._config()["settings"],
             "observation_space": describe_space(self._observations.space),
             "action_space": describe_space(self._actions.space),
+            "recipe": self.recipe,
         }
         _agent_files.write(Path(folder), description, self._model.state_dict(), overwrite)
 
@@ -197,12 +216,9 @@ class Agent:
             return loss
         compiled = vars(self).setdefault("_compiled_losses", {})
         if loss.__name__ not in compiled:
-            compiled[loss.__name__] = torch.compile(loss, dynamic=False)
-        return compiled[loss.__name__]  # type: ignore[no-any-return]
-
-    def _graphed(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        uses_graphs = self.cuda_graphs and self._device.type == "cuda"
-        return Graphed(function, self._device) if uses_graphs else function
+            # Not the bound method, through which the agent would refer to itself.
+            compiled[loss.__name__] = torch.compile(loss.__func__, dynamic=False)  # type: ignore[attr-defined]
+        return functools.partial(compiled[loss.__name__], self)  # type: ignore[return-value]
 
     def _upload(self, arrays: Iterable[NDArray[Any]]) -> list[Tensor]:
         return [upload(array, self._device) for array in arrays]
@@ -219,12 +235,15 @@ class Agent:
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A copy's parameters are no longer views of its flat weights.
         vars(self).update(state)
+        self._recipe = recipe_in(state)
+        vars(self).pop("recipe", None)
         if self._is_built:
             self._settle(self._model)
 
     def __getstate__(self) -> dict[str, Any]:
-        left_out = ("_weights", "_optimisers", "_compiled_losses", "replay")
-        return {name: value for name, value in vars(self).items() if name not in left_out}
+        left_out = ("_weights", "_optimisers", "_compiled_losses", "_recipe", "replay")
+        kept = {name: value for name, value in vars(self).items() if name not in left_out}
+        return kept | {"recipe": self.recipe}
 
 
 def target_of(network: nn.Module) -> Any:

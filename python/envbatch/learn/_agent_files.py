@@ -1,6 +1,8 @@
 """An agent's folder, which docs/formats.md describes. Reading one never runs code from it."""
 
 import json
+import re
+import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,8 +12,9 @@ import safetensors.torch
 from torch import Tensor
 
 from envbatch._support import files
+from envbatch._support.folder_lock import FolderLock
 
-VERSION = 3
+VERSION = 4
 _DESCRIPTION = "agent.json"
 _WEIGHTS = "weights.safetensors"
 
@@ -27,17 +30,24 @@ def prepare(folder: Path, overwrite: bool) -> None:
 def write(
     folder: Path, description: dict[str, Any], weights: dict[str, Tensor], overwrite: bool
 ) -> None:
-    prepare(folder, overwrite)
     contents = {
         _WEIGHTS: as_bytes(weights),
         _DESCRIPTION: (json.dumps({"version": VERSION, **description}, indent=1) + "\n").encode(),
     }
-    # Both are whole before either takes its place, so a full disk leaves the old agent as it was.
-    with tempfile.TemporaryDirectory(dir=folder) as staging:
-        for name, content in contents.items():
-            files.write_new(Path(staging, name), content)
-        for name in contents:
-            Path(staging, name).replace(folder / name)
+    with FolderLock(folder, "agent"):
+        prepare(folder, overwrite)
+        clear_leftovers(folder)
+        files.replace_all(folder, contents)
+
+
+def clear_leftovers(folder: Path) -> None:
+    """Of killed saves. The first release staged an agent's files in a temporary folder."""
+    files.clear_staged(folder)
+    for path in folder.glob("tmp*/"):
+        is_staging = path.is_dir() and re.fullmatch(r"tmp[a-z0-9_]{8}", path.name)
+        names = {each.name for each in path.iterdir()} if is_staging else set()
+        if names and names <= {_DESCRIPTION, _WEIGHTS} and (folder / "config.json").exists():
+            shutil.rmtree(path)
 
 
 def as_bytes(tensors: Mapping[str, Tensor]) -> bytes:

@@ -17,7 +17,7 @@ from envbatch.learn._dqn import DQN
 from envbatch.learn._iql import IQL
 from envbatch.learn._ppo import PPO
 from envbatch.learn._sac import SAC
-from envbatch.learn._settings import Config, read_config
+from envbatch.learn._settings import Config, read_config, recipe_in
 
 _ALGORITHMS: tuple[type[Agent], ...] = (PPO, DQN, SAC, BC, CQL, DiscreteCQL, IQL)
 
@@ -37,13 +37,14 @@ def load(folder: str | os.PathLike[str], *, device: str | torch.device = "cpu") 
     found_device = find_device(device)
     description, weights = _agent_files.read(Path(folder))
     try:
-        is_older = description["version"] < _agent_files.VERSION
+        is_older = description["version"] <= _older_agents.LAST_VERSION
         if is_older:
             description = _older_agents.upgraded(description)
         algorithm = find_algorithm(description["algorithm"])
         agent = algorithm._with(description["settings"], {"device": found_device})
         agent.steps = whole_number("steps", description["steps"], 0)
         agent.updates = whole_number("updates", description["updates"], 0)
+        agent._recipe = recipe_in(description)
         spaces = [space_from(description[name]) for name in ("observation_space", "action_space")]
         # First without memory, as the description may ask for far more than the weights hold.
         with torch.device("meta"):

@@ -1,6 +1,7 @@
-"""A run's config and checkpoints, which docs/formats.md describes."""
+"""A run's checkpoints, which docs/formats.md describes."""
 
 import contextlib
+import io
 import json
 import re
 import shutil
@@ -8,74 +9,109 @@ import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from envbatch._recipe import Recipe, WrapperRecipe, statistics
+from envbatch._recipe.reading import layers_of
 from envbatch._support import files
+from envbatch._vector.snapshots import PICKLED_MAGIC
 from envbatch.learn import _agent_files
-from envbatch.learn._run import Run
-from envbatch.learn._settings import read_config
 from envbatch.learn._training import Training
-from envbatch.wrappers._base import has_whole_contract
+from envbatch.wrappers._base import Wrapper, has_whole_contract
 
 _VERSION = 1
-_CONFIG, _MARK, _TENSORS = "config.json", "checkpoint.json", "state.safetensors"
-# Settings that change only how fast a run goes.
-_FREE_SETTINGS = ("compile", "cuda_graphs", "bf16")
+_MARK, _TENSORS = "checkpoint.json", "state.safetensors"
+_STATISTICS_VERSION = 1
 
 
-def open_run(training: Training[Any], run: Run, folder: Path) -> int | None:
-    """Starts or resumes. If a checkpoint was restored, gives the length of the log at that time."""
-    env_ids = [getattr(envs.spec, "id", None) for envs in training.groups]
-    config = training.agent._config() | {
-        "env_id": env_ids[0] if env_ids else None,
-        "num_envs": sum(envs.num_envs for envs in training.groups) or None,
-        "steps": training.total,
-        **run._config,
-    }
-    ranks = training.ranks
-
-    def find_checkpoint() -> Path | None:
-        if not run.resume:
-            return None
-        if not (folder / _CONFIG).is_file():
-            raise FileNotFoundError(f"{folder} holds no run to resume: it has no {_CONFIG}.")
-        _require_same(read_config(folder), config, folder)
-        return next(reversed(_whole_checkpoints(folder)), None)
-
-    def claim() -> None:
-        is_used = (folder / "progress.csv").exists() or _whole_checkpoints(folder)
-        if not run.resume and (is_used or (folder / _CONFIG).exists()):
-            raise FileExistsError(
-                f"{folder} already holds a run. Resume it, or choose another folder."
-            )
-        if checkpoint is None:
-            _agent_files.prepare(folder, overwrite=False)
-        else:
-            # A kill may have come between the checkpoint and the agent's own files.
-            training.agent.save(folder, overwrite=True)
-        files.replace(folder / _CONFIG, (json.dumps(config, indent=1) + "\n").encode())
-
-    checkpoint = ranks.together(find_checkpoint)
-    log_bytes = ranks.together(
-        lambda: _restore(training, checkpoint, run.allow_pickle) if checkpoint else None
-    )
-    ranks.together(lambda: claim() if ranks.leads else None)
-    return log_bytes
+def latest(run_folder: Path) -> Path | None:
+    whole = [path for path in folders_in(run_folder) if (path / _MARK).exists()]
+    return whole[-1] if whole else None
 
 
-def save(training: Training[Any], run_folder: Path, log_bytes: int) -> None:
-    arrays = _prefixed("returns", training.returns.state()) | _snapshots(training)
-    arrays |= _prefixed("loop", training.state()) | {
-        "generator": training.generator.get_state().numpy()
-    }
+def folders_in(run_folder: Path) -> list[Path]:
+    """Whole or not, from the oldest to the newest."""
+    found = [
+        path
+        for path in run_folder.glob("checkpoint-*")
+        if re.fullmatch(r"checkpoint-\d+", path.name)
+    ]
+    return sorted(found, key=lambda path: int(path.name.partition("-")[2]))
+
+
+def keep_only(kept: Path | None, run_folder: Path) -> None:
+    for other in folders_in(run_folder):
+        if other != kept:
+            shutil.rmtree(other)
+
+
+def save(training: Training[Any], run_folder: Path, log_bytes: int, with_envs: bool) -> None:
+    arrays = _prefixed("returns", training.returns.state())
+    if with_envs:
+        arrays |= _snapshots(training) | _prefixed("loop", training.state())
+    arrays["generator"] = training.generator.get_state().numpy()
     everyones = training.ranks.everyones(arrays)
     training.ranks.together(
         lambda: _write(training, run_folder, log_bytes, everyones) if training.ranks.leads else None
     )
+
+
+def statistics_in(folder: Path, group: int) -> list[statistics.Statistics]:
+    """Those of each normalising wrapper of a group of envs, from the inside outwards."""
+    paths = folder.glob(f"statistics-{group}-*.npz")
+    found = []
+    with _naming_damage(folder):
+        # A name ends in how many wrappers are outside this one.
+        for path in sorted(paths, key=lambda path: -int(path.stem.rpartition("-")[2])):
+            parts: dict[str, dict[str, Any]] = {}
+            with np.load(io.BytesIO(path.read_bytes()), allow_pickle=False) as file:
+                for name, _, part in (key.rpartition(".") for key in file if key != "version"):
+                    parts.setdefault(name, {})[part] = file[f"{name}.{part}"]
+            found.append(statistics.from_json(parts))
+    return found
+
+
+def first_snapshot_in(folder: Path) -> bytes | None:
+    saved = _within("rank0.envs", _agent_files.read_tensors(folder / _TENSORS))
+    with _naming_damage(folder):
+        return saved["bytes"][: saved["ends"][0]].tobytes() if saved else None
+
+
+def _write_statistics(folder: Path, group: int, envs: Any) -> None:
+    for depth, wrapper in enumerate(reversed([*layers_of(envs)])):
+        if held := statistics.held_by(wrapper):
+            arrays = {
+                f"{name}.{part}": getattr(each, part)
+                for name, each in held.items()
+                for part in statistics.PARTS
+            }
+            np.savez(content := io.BytesIO(), version=_STATISTICS_VERSION, **arrays)
+            files.write_new(folder / f"statistics-{group}-{depth}.npz", content.getvalue())
+
+
+def _restore_statistics(training: Training[Any], folder: Path) -> None:
+    def kinds(every: Any) -> list[str]:
+        return [statistics.wrapper_name(each) for each in every]
+
+    for group, envs in enumerate([*training.groups, None]):
+        saved = statistics_in(folder, group)
+        layers = [each for each in layers_of(envs) if statistics.held_by(each)]
+        if len(saved) < len(layers):
+            # The first release kept no statistics of Gymnasium's wrappers.
+            layers = [each for each in layers if isinstance(each, Wrapper)]
+        if kinds(saved) != (ours := kinds(map(statistics.held_by, layers))):
+            where = "" if not group else f" for vector env {group} of its list (see --halves)"
+            raise ValueError(
+                f"The run in {folder.parent} has the statistics of {kinds(saved)}{where}, but "
+                f"these envs have {ours}. Resume it with the same wrappers."
+            )
+        for wrapper, each in zip(layers, saved, strict=True):
+            statistics.give(wrapper, each)
 
 
 def _write(
@@ -88,8 +124,8 @@ def _write(
     folder.mkdir()
     try:
         training.save_large(folder)
-        for name, wrapper in training.statistics():
-            wrapper.save(folder / name)
+        for group, envs in enumerate(training.groups):
+            _write_statistics(folder, group, envs)
         tensors = training.agent_tensors()
         for rank, arrays in enumerate(by_rank):
             own = {name: torch.from_numpy(np.array(array)) for name, array in arrays.items()}
@@ -115,12 +151,11 @@ def _write(
         shutil.rmtree(folder, ignore_errors=True)
         raise
     agent.save(run_folder, overwrite=True)
-    for other in _checkpoint_folders(run_folder):
-        if other != folder:
-            shutil.rmtree(other)
+    keep_only(folder, run_folder)
 
 
-def _restore(training: Training[Any], folder: Path, allow_pickle: bool) -> int:
+def restore(training: Training[Any], folder: Path, allow_pickle: bool) -> int:
+    """Gives the length that the log had at that time."""
     agent, tensors = training.agent, _agent_files.read_tensors(folder / _TENSORS)
     with _naming_damage(folder):
         description = json.loads((folder / _MARK).read_bytes())
@@ -130,6 +165,7 @@ def _restore(training: Training[Any], folder: Path, allow_pickle: bool) -> int:
     if (count := description.get("ranks")) != training.ranks.count:
         raise ValueError(f"{folder} is of {count} ranks, not {training.ranks.count}.")
     own = f"rank{training.ranks.rank}"
+    _restore_statistics(training, folder)
     with _naming_damage(folder), torch.no_grad():
         for name, tensor in training.agent_tensors().items():
             tensor.copy_(tensors[name].view(tensor.shape))
@@ -172,46 +208,34 @@ def _snapshots(training: Training[Any]) -> dict[str, NDArray[Any]]:
 def _restore_envs(
     training: Training[Any], folder: Path, saved: Mapping[str, NDArray[Any]], allow_pickle: bool
 ) -> bool:
-    for name, wrapper in training.statistics():
-        wrapper.load(folder / name)
+    if not training.groups:
+        return True
     snapshots = (
         [each.tobytes() for each in np.split(saved["bytes"], saved["ends"])] if saved else []
     )
-    are_pickles = any(getattr(envs.unwrapped, "_has_pickles", False) for envs in training.groups)
     can_restore = bool(saved) and all(map(has_whole_contract, training.groups))
+    are_pickles = can_restore and PICKLED_MAGIC in snapshots[0]
     if not can_restore or (are_pickles and not allow_pickle):
         reason = "are pickles, which need allow_pickle" if can_restore else "could not be taken"
-        warnings.warn(f"The envs start new episodes, as their snapshots {reason}.", stacklevel=2)
+        inner = {each.short_name for env in training.recipes for each in _inner_wrappers(env)}
+        lost = sorted(inner & {"NormalizeObservation", "NormalizeReward"})
+        warnings.warn(
+            f"The envs start new episodes, as their snapshots {reason}."
+            + f" The statistics inside each env's {' and '.join(lost)} start afresh." * bool(lost),
+            stacklevel=2,
+        )
         return False
     for envs in training.groups:
         own, snapshots = snapshots[: envs.num_envs], snapshots[envs.num_envs :]
-        envs.restore(own, allow_pickle=allow_pickle)  # type: ignore[attr-defined]
+        try:
+            envs.restore(own, allow_pickle=allow_pickle)  # type: ignore[attr-defined]
+        except ValueError as error:
+            raise ValueError(f"The envs do not fit the snapshots in {folder}: {error}") from None
     return True
 
 
-def _require_same(saved: Mapping[str, Any], config: Mapping[str, Any], folder: Path) -> None:
-    def essentials(values: Mapping[str, Any]) -> dict[str, Any]:
-        # Offline, the env is only for scoring.
-        names = ["algorithm", "num_envs", *["env_id"] * bool(values.get("num_envs"))]
-        return {name: values.get(name) for name in names} | dict(values.get("settings", {}))
-
-    now = essentials(json.loads(json.dumps(config)))
-    for name, value in essentials(saved).items():
-        if name not in _FREE_SETTINGS and value != now.get(name):
-            raise ValueError(f"The run in {folder} has {name}={value!r}, not {now.get(name)!r}.")
-
-
-def _checkpoint_folders(run_folder: Path) -> list[Path]:
-    found = [
-        path
-        for path in run_folder.glob("checkpoint-*")
-        if re.fullmatch(r"checkpoint-\d+", path.name)
-    ]
-    return sorted(found, key=lambda path: int(path.name.partition("-")[2]))
-
-
-def _whole_checkpoints(run_folder: Path) -> list[Path]:
-    return [path for path in _checkpoint_folders(run_folder) if (path / _MARK).exists()]
+def _inner_wrappers(recipe: Recipe) -> list[WrapperRecipe]:
+    return [wrapper for env in recipe.envs for wrapper in env.wrappers]
 
 
 def _prefixed(prefix: str, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -227,5 +251,5 @@ def _within(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, NDArray[Any
 def _naming_damage(folder: Path) -> Iterator[None]:
     try:
         yield
-    except (LookupError, TypeError, ValueError, RuntimeError) as error:
+    except (LookupError, TypeError, ValueError, RuntimeError, EOFError, BadZipFile) as error:
         raise ValueError(f"{folder} is damaged, or is of other envs: {error!r}") from None

@@ -1,8 +1,10 @@
 """Where the networks run, and how work gets there."""
 
 import collections
+import contextlib
+import gc
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -56,14 +58,19 @@ class Graphed:
                 if self._calls[key] <= _CALLS_BEFORE_CAPTURE:
                     return self._warm_up(inputs)
                 graph, held = torch.cuda.CUDAGraph(), map_leaves(Tensor.clone, inputs)
-                with torch.cuda.graph(
-                    graph, stream=self._stream, capture_error_mode="thread_local"
+                with (
+                    _without_collection(),
+                    torch.cuda.graph(graph, stream=self._stream, capture_error_mode="thread_local"),
                 ):
                     self._graphs[key] = graph, held, self._function(*held)
             graph, held, outputs = self._graphs[key]
             map_leaves(Tensor.copy_, held, inputs)
             graph.replay()
             return map_leaves(Tensor.clone, outputs)
+
+    def release(self) -> None:
+        """Frees the graphs now, whatever still refers to this object."""
+        self._graphs.clear()
 
     def _warm_up(self, inputs: Any) -> Any:
         """A real call, in which libraries make their workspaces for the capturing stream."""
@@ -74,3 +81,15 @@ class Graphed:
         outputs = map_leaves(Tensor.clone, outputs)
         torch.cuda.synchronize()
         return outputs
+
+
+@contextlib.contextmanager
+def _without_collection() -> Iterator[None]:
+    """Freeing any other graph during a capture is a CUDA error, and the user's may be garbage."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -12,9 +12,12 @@ from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
 from envbatch._driver.driver import Driver
+from envbatch._driver.games import keeps_scores
 from envbatch._driver.step import Step
-from envbatch._families.atari.vector_env import AtariVectorEnv
 from envbatch._make.entry import make_vec
+from envbatch._recipe import Recipe, ids, make_envs, recipe_of
+from envbatch._recipe.building import require_rebuildable
+from envbatch._recipe.scoring import for_scoring, hides_scores
 from envbatch._support.inputs import real_number, whole_number
 from envbatch._support.trees import map_leaves
 from envbatch._vector.contract import Envs
@@ -22,7 +25,6 @@ from envbatch.learn._agent import Agent
 from envbatch.learn._offline import as_experience
 from envbatch.replay import Episode
 
-_TRUE_SCORES = {"reward_clipping": False, "episodic_life": False, "life_loss_info": False}
 _MOST_ENVS = 64
 # Episodes are judged in pieces, so that a long game's frames need not fit on the device.
 _PIECE = 512
@@ -31,12 +33,19 @@ _PIECE = 512
 class EnvReturn:
     """The greedy agent's mean return on an env, given by id or as a vector env of its own.
 
+    An id gets the arguments, the wrappers and the frozen statistics that the agent was trained
+    with, and no `env` means the agent's own. A spec or a vector env is played as it is.
+
     Each env's first episode after a reset counts, so short episodes are not favoured. One that
     lasts `max_steps` is cut short. An Atari score is that of a whole game, unclipped.
     """
 
     def __init__(
-        self, env: str | EnvSpec | Envs, episodes: int = 20, seed: int = 0, max_steps: int = 30_000
+        self,
+        env: str | EnvSpec | Envs | None = None,
+        episodes: int = 20,
+        seed: int = 0,
+        max_steps: int = 30_000,
     ) -> None:
         self._env, self._episodes = env, whole_number("episodes", episodes, 1)
         self._seed = whole_number("seed", seed, 0)
@@ -47,7 +56,7 @@ class EnvReturn:
 
     def returns(self, agent: Any) -> NDArray[np.float64]:
         """Each episode's return. The agent needs only `predict`."""
-        with self._envs() as envs:
+        with self._envs(getattr(agent, "_recipe", None)) as envs:
             starts = range(0, self._episodes, envs.num_envs)
             rounds = [self._play(agent, envs, self._seed + start) for start in starts]
         return np.concatenate(rounds)[: self._episodes]
@@ -56,32 +65,49 @@ class EnvReturn:
         driver = Driver(envs, seed)
         returns, steps_left = np.zeros(envs.num_envs), np.full(envs.num_envs, self._max_steps)
 
+        is_game = keeps_scores(envs)
+
         @driver.on_step
         def count(step: Step) -> None:
-            left = steps_left[step.env_id]
-            returns[step.env_id] += np.where(left > 0, step.reward, 0)
-            steps_left[step.env_id] = np.where(step.is_last, 0, left - 1)
+            rows, left, ends = step.env_id, steps_left[step.env_id], step.is_last
+            totals = returns[rows] + step.reward
+            if is_game:
+                totals, is_over = envs.unwrapped._scores(rows)  # type: ignore[attr-defined]
+                ends = ends & (is_over | ~step.is_terminal)
+            returns[rows] = np.where(left > 0, totals, returns[rows])
+            steps_left[rows] = np.where(ends, 0, left - 1)
 
         while (steps_left > 0).any():
             driver.run(agent.predict, steps=envs.num_envs)
         return returns
 
     @contextlib.contextmanager
-    def _envs(self) -> Iterator[Envs]:
+    def _envs(self, trained_on: Recipe | None) -> Iterator[Envs]:
         with contextlib.ExitStack() as made:
-            envs = self._env
-            if not isinstance(envs, gymnasium.vector.VectorEnv):
-                envs = made.enter_context(make_vec(envs, min(self._episodes, _MOST_ENVS)))
-            games = envs.unwrapped
-            game = getattr(games, "_atari_game", None)
-            if game and any(game[key] for key in _TRUE_SCORES):
-                if envs is not games or not isinstance(games, AtariVectorEnv):
-                    raise ValueError(f"For true scores, make the Atari envs with {_TRUE_SCORES}.")
-                unclipped = [each | _TRUE_SCORES for each in games._maps]
-                envs = made.enter_context(
-                    AtariVectorEnv(games._env_spec, unclipped, games._settings)
-                )
+            envs, count = self._env, min(self._episodes, _MOST_ENVS)
+            if envs is None or (isinstance(envs, str) and trained_on is not None):
+                envs = made.enter_context(_scored_envs(_named(trained_on, envs), count))
+            elif not isinstance(envs, gymnasium.vector.VectorEnv):
+                envs = made.enter_context(make_vec(ids.find_typed(envs), count))
+            if not keeps_scores(envs) and hides_scores(recipe := recipe_of(envs)):
+                envs = made.enter_context(_scored_envs(recipe, envs.num_envs))
             yield envs
+
+
+def _named(trained_on: Recipe | None, env_id: str | None) -> Recipe:
+    if trained_on is None:
+        raise ValueError("The agent does not know its envs. Give EnvReturn an id or a vector env.")
+    return trained_on if env_id is None else trained_on.with_id(ids.find_typed(env_id))
+
+
+def _scored_envs(recipe: Recipe, count: int) -> contextlib.closing[Any]:
+    scored, _ = for_scoring(recipe)
+    require_rebuildable(
+        scored,
+        "Give EnvReturn a vector env of its own; for Atari, one made with reward_clipping=False "
+        "and episodic_life=False.",
+    )
+    return contextlib.closing(make_envs(scored, max(count, len(scored.envs))))
 
 
 class _OnDataset:

@@ -4,9 +4,7 @@ import contextlib
 import functools
 import itertools
 import math
-import signal
 import statistics
-import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -15,7 +13,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from envbatch.learn import _checkpoints
+from envbatch._support.stopping import DeferredStop
+from envbatch.learn import _checkpoints, _run_folder
 from envbatch.learn._logs import Logs
 from envbatch.learn._progress import DivergedError, Progress
 from envbatch.learn._run import Run, RunLike
@@ -28,43 +27,66 @@ _LOG_ROWS = 200
 
 def train(training: Training[Any], on_update: OnUpdate, run: RunLike) -> None:
     run = run if isinstance(run, Run) else Run(run)
-    folder = None if run.folder is None else Path(run.folder)
-    log_bytes = None if folder is None else _checkpoints.open_run(training, run, folder)
-    if log_bytes is None:
-        training.begin()
-        training.reset_envs(training.env_seed)
-    if folder is None:
+    with contextlib.ExitStack() as stack:
+        stack.callback(training.finish)
+        folder, log_bytes = None if run.folder is None else Path(run.folder), None
+        if folder is not None:
+            log_bytes = stack.enter_context(_run_folder.opened(training, run, folder))
+        _run_folder.tell_agent_its_envs(training, run)
+        if log_bytes is None:
+            training.begin()
+            training.reset_envs(training.env_seed)
+        if folder is not None:
+            return _train_in_folder(training, on_update, run, folder, log_bytes)
         for progress, _ in _iterations(training, run):
             if on_update is not None:
                 training.ranks.together(functools.partial(on_update, progress))
-        return
+
+
+def _train_in_folder(
+    training: Training[Any], on_update: OnUpdate, run: Run, folder: Path, log_bytes: int | None
+) -> None:
+    """Ctrl-C and SIGTERM wait for the iteration's end, where a checkpoint is exact."""
 
     def report(progress: Progress, is_logged: bool) -> None:
         if logs is not None and is_logged:
             logs.write(progress)
         if on_update is not None:
             on_update(progress)
-        if pressed:
-            raise KeyboardInterrupt
+
+    def save(with_envs: bool = True) -> None:
+        _checkpoints.save(training, folder, logs.flush() if logs else 0, with_envs)
 
     columns = [*training.agent._LOSSES, *(f"eval/{name}" for name in run.evaluators)]
-    with contextlib.ExitStack() as stack:
+    with DeferredStop() as stop, contextlib.ExitStack() as stack:
         logs, is_time_to_save = None, Clock(seconds=run.checkpoint_seconds)
         if training.ranks.leads:
             logs = Logs(folder, columns, log_bytes, training.done, bool(training.groups))
             stack.enter_context(logs)
-        pressed = stack.enter_context(_deferred_ctrl_c())
-        for progress, is_logged in _iterations(training, run):
-            try:
-                training.ranks.together(functools.partial(report, progress, is_logged))
-            except BaseException:
-                _checkpoints.save(training, folder, logs.flush() if logs else 0)
-                raise
-            if training.done >= training.total or training.ranks.everyones(is_time_to_save())[0]:
-                _checkpoints.save(training, folder, logs.flush() if logs else 0)
-                if logs is not None:
-                    logs.plot()
-                is_time_to_save = Clock(seconds=run.checkpoint_seconds)
+        try:
+            for progress, is_logged in _iterations(training, run):
+                try:
+                    training.ranks.together(functools.partial(report, progress, is_logged))
+                except BaseException:
+                    save()
+                    raise
+                # A signal reaches the ranks at different times, and may reach only one.
+                heard = training.ranks.everyones((is_time_to_save(), stop.pending))
+                signals = [number for _, number in heard if number]
+                if training.done >= training.total or heard[0][0] or signals:
+                    save()
+                    if signals:
+                        stop.pending = signals[0]
+                        stop.deliver()
+                    if logs is not None:
+                        logs.plot()
+                    is_time_to_save = Clock(seconds=run.checkpoint_seconds)
+        except (RuntimeError, EOFError, ConnectionError):
+            # A scheduler signals every process of a job, so the envs' workers may have died first.
+            if stop.pending and training.ranks.count == 1:
+                save(with_envs=False)
+                stop.deliver()
+            raise
 
 
 def _iterations(training: Training[Any], run: Run) -> Iterator[tuple[Progress, bool]]:
@@ -108,23 +130,3 @@ def _checked(training: Training[Any], losses: Tensor | None) -> dict[str, float]
                 "is from before this."
             )
     return dict(zip(training.agent._LOSSES, values, strict=False))
-
-
-@contextlib.contextmanager
-def _deferred_ctrl_c() -> Iterator[list[int]]:
-    """The first waits for the iteration's end, where a checkpoint is exact. A second does not."""
-    pressed: list[int] = []
-    is_main = threading.current_thread() is threading.main_thread()
-    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield pressed
-        return
-
-    def note(number: int, frame: object) -> None:
-        pressed.append(number)
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    signal.signal(signal.SIGINT, note)
-    try:
-        yield pressed
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,5 +1,7 @@
 """Agents that can also learn online, and their loop over a driver and a replay."""
 
+import functools
+import weakref
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from envbatch._driver.driver import Driver
+from envbatch._driver.games import finished_scores, keeps_scores
 from envbatch._driver.step import Step
 from envbatch._support.trees import map_leaves
 from envbatch._vector.contract import Envs
@@ -21,7 +24,7 @@ from envbatch.learn._parts import Part, make_part
 from envbatch.learn._q_functions import QFunction
 from envbatch.learn._run import RunLike
 from envbatch.learn._scalers import Scaler
-from envbatch.learn._spaces import Features, learns
+from envbatch.learn._spaces import Features, into_space, learns
 from envbatch.replay import Prioritized, Replay, TooFewStepsError
 from envbatch.replay._experience import Experience
 from envbatch.replay._layout import stated_stack
@@ -89,7 +92,9 @@ class _OverReplay(Updating[OffPolicy]):
         if dataset is not None:
             agent._meet(dataset.observation_space, dataset.action_space)
         self._dataset, self._driver = dataset, Driver(envs)
-        self._driver.on_step(self._record)
+        # Through a proxy, or the driver and this would keep each other, and the replay, alive.
+        self._driver.on_step(functools.partial(_OverReplay._record, weakref.proxy(self)))
+        self._plays_games = keeps_scores(envs)
         self.counts = {"updates": 0, "is_new": int(not agent.updates)}
         frames, _ = stated_stack(envs) or (1, 0)
         capacity = max(agent.capacity, (frames + agent.n_step + 1) * envs.num_envs)
@@ -164,15 +169,21 @@ class _OverReplay(Updating[OffPolicy]):
             (rows,) = (self.random.random(count) < epsilon).nonzero()
             low, high = bounds_of(space)
             if agent._actions.is_discrete:
-                actions[rows] = self.random.integers(low, high + 1, len(rows))
+                start = agent._actions.start
+                actions[rows] = self.random.integers(start, start + agent._actions.size, len(rows))
             else:
                 actions[rows] = self.random.uniform(low, high, actions[rows].shape)
+        actions = into_space(actions, space)
         self.stopwatch.lap("policy")
         return actions
 
     def _record(self, step: Step) -> None:
         self._replay.add(step)
-        self.returns.add(step.env_id, step.reward, step.is_last)
+        if self._plays_games:
+            outcome = step.env_id, step.is_terminal, step.is_last
+            self.returns.finished.extend(finished_scores(self.groups[0], *outcome))
+        else:
+            self.returns.add(step.env_id, step.reward, step.is_last)
         # Once trained, an agent keeps its statistics, which its networks depend on.
         if self._scalers_learn and self.counts["is_new"]:
             agent = self.agent

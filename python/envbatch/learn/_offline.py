@@ -112,7 +112,7 @@ class Updating(Training[_Agent]):
 
     def __init__(self, agent: _Agent, steps: int, groups: Any = ()) -> None:
         super().__init__(agent, steps, groups)
-        self._update = agent._graphed(agent._update)
+        self._update = self.graphed(agent._update)
 
     def draw(self, store: Experience, size: int) -> tuple[Batch, Raw]:
         agent, flatten = self.agent, self.agent._observations.tree.flatten
@@ -147,6 +147,7 @@ class _OverDataset(Updating[Offline]):
         agent._meet(dataset.observation_space, dataset.action_space)
         super().__init__(agent, steps)
         self._dataset = dataset
+        self.recipes = [] if dataset._recipe is None else [dataset._recipe]
 
     def begin(self) -> None:
         agent = self.agent

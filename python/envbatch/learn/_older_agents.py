@@ -8,6 +8,8 @@ from torch import Tensor, nn
 
 from envbatch._support.space_json import describe_space
 
+LAST_VERSION = 2
+
 
 def upgraded(description: dict[str, Any]) -> dict[str, Any]:
     observations, actions = description["observations"], description["actions"]

@@ -187,7 +187,7 @@ class _OnPolicy(Training[PPO]):
         tree, length = agent._observations.tree, agent.rollout_length
         self._rollout = Rollout(groups, tree, length, agent._device)
         self.returns = self._rollout.returns
-        self._act, self._update = agent._graphed(agent._act), agent._graphed(agent._update)
+        self._act, self._update = self.graphed(agent._act), self.graphed(agent._update)
         if ranks.count > 1:
             self._update = functools.partial(agent._update, ranks=ranks)
 

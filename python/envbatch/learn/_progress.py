@@ -25,7 +25,7 @@ class Progress:
     """Env steps online, and updates offline."""
     seconds: float
     mean_return: float
-    """Over the last 100 training episodes; NaN until one has ended."""
+    """Over the last 100 training episodes, or whole unclipped Atari games. NaN until one ends."""
     metrics: Mapping[str, float] = field(default_factory=dict)
     """The latest losses, and the evaluators' scores if they have just run."""
     split: Mapping[str, float] = field(default_factory=dict)

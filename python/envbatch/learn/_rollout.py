@@ -9,11 +9,13 @@ from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 from torch import Tensor
 
+from envbatch._driver.games import finished_scores, keeps_scores
 from envbatch._vector.buffers import Buffers
 from envbatch._vector.contract import Envs
 from envbatch._vector.space_tree import SpaceTree
 from envbatch.learn._devices import upload
 from envbatch.learn._progress import RecentReturns, Stopwatch
+from envbatch.learn._spaces import into_space
 from envbatch.wrappers._base import autoreset_mode_of
 from envbatch.wrappers._finals import read_finals
 
@@ -45,12 +47,14 @@ class Rollout:
         # Whose next step only resets it.
         self._is_filler = np.zeros(self.num_envs, bool)
         self._resets_late = np.zeros(self.num_envs, bool)
+        self._sums_rewards = np.ones(self.num_envs, bool)
         self.returns = RecentReturns(self.num_envs)
         self._groups, start = [], 0
         for envs in groups:
             group = _Group(envs, slice(start, start := start + envs.num_envs), device)
             self._groups.append(group)
             self._resets_late[group.rows] = group.mode is AutoresetMode.NEXT_STEP
+            self._sums_rewards[group.rows] = not group.plays_games
         self._actions: Tensor | None = None
 
     def reset(self, seed: int) -> None:
@@ -110,6 +114,9 @@ class Rollout:
             observations = self._tree.nest(leaf[time + 1, rows] for leaf in self._arrays)
             result = group.envs.step(actions, out=Buffers(observations, group.rewards, *flags))
         self._rewards[time, rows] = result[1]
+        if group.plays_games:
+            outcome = np.arange(group.envs.num_envs), flags[0], flags[0] | flags[1]
+            self.returns.finished.extend(finished_scores(group.envs, *outcome))
         if group.mode is AutoresetMode.NEXT_STEP or not (ended := flags[0] | flags[1]).any():
             return
 
@@ -135,7 +142,7 @@ class Rollout:
         is_real = ~np.concatenate([self._is_filler[None], ended[:-1] & self._resets_late])
         self._is_filler = ended[-1] & self._resets_late
         for rewards, ends in zip(self._rewards * is_real, ended, strict=True):
-            self.returns.add(slice(None), rewards, ends)
+            self.returns.add(slice(None), rewards, ends & self._sums_rewards)
         assert self._actions is not None
         self.actions = self._actions
         self.real_rewards = self._rewards[is_real].astype(np.float32)
@@ -166,9 +173,10 @@ class _Group:
 
     def __init__(self, envs: Any, rows: slice, device: torch.device) -> None:
         self.envs, self.rows, self.mode = envs, rows, autoreset_mode_of(envs)
+        self.plays_games = keeps_scores(envs)
         # In the envs' own dtype, if they can write into buffers.
         self.rewards = envs.allocate().rewards if hasattr(envs, "allocate") else None
-        self._device = device
+        self._device, self._action_space = device, envs.single_action_space
         self._arrival = torch.cuda.Event() if device.type == "cuda" else None
 
     def download(self, actions: Tensor) -> None:
@@ -180,7 +188,7 @@ class _Group:
     def chosen_actions(self) -> NDArray[Any]:
         if self._arrival is not None:
             self._arrival.synchronize()
-        return self._actions.numpy()
+        return into_space(self._actions.numpy(), self._action_space)
 
 
 def estimate_advantages(

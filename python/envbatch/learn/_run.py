@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
+from envbatch._recipe import Recipe
 from envbatch._support.inputs import real_number, true_or_false
 from envbatch.learn._settings import as_count
 
@@ -25,7 +26,8 @@ class Run:
     checkpoint_seconds: float = 60
     evaluators: Mapping[str, Callable[[Any], float]] = field(default_factory=dict)
     evaluate_every: int | None = None
-    # What `envbatch train` adds to the config.
+    # What `envbatch train` adds to the config, and the envs that it scores an offline agent on.
+    _recipe: Recipe | None = field(default=None, init=False, repr=False)
     _config: Mapping[str, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:

@@ -1,20 +1,30 @@
 """Checks an agent's settings, by their types, and reads them from JSON."""
 
 import dataclasses
-import difflib
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from envbatch._recipe import Recipe
 from envbatch._support.inputs import real_number, true_or_false, whole_number
+from envbatch._support.keys import known_keys
 from envbatch.learn._parts import PARTS, checked_part
 
 Config = str | os.PathLike[str] | Mapping[str, Any]
 # Beside the agent's own, a config has those that `envbatch train` needs.
-CONFIG_KEYS = ("version", "algorithm", "settings", "env_id", "num_envs", "steps", "dataset")
-CONFIG_VERSION = 1
+CONFIG_KEYS = (
+    "version",
+    "algorithm",
+    "settings",
+    "env_id",
+    "recipe",
+    "num_envs",
+    "steps",
+    "dataset",
+)
+CONFIG_VERSION = 2
 _MAY_BE_ZERO = ("seed", "warmup_steps")
 _SHARES = (
     "gamma",
@@ -51,23 +61,6 @@ def as_count(name: str, value: Any, lowest: int) -> int:
     return whole_number(name, int(value) if is_whole else value, lowest)
 
 
-def known_keys(given: Any, names: Iterable[str], owner: str) -> dict[str, Any]:
-    """The same values, under the names that the keys are in any letter case."""
-    if not isinstance(given, Mapping):
-        raise ValueError(f"The settings of {owner} must be a dictionary, not {given!r}.")
-    names, values = list(names), {}
-    for key, value in given.items():
-        name = str(key).strip().lower().replace("-", "_")
-        if name not in names:
-            likely = difflib.get_close_matches(name, names, 1)
-            hint = f"Did you mean {likely[0]!r}?" if likely else f"It has {', '.join(names)}."
-            raise ValueError(f"{owner} has no setting {key!r}. {hint}")
-        if name in values:
-            raise ValueError(f"{owner} is given {name!r} twice.")
-        values[name] = value
-    return values
-
-
 def read_config(config: Config) -> dict[str, Any]:
     """From a dictionary, a JSON file or a run's folder."""
     owner = "The config"
@@ -81,3 +74,9 @@ def read_config(config: Config) -> dict[str, Any]:
     if as_count("version", values.pop("version", CONFIG_VERSION), 1) > CONFIG_VERSION:
         raise ValueError(f"{owner} has a version that needs a newer envbatch.")
     return values
+
+
+def recipe_in(description: Mapping[str, Any]) -> Recipe | None:
+    """Of a config or an agent's description. Those of older versions have none."""
+    stored = description.get("recipe")
+    return None if stored is None else Recipe.from_json(stored)

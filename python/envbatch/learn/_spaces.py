@@ -96,7 +96,10 @@ class Observations(nn.Module):
         self.space, self.tree = space, SpaceTree(space)
         for leaf in self.tree.leaves:
             if not holds_arrays(leaf):
-                raise ValueError(f"The learner does not support observations in the space {leaf}.")
+                raise ValueError(
+                    f"The learner does not support observations in the space {leaf}. Take that "
+                    "out with a wrapper, such as FilterObservation or MiniGrid's ImgObsWrapper."
+                )
         self._parts = [
             _Choices(leaf)
             if isinstance(leaf, spaces.Discrete | spaces.MultiDiscrete)
@@ -170,6 +173,13 @@ class Actions(nn.Module):
         ):
             raise ValueError(f"The learner takes Discrete or bounded Box actions, not {space}.")
         self.size = space.low.size
+        with np.errstate(over="ignore", invalid="ignore"):
+            widths = space.high.astype(np.float32) - space.low.astype(np.float32)
+        if not np.isfinite(widths).all() and name_of(scaler) != "none":
+            raise ValueError(
+                f"The bounds of the actions in {space} are too far apart to scale in float32. "
+                "Narrow them, or pass action_scaler='none'."
+            )
         self.bounds: Tensor
         bounds = torch.tensor([space.low.ravel().tolist(), space.high.ravel().tolist()])
         self.register_buffer("bounds", bounds, persistent=False)
@@ -211,6 +221,14 @@ class Actions(nn.Module):
         """The scaled actions that lie as far between the bounds as these do from -1 to 1."""
         low, high = self.scaler.forward(self.bounds)
         return torch.lerp(low, high, (units + 1) / 2)
+
+
+def into_space(decoded: NDArray[Any], space: Any) -> NDArray[Any]:
+    """Actions in the space's dtype. The networks' float32 can round to just beyond a bound."""
+    actions = decoded.astype(space.dtype, copy=False)
+    if isinstance(space, spaces.Box):
+        return np.minimum(np.maximum(actions, space.low), space.high)  # type: ignore[no-any-return]
+    return actions
 
 
 def learns(scaler: Scaler) -> bool:

@@ -1,6 +1,7 @@
 """The state of one training, and the hooks that an algorithm fills in."""
 
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -10,12 +11,15 @@ from gymnasium.vector import VectorEnv
 from numpy.typing import NDArray
 from torch import Tensor
 
+from envbatch._driver.games import keeps_scores
+from envbatch._recipe import Recipe, recipe_of
+from envbatch._recipe.scoring import hides_scores
 from envbatch._vector.contract import Envs
 from envbatch.learn._agent import Agent
+from envbatch.learn._devices import Graphed
 from envbatch.learn._progress import RecentReturns, Stopwatch
 from envbatch.learn._ranks import Ranks
 from envbatch.learn._settings import as_count
-from envbatch.wrappers import NormalizeObservation, NormalizeReward
 from envbatch.wrappers._base import require_plain_results
 
 _Agent = TypeVar("_Agent", bound=Agent)
@@ -32,7 +36,19 @@ class Training(Generic[_Agent]):
                 raise TypeError(f"fit_online takes a vector env, as from make_vec, not {envs!r}.")
             require_plain_results(envs, "The learner")
             agent._meet(envs.single_observation_space, envs.single_action_space)
+            # Its bounds may differ from the agent's by a rounding, which predict must respect.
+            agent._actions.space = envs.single_action_space
         self.agent, self.groups, self.ranks = agent, groups, ranks or Ranks()
+        # Of each group of envs, or of the dataset's if it has one.
+        self.recipes: list[Recipe] = [recipe_of(envs) for envs in groups]
+        for envs, recipe in zip(groups, self.recipes, strict=True):
+            if not keeps_scores(envs) and hides_scores(recipe):
+                warnings.warn(
+                    "These envs do not tell the games' scores, so mean_return adds up their "
+                    "clipped or scaled rewards. Native envs from envbatch.make_vec do.",
+                    stacklevel=4,
+                )
+        self._graphed: list[Graphed] = []
         self.total, self.done, self.seconds = as_count("steps", steps, 1), 0, 0.0
         self.env_seed, _, noise_seed, draw_seed = agent._seeds()
         self.generator = torch.Generator(agent._device).manual_seed(noise_seed + self.ranks.rank)
@@ -64,6 +80,20 @@ class Training(Generic[_Agent]):
     def restore(self, folder: Path, state: dict[str, NDArray[Any]] | None) -> None:
         """The state is None if the envs could not be restored, and have been reset."""
 
+    def graphed(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """As CUDA graphs, if the settings ask for that. They last until `finish`."""
+        if not (self.agent.cuda_graphs and self.agent._device.type == "cuda"):
+            return function
+        self._graphed.append(Graphed(function, self.agent._device))
+        return self._graphed[-1]
+
+    def finish(self) -> None:
+        """Called however the training ends. A traceback may keep this object for long after."""
+        for each in self._graphed:
+            each.release()
+        if self.agent._recipe is not None:
+            self.agent._recipe = self.agent._recipe.detached()
+
     def noise(self, *shape: int) -> Tensor:
         """Gumbel's for discrete actions, or else normal. Drawn here, it stays out of graphs."""
         noise = torch.empty(shape, device=self.agent._device)
@@ -81,19 +111,11 @@ class Training(Generic[_Agent]):
             for name, tensor in tensors.items()
         }
 
-    def statistics(self) -> Iterator[tuple[str, Any]]:
-        """The wrappers whose running statistics no snapshot holds, and a file's name for each."""
-        layer: Any
-        for group, layer in enumerate(self.groups):
-            depth = 0
-            while layer is not layer.unwrapped:
-                if isinstance(layer, NormalizeObservation | NormalizeReward):
-                    yield f"statistics-{group}-{depth}.npz", layer
-                layer, depth = layer.env, depth + 1
-
     def _agree(self) -> None:
         """The ranks start as one agent, and stay so."""
-        has_statistics = any(self.statistics())
+        has_statistics = any(
+            each.statistics for recipe in self.recipes for each in recipe.vector_wrappers
+        )
         mine = self.agent._config(), self.total, sum(envs.num_envs for envs in self.groups)
         everyones = self.ranks.everyones((mine, has_statistics))
         if any(has_statistics for _, has_statistics in everyones):

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from envbatch._driver.step import Step
+from envbatch._support.folder_lock import FolderLock
 from envbatch._vector.contract import Envs
 from envbatch.replay import _folder
 from envbatch.replay._batches import Episode
@@ -70,6 +71,7 @@ class DatasetWriter:
             self._is_closing = True
             self._flush()
             self._log.finish()
+            self._log.lock.release()
             self._is_closed = True
 
     def __enter__(self) -> "DatasetWriter":
@@ -94,7 +96,8 @@ def write_episodes(folder: Path, layout: Layout, episodes: Iterable[Episode]) ->
                 log.write_whole_chunks()
         log.finish()
     finally:
-        _folder.sweep(folder)
+        with log.lock:
+            _folder.sweep(folder)
 
 
 def _rows_of(layout: Layout, episode: Episode) -> tuple[Columns, Columns]:
@@ -122,7 +125,13 @@ class _Log:
     def __init__(self, folder: Path, layout: Layout, commits_early: bool = True) -> None:
         self._folder, self._commits_early = folder.absolute(), commits_early
         self._manifest = Manifest(secrets.token_hex(16), layout, {}, 1, 0, 0, [], [])
-        _folder.prepare(folder, self._manifest.identity, overwrite=False)
+        self.lock = FolderLock(folder, "dataset")
+        try:
+            _folder.prepare(folder, self._manifest.identity, overwrite=False)
+            _folder.sweep(folder)
+        except BaseException:
+            self.lock.release()
+            raise
         # The end of each piece's rows, its steps and its extras. The first may be partly written.
         self._held: list[tuple[int, Columns, Columns]] = []
         self._listed_chunks = 0

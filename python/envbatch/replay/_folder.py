@@ -19,7 +19,7 @@ from envbatch._support import files
 from envbatch._support.inputs import whole_number
 from envbatch.replay._layout import Columns, Formats, Layout, row_bytes
 
-_VERSION = 1
+_VERSION = 2
 MANIFEST = "replay.json"
 _CHUNK_BYTES = 32 << 20
 _OUR_FILE = re.compile(r"(steps|extras|state)-\d+-[0-9a-f]{8}\.np[yz]")

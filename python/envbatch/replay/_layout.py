@@ -12,11 +12,14 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from envbatch import _core
+from envbatch._recipe import Recipe, recipe_of
+from envbatch._recipe.reading import wrapper_of
 from envbatch._support import hardware
 from envbatch._support.inputs import as_array, one_of, whole_number
 from envbatch._support.space_json import describe_space, space_from
 from envbatch._vector.contract import Envs
 from envbatch._vector.space_tree import SpaceTree
+from envbatch.wrappers import FrameStackObservation
 
 # As in csrc/replay/chains.hpp.
 STEP, LAST, TERMINAL, OPENS = 1, 2, 4, 16
@@ -47,6 +50,7 @@ class Layout:
     # None if the env gives single frames.
     stack_axis: int | None = None
     padding: str = "reset"
+    recipe: Recipe | None = None
 
     def __post_init__(self) -> None:
         describe_space(spaces.Tuple([self.observation_space, self.action_space]))
@@ -76,6 +80,7 @@ class Layout:
             depth,
             stack_axis,
             one_of("padding", padding, {name: name for name in _PADDING_MARKS}),
+            recipe_of(envs),
         )
 
     @classmethod
@@ -84,10 +89,13 @@ class Layout:
             name: space_from(description[name]) for name in ("observation_space", "action_space")
         }
         settings: dict[str, Any] = {**description, **made}
+        if settings.get("recipe") is not None:
+            settings["recipe"] = Recipe.from_json(settings["recipe"])
         return cls(**settings)
 
     def describe(self) -> dict[str, Any]:
         values = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        values["recipe"] = None if self.recipe is None else self.recipe.to_json()
         return {
             name: describe_space(value) if isinstance(value, Space) else value
             for name, value in values.items()
@@ -106,6 +114,14 @@ class Layout:
         stacks_here = self.stack_axis is None and self.frame_stack > 1
         space = self.observation_space
         return batch_space(space, self.frame_stack) if stacks_here else space
+
+    @property
+    def sampled_recipe(self) -> Recipe | None:
+        """Of envs that give observations as they are sampled."""
+        if self.recipe is None or self.stack_axis is not None or self.frame_stack == 1:
+            return self.recipe
+        stack = wrapper_of(FrameStackObservation, self.frame_stack, padding_type=self.padding)
+        return self.recipe.with_vector_wrappers([*self.recipe.vector_wrappers, stack])
 
     @functools.cached_property
     def formats(self) -> Formats:

@@ -10,12 +10,18 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
-from envbatch._make.ids import find_spec
+from envbatch._recipe import EnvRecipe, Recipe, recipe_of_spec
+from envbatch._recipe.building import NotRebuildableError
+from envbatch._recipe.exporting import as_spec
 from envbatch._support.extras import require_extra
 from envbatch.replay._batches import Episode
 from envbatch.replay._experience import Experience
 from envbatch.replay._layout import Layout
+
+# In the metadata of an export.
+_RECIPE_KEY = "envbatch_recipe"
 
 
 def read(dataset: Any) -> tuple[Layout, Iterator[Episode]]:
@@ -30,7 +36,10 @@ def read(dataset: Any) -> tuple[Layout, Iterator[Episode]]:
                 "it, pass the result of minari.load_dataset."
             )
         dataset = minari.load_dataset(str(dataset))
-    env_id = getattr(dataset.env_spec, "id", None)
+    recipe = dataset.env_spec and recipe_of_spec(dataset.env_spec)
+    if stored := dataset.storage.metadata.get(_RECIPE_KEY):
+        recipe = Recipe.from_json(json.loads(stored))
+    env_id = recipe.envs[0].id if recipe and len(recipe.envs) == 1 else None
     episodes = (
         Episode(
             each.observations,
@@ -43,7 +52,8 @@ def read(dataset: Any) -> tuple[Layout, Iterator[Episode]]:
         )
         for each in dataset.iterate_episodes()
     )
-    return Layout(dataset.observation_space, dataset.action_space, env_id=env_id), episodes
+    spaces = dataset.observation_space, dataset.action_space
+    return Layout(*spaces, env_id=env_id, recipe=recipe), episodes
 
 
 def write(dataset: Experience, dataset_id: str, metadata: dict[str, Any]) -> Any:
@@ -68,32 +78,59 @@ def write(dataset: Experience, dataset_id: str, metadata: dict[str, Any]) -> Any
     settings = {
         "observation_space": dataset.observation_space,
         "action_space": dataset.action_space,
-        "env": None if "env" in metadata else _plain_env(dataset),
+        "env": None if "env" in metadata else _env_spec(dataset),
         "jpeg_encoding": False,  # which is lossy
     }
     try:
         with warnings.catch_warnings():
             # One for each piece of optional metadata.
             warnings.filterwarnings("ignore", r".* is (set to )?None", UserWarning)
-            return minari.create_dataset_from_buffers(
+            made = minari.create_dataset_from_buffers(
                 dataset_id, map(buffer_of, dataset.episodes()), **settings | metadata
             )
+        if dataset.recipe is not None and dataset.recipe["envs"]:
+            made.storage.update_metadata({_RECIPE_KEY: json.dumps(dataset.recipe)})
+        return made
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
 
 
-def _plain_env(dataset: Experience) -> Any:
-    """The spec of the dataset's env, if that is registered and has the dataset's spaces."""
-    # An id with a colon would import a module.
-    if dataset.env_id is None or ":" in dataset.env_id:
+def _env_spec(dataset: Experience) -> EnvSpec | None:
+    """The spec from which Minari makes the dataset's env again, if there is one."""
+    recipe = dataset._recipe
+    if recipe is None and dataset.env_id is not None:
+        recipe = Recipe((EnvRecipe(dataset.env_id),))
+    if recipe is None or not recipe.envs:
         return None
-    with contextlib.suppress(ValueError, ImportError, gymnasium.error.Error):
-        spec = find_spec(dataset.env_id)
-        with contextlib.closing(gymnasium.make(spec)) as env:
-            own = dataset.observation_space, dataset.action_space
-            return spec if (env.observation_space, env.action_space) == own else None
+    try:
+        spec = as_spec(recipe)
+        _require_usable(spec, dataset)
+    except NotRebuildableError as reason:
+        problem = str(reason)
+    else:
+        if dataset._recipe is not None:
+            return spec
+        warnings.warn(
+            f"The dataset records only the id {spec.id}, so the export names that env without "
+            "arguments or wrappers. Pass env= if it had any.",
+            stacklevel=4,
+        )
+        return spec
+    warnings.warn(f"The export names no env for Minari to recover. {problem}", stacklevel=4)
     return None
+
+
+def _require_usable(spec: EnvSpec, dataset: Experience) -> None:
+    try:
+        # Minari stores it as JSON, which has no arrays and turns tuples into lists.
+        stored = EnvSpec.from_json(spec.to_json())
+        with contextlib.closing(gymnasium.make(stored)) as env:
+            made = env.observation_space, env.action_space
+    except (AssertionError, ImportError, TypeError, ValueError, gymnasium.error.Error) as error:
+        raise NotRebuildableError(f"Gymnasium cannot make it from JSON: {error}") from None
+    if made != (dataset.observation_space, dataset.action_space):
+        raise NotRebuildableError(f"Gymnasium's {spec.id} has other spaces than the dataset.")
 
 
 def _import_minari() -> Any:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from envbatch._driver.step import Step
 from envbatch._support import hardware
+from envbatch._support.folder_lock import FolderLock
 from envbatch._support.inputs import whole_number
 from envbatch._vector.contract import Envs
 from envbatch.replay import _folder
@@ -140,7 +141,7 @@ class Replay(Experience):
         A folder that holds another replay is refused by default.
         """
         folder = Path(folder).absolute()
-        with self._lock:
+        with self._lock, FolderLock(folder, "dataset"):
             _folder.prepare(folder, self._identity, overwrite)
             try:
                 manifest = self._write(folder)

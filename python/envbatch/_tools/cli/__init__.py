@@ -2,11 +2,13 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import gymnasium
 import tyro
 
+from envbatch._support.stopping import Terminated, sigterm_as_ctrl_c
+from envbatch._tools.cli import repeated_flags
 from envbatch._tools.cli.bench import bench
 from envbatch._tools.cli.check import check
 from envbatch._tools.cli.collect import collect
@@ -18,7 +20,7 @@ _INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    commands = {
+    commands: dict[str, Callable[..., None]] = {
         "list": list_envs,
         "check": check,
         "bench": bench,
@@ -26,13 +28,17 @@ def main(arguments: Sequence[str] | None = None) -> None:
         "eval": evaluate,
         "collect": collect,
     }
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if words and words[0] in commands:
+        words[1:] = repeated_flags.joined(commands[words[0]], words[1:])
     try:
-        tyro.extras.subcommand_cli_from_dict(
-            commands,  # type: ignore[arg-type]
-            prog="envbatch",
-            description="Step thousands of Gymnasium environments at once.",
-            args=arguments,
-        )
+        with sigterm_as_ctrl_c():
+            tyro.extras.subcommand_cli_from_dict(
+                commands,
+                prog="envbatch",
+                description="Step thousands of Gymnasium environments at once.",
+                args=words,
+            )
     except BrokenPipeError:
         # The reader has left, as `head` does. Python would fail again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -47,5 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         gymnasium.error.Error,
     ) as error:
         sys.exit(f"envbatch: {error}")
+    except Terminated as stop:
+        sys.exit(stop.code)
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)

@@ -1,17 +1,20 @@
 """`envbatch eval`."""
 
 import contextlib
-import tempfile
+import dataclasses
+import shutil
 from pathlib import Path
 from typing import Any
 
-import gymnasium
-from gymnasium.envs.registration import EnvSpec
-
-from envbatch._families.atari.games import is_atari
-from envbatch._make.entry import make_vec
-from envbatch._make.ids import find_spec
+from envbatch._recipe import Recipe, family_facts, ids, make_envs
+from envbatch._recipe.building import make_in_gymnasium, require_rebuildable
+from envbatch._recipe.recipe import NO_LIMIT
+from envbatch._recipe.scoring import for_scoring
+from envbatch._support.folder_lock import FolderLock
 from envbatch._support.inputs import whole_number
+from envbatch._support.stopping import DeferredStop
+from envbatch._tools.cli.env_flags import WAY_OUT, EnvFlags, note
+from envbatch._tools.cli.stored_envs import recipe_for_agent
 from envbatch.wrappers import RecordVideo
 
 _EPISODES, _GAMES, _MOST_ENVS = 20, 8, 32
@@ -28,8 +31,11 @@ def evaluate(
     seed: int = 0,
     video: Path | None = None,
     device: str = "cpu",
+    env_arg: tuple[str, ...] = (),
+    preset: str | None = None,
+    wrapper: tuple[str, ...] | None = None,
 ) -> None:
-    """Score a saved agent in plain Gymnasium.
+    """Score a saved agent on the env that it was trained on, in plain Gymnasium if that has it.
 
     Args:
         folder: A folder from `envbatch train`, or from an agent's `save`.
@@ -38,62 +44,87 @@ def evaluate(
         seed: Seeds the envs.
         video: Record the first episode in this new MP4 file.
         device: auto, cpu, cuda or cuda:N.
+        env_arg: Arguments of the env to change, such as is_slippery=False max_episode_steps=50.
+        preset: Another Atari preset than the agent's.
+        wrapper: Wrappers in place of the agent's, as `envbatch train` takes them.
     """
     from envbatch.learn import load
-    from envbatch.learn._settings import read_config
 
     agent = load(folder, device=device)
-    if env_id is None and (folder / "config.json").is_file():
-        env_id = stored_env_id(read_config(folder))
-    if env_id is None:
-        raise ValueError(f"{folder} does not say which env to play. Pass --env-id.")
-    spec = find_spec(env_id)
+    recipe = recipe_for_agent(agent, folder, EnvFlags(env_id, env_arg, preset, wrapper))
+    require_rebuildable(for_scoring(recipe)[0], WAY_OUT)
     if video is not None:
-        _record(agent, spec, whole_number("--seed", seed, 0), video)
-    print_score(agent, spec, seed, episodes)
+        _record(agent, recipe, whole_number("--seed", seed, 0), video)
+    print_score(agent, recipe, seed, episodes)
 
 
-def stored_env_id(config: dict[str, Any]) -> str | None:
-    env_id = config.get("env_id")
-    if env_id is not None and ":" in str(env_id):
-        raise ValueError(f"The config's env {env_id!r} would import a module. Name it yourself.")
-    return None if env_id is None else str(env_id)
-
-
-def print_score(agent: Any, spec: EnvSpec, seed: int, episodes: int | None = None) -> None:
+def print_score(agent: Any, recipe: Recipe, seed: int, episodes: int | None = None) -> None:
     from envbatch.learn import EnvReturn
 
+    scored, left_out = for_scoring(_with_limit(recipe))
+    if left_out:
+        note(f"the score is of the env's own rewards, without {' and '.join(left_out)}.")
     if episodes is None:
-        episodes = _GAMES if is_atari(spec) else _EPISODES
-    count = min(whole_number("--episodes", episodes, 1), _MOST_ENVS)
-    mode = None if is_atari(spec) else "sync"
-    with contextlib.closing(gymnasium.make_vec(spec.id, count, mode, **_arguments(spec))) as envs:
-        returns = EnvReturn(envs, episodes, seed % 2**30).returns(agent)  # ale-py takes 31 bits
+        episodes = max(_GAMES if _is_game(recipe) else _EPISODES, len(recipe.envs))
+    count = max(min(whole_number("--episodes", episodes, 1), _MOST_ENVS), len(recipe.envs))
+    envs, where = make_in_gymnasium(scored, count), "plain Gymnasium"
+    if envs is None:
+        envs, where = make_envs(dataclasses.replace(scored, exact=True), count), "envbatch"
+    with contextlib.closing(envs):
+        # ale-py takes 31 bits of a seed. The envs' own limit ends every episode.
+        returns = EnvReturn(envs, episodes, seed % 2**30, max_steps=2**62).returns(agent)
+    if _is_game(recipe) and family_facts.FRAME_LIMIT not in recipe.envs[0].arguments:
+        note(
+            f"a game is stopped after {_LONGEST_GAME:,} frames. For longer ones, give eval "
+            f"--env-arg {family_facts.FRAME_LIMIT}=108000."
+        )
     print(
         f"Returns from {returns.min():.1f} to {returns.max():.1f}, deviation {returns.std():.1f}."
     )
-    print(f"Mean return over {episodes} episodes in plain Gymnasium: {returns.mean():.1f}")
+    print(f"Mean return over {episodes} episodes in {where}: {returns.mean():.1f}")
 
 
-def _arguments(spec: EnvSpec) -> dict[str, Any]:
-    if not is_atari(spec):
-        return {"max_episode_steps": spec.max_episode_steps or _LONGEST_EPISODE}
-    unclipped = {"reward_clipping": False} if spec.vector_entry_point else {}
-    return {"max_num_frames_per_episode": _LONGEST_GAME, **unclipped}
+def _is_game(recipe: Recipe) -> bool:
+    return family_facts.has_presets(ids.find_stored(recipe.envs[0].id))
 
 
-def _record(agent: Any, spec: EnvSpec, seed: int, path: Path) -> None:
+def _with_limit(recipe: Recipe) -> Recipe:
+    """Gives episodes an end, where the recipe gives them none."""
+    if _is_game(recipe):
+        limit = recipe.envs[0].arguments.get(family_facts.FRAME_LIMIT)
+        return recipe.with_arguments({family_facts.FRAME_LIMIT: limit or _LONGEST_GAME})
+    wrappers = [*recipe.envs[0].wrappers, *recipe.vector_wrappers]
+    if any(each.short_name == "TimeLimit" for each in wrappers):
+        return recipe
+    envs = []
+    for env in recipe.envs:
+        spec = ids.find_stored(env.id)
+        limit = env.max_episode_steps or spec.max_episode_steps
+        if limit in (None, NO_LIMIT):
+            env = dataclasses.replace(env, max_episode_steps=_LONGEST_EPISODE)
+        envs.append(env)
+    return dataclasses.replace(recipe, envs=tuple(envs))
+
+
+def _record(agent: Any, recipe: Recipe, seed: int, path: Path) -> None:
+    """If it is stopped, the frames so far are kept."""
     if path.suffix.lower() != ".mp4":
         raise ValueError(f"--video must end in .mp4, not {path}.")
     if path.exists():
         raise FileExistsError(f"{path} already exists. Choose another name.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as staging:
-        inner = make_vec(spec.id, 1, exact=True, render_mode="rgb_array", **_arguments(spec))
+    first = dataclasses.replace(recipe, envs=recipe.envs[:1], exact=True)
+    filmed = for_scoring(_with_limit(first))[0].with_arguments({"render_mode": "rgb_array"})
+    staging = path.with_name(f".{path.name}.part")
+    with DeferredStop() as stop, contextlib.ExitStack() as stack:
+        stack.enter_context(FolderLock(staging, "video"))
+        stack.callback(shutil.rmtree, staging, ignore_errors=True)
+        for leftover in staging.glob("*.mp4"):
+            leftover.unlink()
+        inner = stack.enter_context(contextlib.closing(make_envs(filmed, 1)))
         with RecordVideo(inner, staging, episode_trigger=lambda episode: episode == 0) as envs:
             observations, has_ended = envs.reset(seed=seed % 2**30)[0], False
-            while not has_ended:
+            while not has_ended and not stop.pending:
                 observations, _, terminated, truncated, _ = envs.step(agent.predict(observations))
                 has_ended = terminated[0] or truncated[0]
-        next(Path(staging).glob("*.mp4")).replace(path)
-    print(f"Saved the first episode in {path}.")
+        next(staging.glob("*.mp4")).replace(path)
+        print(f"Saved {'the' if has_ended else 'the start of the'} first episode in {path}.")

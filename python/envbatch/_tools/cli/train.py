@@ -1,6 +1,7 @@
 """`envbatch train`."""
 
 import contextlib
+import dataclasses
 import functools
 import io
 import os
@@ -8,10 +9,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from envbatch._make.entry import make_vec
+from envbatch._recipe import Recipe, make_envs, obstacles_to
+from envbatch._recipe.known_wrappers import is_onlooker
+from envbatch._recipe.scoring import for_scoring
 from envbatch._support import hardware
 from envbatch._tools.cli.display import Display
+from envbatch._tools.cli.env_flags import EnvFlags, note
 from envbatch._tools.cli.evaluate import print_score
+from envbatch._tools.cli.stored_envs import note_missing_recipe
 
 
 def train(
@@ -30,6 +35,11 @@ def train(
     resume: bool = False,
     allow_pickle: bool = False,
     halves: bool = False,
+    env_arg: tuple[str, ...] = (),
+    preset: str | None = None,
+    wrapper: tuple[str, ...] | None = None,
+    autoreset_mode: str | None = None,
+    exact: bool = False,
 ) -> None:
     """Train an agent, save it and score it in plain Gymnasium.
 
@@ -47,6 +57,13 @@ def train(
         resume: Go on from the checkpoint in --out, with that run's config.
         allow_pickle: Let --resume restore Python envs, whose snapshots can run code.
         halves: Let PPO step one half of the envs while a GPU chooses the other's actions.
+        env_arg: Arguments of the env, such as is_slippery=False max_episode_steps=50.
+        preset: Whose Atari preprocessing to follow, such as deepmind.
+        wrapper: Wrappers from the inside outwards, such as ImgObsWrapper
+            'FrameStackObservation(4)'. A name is envbatch's, Gymnasium's or MiniGrid's, or your
+            own as module:Class.
+        autoreset_mode: NextStep, SameStep or Disabled. NextStep by default.
+        exact: Use the C library's maths in native envs.
     """
     from envbatch.learn import PPO, Run  # first, as it names a missing extra
 
@@ -59,8 +76,13 @@ def train(
         raise FileNotFoundError(f"{out} holds no run to resume: it has no config.json.")
     stored = read_config(config or out) if config or resume else {}
     flags = {"algorithm": algorithm, "steps": steps, "num_envs": num_envs, "dataset": dataset}
-    plan = plan_training(stored, flags, env_id, set)
-    learner, spec, data = plan.learner, plan.spec, plan.data
+    env_flags = EnvFlags(env_id, env_arg, preset, wrapper, autoreset_mode, exact or None)
+    plan = plan_training(stored, flags, env_flags, set)
+    learner, recipe, data = plan.learner, plan.recipe, plan.data
+    if resume and data is None and stored.get("recipe") is None:
+        note_missing_recipe(out)
+    if data is not None and data.recipe is None and recipe is not None and not resume:
+        note_missing_recipe(plan.sources["dataset"])
 
     ranks, rank = int(os.environ.get("WORLD_SIZE", 1)), int(os.environ.get("RANK", 0))
     is_parallel = ranks > 1 and "TORCHELASTIC_RUN_ID" in os.environ
@@ -77,18 +99,23 @@ def train(
         if is_parallel and rank > 0:
             stack.enter_context(contextlib.redirect_stdout(io.StringIO()))
         if data is not None:
+            run._recipe = recipe
             agent._meet(data.observation_space, data.action_space)
             fit, what = functools.partial(agent.fit, data), f"{len(data):,} stored steps"
         else:
-            assert spec is not None
+            assert recipe is not None
             count = as_count("--num-envs", plan.num_envs, 1)
             sharers = int(os.environ["LOCAL_WORLD_SIZE"]) if is_parallel else 1
             threads = max(hardware.usable_cpus() // sharers, 1)
             sizes = [count // 2, count - count // 2] if halves and count > 1 else [count]
-            groups = [stack.enter_context(make_vec(spec.id, n, num_threads=threads)) for n in sizes]
+            options = _backend_options(recipe, threads, resume)
+            groups = [
+                stack.enter_context(contextlib.closing(make_envs(recipe, size, **options)))
+                for size in sizes
+            ]
             agent._meet(groups[0].single_observation_space, groups[0].single_action_space)
             fit = functools.partial(agent.fit_online, groups if len(groups) > 1 else groups[0])
-            what = f"{count:,} envs of {spec.id}"
+            what = f"{count:,} envs of {recipe.name}"
         if is_parallel:
             fit = functools.partial(fit, data_parallel=True)
             what = f"{ranks} ranks, each with {what}"
@@ -106,8 +133,30 @@ def train(
     if is_parallel and rank > 0:
         return
     print(f"Saved the agent in {out} after {getattr(agent, unit):,} {unit}.")
-    if spec is not None:
-        print_score(agent, spec, agent.seed)
+    if (trained_on := agent._recipe) is None:
+        return
+    if data is None:
+        trained_on = _with_classes_of(recipe, trained_on)
+    if obstacles := obstacles_to(for_scoring(trained_on)[0]):
+        note(f"the agent is not scored, as its envs cannot be made again: {'; '.join(obstacles)}.")
+    else:
+        print_score(agent, trained_on, agent.seed)
+
+
+def _backend_options(recipe: Recipe, threads: int, resume: bool) -> dict[str, Any]:
+    # The snapshots of envs on workers fit only envs on workers.
+    if resume and recipe.backend == "process":
+        return {"backend": "process", "num_workers": threads}
+    return {"num_threads": threads}
+
+
+def _with_classes_of(planned: Any, trained_on: Recipe) -> Recipe:
+    """The plan has the classes that the user named, and the training has the statistics."""
+    made = [each for each in planned.vector_wrappers if not is_onlooker(each.name)]
+    return planned.with_vector_wrappers(  # type: ignore[no-any-return]
+        dataclasses.replace(each, statistics=trained.statistics)
+        for each, trained in zip(made, trained_on.vector_wrappers, strict=True)
+    )
 
 
 def _choose_threads(agent: Any) -> None:

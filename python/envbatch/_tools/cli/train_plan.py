@@ -1,22 +1,21 @@
 """What `envbatch train` is to do, from its flags, a stored config and the presets."""
 
-import contextlib
-import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Discrete
 
-from envbatch._make.ids import find_spec
-from envbatch._tools.cli.evaluate import stored_env_id
+from envbatch._recipe import Recipe, ids
+from envbatch._recipe.building import require_rebuildable
+from envbatch._tools.cli.env_flags import WAY_OUT, EnvFlags, parse_assignments
+from envbatch._tools.cli.stored_envs import plain_recipe
 from envbatch.learn import CQL, DiscreteCQL
 from envbatch.learn._algorithms import find_algorithm
 from envbatch.learn._offline import Offline, as_experience
 from envbatch.learn._presets import preset_for
-from envbatch.learn._settings import as_count
+from envbatch.learn._settings import as_count, recipe_in
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,8 @@ class Plan:
     learner: Any
     # Later ones override earlier ones.
     settings: list[Mapping[str, Any]]
-    spec: EnvSpec | None
+    # Of the envs to train on, or with a dataset to score on.
+    recipe: Recipe | None
     # None for online training.
     data: Any
     steps: int
@@ -36,7 +36,7 @@ class Plan:
 def plan_training(
     stored: dict[str, Any],
     flags: Mapping[str, Any],
-    env_id: str | None,
+    env_flags: EnvFlags,
     assignments: tuple[str, ...],
 ) -> Plan:
     chosen = {name: value for name, value in [*stored.items(), *flags.items()] if value is not None}
@@ -51,22 +51,29 @@ def plan_training(
         raise ValueError(f"{learner.NAME} learns only online, so it takes no --dataset.")
     if data is not None and learner is CQL and isinstance(data.action_space, Discrete):
         learner = DiscreteCQL
-    env_id = (
-        env_id or stored_env_id(stored) or stored_env_id({"env_id": getattr(data, "env_id", None)})
-    )
-    if env_id is None and data is None:
+    recipe = env_flags.applied_to(_stored_recipe(stored, data, env_flags.env_id is not None))
+    if recipe is None and data is None:
         raise ValueError("Name the env to train on.")
-    spec = None if env_id is None else find_spec(env_id)
+    if recipe is None and env_flags != EnvFlags():
+        raise ValueError("The dataset does not say what its env is, so name the env too.")
+    if recipe is not None and data is None:
+        require_rebuildable(recipe, WAY_OUT)
+    spec = ids.registered(recipe.envs[0].id) if recipe and recipe.envs else None
 
     preset = preset_for(learner.NAME, spec)
-    sources = {"env_id": spec and spec.id}
+    sources: dict[str, Any] = {}
     if data is not None:
+        sources["env_id"] = spec and spec.id
         name = str(chosen["dataset"])
         sources["dataset"] = os.path.abspath(name) if os.path.exists(name) else name
     return Plan(
         learner=learner,
-        settings=[preset.settings, stored.get("settings", {}), _parsed(assignments)],
-        spec=spec,
+        settings=[
+            preset.settings,
+            stored.get("settings", {}),
+            parse_assignments("--set", assignments),
+        ],
+        recipe=recipe,
         data=data,
         steps=as_count("--steps", chosen.get("steps", preset.steps), 1),
         num_envs=chosen.get("num_envs", preset.num_envs),
@@ -74,14 +81,13 @@ def plan_training(
     )
 
 
-def _parsed(assignments: tuple[str, ...]) -> dict[str, Any]:
-    settings = {}
-    for assignment in assignments:
-        name, equals, text = assignment.partition("=")
-        if not equals:
-            raise ValueError(f"--set takes NAME=VALUE, not {assignment!r}.")
-        words = {"true": True, "false": False, "none": None}
-        settings[name] = words.get(text.lower(), text)
-        with contextlib.suppress(ValueError):
-            settings[name] = json.loads(text)
-    return settings
+def _stored_recipe(stored: Mapping[str, Any], data: Any, is_named: bool) -> Recipe | None:
+    """The config's, or else the dataset's. With `is_named`, a flag gives the id."""
+    recipe = recipe_in(stored)
+    if data is not None and not (recipe and stored.get("dataset")):
+        recipe = data._recipe
+    env_id = stored.get("env_id") or (None if recipe else getattr(data, "env_id", None))
+    if is_named or env_id is None or (recipe and recipe.name == env_id):
+        return recipe
+    # Someone may have changed only the env_id in a copy of a config.
+    return recipe.with_id(ids.find_stored(str(env_id))) if recipe else plain_recipe(env_id)
