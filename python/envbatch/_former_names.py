@@ -26,6 +26,21 @@ _MODULES = {
     "_policy": "_driver.policy",
     "_registry": "_make.registry",
     "_step": "_driver.step",
+    "learn._bc": "learn._algorithms.bc",
+    "learn._cql": "learn._algorithms.cql",
+    "learn._dqn": "learn._algorithms.dqn",
+    "learn._encoders": "learn._networks.encoders",
+    "learn._iql": "learn._algorithms.iql",
+    "learn._off_policy": "learn._algorithms.off_policy",
+    "learn._offline": "learn._algorithms.offline",
+    "learn._parts": "learn._networks.parts",
+    "learn._ppo": "learn._algorithms.ppo",
+    "learn._progress": "learn._training.progress",
+    "learn._q_functions": "learn._networks.q_functions",
+    "learn._run": "learn._training.run",
+    "learn._sac": "learn._algorithms.sac",
+    "learn._scalers": "learn._networks.scalers",
+    "learn._spaces": "learn._networks.spaces",
 }
 
 

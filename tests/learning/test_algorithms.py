@@ -248,4 +248,4 @@ def test_every_action_is_in_the_space(algorithm, space):
 
 def test_bounds_that_float32_cannot_scale_are_named():
     with pytest.raises(ValueError, match="too far apart"):
-        small("PPO")._meet(Discrete(2), Box(-1e300, 1e300, (1,), np.float64))
+        small("PPO")._build_for(Discrete(2), Box(-1e300, 1e300, (1,), np.float64))

@@ -2,13 +2,15 @@
 
 import collections
 import contextlib
+import itertools
 from unittest import mock
 
 import numpy as np
 import pytest
 import torch
 from envbatch import make_vec
-from envbatch.learn import PPO, Run, _offline, _ppo
+from envbatch.learn import PPO, Run
+from envbatch.learn._algorithms import offline, ppo
 from learning_support import (
     OFFLINE,
     ONLINE,
@@ -35,6 +37,9 @@ class Reads(torch.overrides.TorchFunctionMode):
         name = function.__name__
         if name == "to" and arguments[1] == torch.device("meta"):
             self.uploads.add((arguments[0].dtype, arguments[0].shape[-2:]))
+        if name == "_fused_adam_":  # which the meta device lacks
+            assert all(each.is_meta for each in [*itertools.chain(*arguments), keywords["lr"]])
+            return None
         is_read = name in ("cpu", "tolist") or (name == "to" and arguments[1] == "cpu")
         if is_read and arguments[0].is_meta:
             self.counts["losses" if name == "tolist" else "actions"] += 1
@@ -46,7 +51,7 @@ class Reads(torch.overrides.TorchFunctionMode):
 def on_meta(monkeypatch):
     stand_in = mock.Mock(wraps=torch, Generator=lambda _: torch.Generator())
     monkeypatch.setattr("envbatch.learn._agent.find_device", lambda _: torch.device("meta"))
-    monkeypatch.setattr("envbatch.learn._training.torch", stand_in)
+    monkeypatch.setattr("envbatch.learn._training.training.torch", stand_in)
     with Reads() as reads:
         yield reads
 
@@ -118,9 +123,9 @@ def test_cuda_sees_no_wait_inside_an_update(algorithm, monkeypatch):
             torch.cuda.set_sync_debug_mode("default")
 
     for owner, name in [
-        (_ppo._OnPolicy, "learn"),
+        (ppo._PPOTraining, "learn"),
         (PPO, "_samples_of"),
-        (_offline.Updating, "update"),
+        (offline.BatchTraining, "update"),
     ]:
         monkeypatch.setattr(owner, name, waiting_is_an_error()(getattr(owner, name)))
     assert train_briefly(small(algorithm, device="cuda", **SCALERS), 64, "SameStep").updates

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 import torch
 from envbatch import learn, make_vec
-from envbatch.learn import _parts, _q_functions
-from envbatch.learn._networks import Distribution, squashed_sample
-from envbatch.learn._optimiser import Adam, flatten_weights
+from envbatch.learn._networks import q_functions
+from envbatch.learn._networks.heads import Distribution, squashed_sample
+from envbatch.learn._networks.optimiser import Adam, flatten_weights
+from envbatch.learn._networks.parts import PARTS, make_part
 from hypothesis import given
 from hypothesis import strategies as some
 from learning_support import random_play, small, train_briefly
@@ -14,12 +15,12 @@ from torch import distributions, nn
 
 @pytest.fixture
 def own_parts(monkeypatch):
-    for kind, parts in _parts.PARTS.items():
-        monkeypatch.setitem(_parts.PARTS, kind, dict(parts))
+    for kind, named in PARTS.items():
+        monkeypatch.setitem(PARTS, kind, dict(named))
 
 
 def observed(kind, part, values, pieces=3):
-    scaler = _parts.make_part(kind, part, values.shape[1:])
+    scaler = make_part(kind, part, values.shape[1:])
     for piece in values.tensor_split(pieces):
         scaler.observe(piece)
     return scaler
@@ -61,7 +62,7 @@ def test_quantile_regression_finds_the_quantiles():
     draws = torch.linspace(0, 800, 401)[None]
     guess = torch.zeros(1, 4, requires_grad=True)
     for _ in range(100):
-        [slope] = torch.autograd.grad(_q_functions.Quantile(4).loss(guess, draws).sum(), guess)
+        [slope] = torch.autograd.grad(q_functions.Quantile(4).loss(guess, draws).sum(), guess)
         guess.data -= 1000 * slope
     np.testing.assert_allclose(guess.detach()[0], [100, 300, 500, 700], atol=3)
 
@@ -143,7 +144,7 @@ def test_registered_parts_train_save_and_load(own_parts, tmp_path):
     assert agent._actor.last.in_features == 5
     assert agent._observations.parts[0].scaler.peak.min() > 0.5
 
-    del _parts.PARTS["encoder"]["own"]
+    del PARTS["encoder"]["own"]
     with pytest.raises(ValueError, match=r"needs a part.*'own'.*register"):
         learn.load(tmp_path)
 

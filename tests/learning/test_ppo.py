@@ -7,8 +7,8 @@ import torch
 from envbatch import make_vec
 from envbatch._vector.space_tree import SpaceTree
 from envbatch.learn import PPO, load
-from envbatch.learn._progress import Stopwatch
-from envbatch.learn._rollout import Rollout, estimate_advantages
+from envbatch.learn._training.progress import Stopwatch
+from envbatch.learn._training.rollout import Rollout, estimate_advantages
 from gymnasium.vector import AutoresetMode
 from learning_support import briefly_trained, command, score_in_gymnasium, weights_of
 from support import DEVICES, IDS, Corners, assert_same

@@ -121,7 +121,7 @@ def test_the_command_resumes_exactly_after_a_signal(number, tmp_path, capsys):
 from envbatch._tools import cli
 from envbatch import learn
 learn.Run.__init__.__kwdefaults__["checkpoint_seconds"] = 0
-learn._logs.Logs.plot = lambda logs: None
+learn._training.logs.Logs.plot = lambda logs: None
 cli.main({[*flags.split(), str(tmp_path / "broken")]})
 """
     with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as child:

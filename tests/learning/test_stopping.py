@@ -197,12 +197,13 @@ def test_another_programs_checkpoints_are_not_deleted(tmp_path):
 @pytest.fixture
 def graphs(monkeypatch):
     """Weak references to stand-ins for the CUDA graphs of each training. Nothing is collected."""
-    from envbatch.learn import _devices, _training
+    from envbatch.learn import _devices
+    from envbatch.learn._training import training
 
     class Graph:
         pass
 
-    class StandIn(_devices.Graphed):
+    class StandIn(_devices.GraphedFunction):
         def __init__(self, function):
             self._function, self._graphs = function, {(): Graph()}
             made.append(weakref.ref(self._graphs[()]))
@@ -216,7 +217,7 @@ def graphs(monkeypatch):
         return training._graphed[-1]
 
     made = []
-    monkeypatch.setattr(_training.Training, "graphed", graphed)
+    monkeypatch.setattr(training.Training, "graphed", graphed)
     gc.disable()
     yield made
     gc.enable()

@@ -10,8 +10,8 @@ from gymnasium.envs.registration import EnvSpec
 
 from envbatch._recipe import family_facts, ids, statistics
 from envbatch._recipe.statistics import Statistics
-from envbatch._support.inputs import one_of, true_or_false, whole_number
-from envbatch._support.keys import known_keys
+from envbatch._support.inputs import one_of, true_or_false
+from envbatch._support.keys import as_count, known_keys
 from envbatch._vector.settings import AUTORESET_MODES
 
 _VERSION = 1
@@ -84,7 +84,7 @@ class EnvRecipe:
             _of_type(str, "An env's id", given.get("id")),
             _of_type(dict, "An env's arguments", given.get("arguments", {})),
             None if preset is None else _of_type(str, "preset", preset),
-            None if limit is None else whole_number("max_episode_steps", limit, NO_LIMIT),
+            None if limit is None else as_count("max_episode_steps", limit, NO_LIMIT),
             tuple(map(WrapperRecipe.from_json, _list_in(given, "wrappers"))),
             tuple(map(str, _list_in(given, "unrecorded"))),
         )
@@ -129,7 +129,7 @@ class Recipe:
     def from_json(cls, description: Any) -> "Recipe":
         names = ["version", *(each.name for each in dataclasses.fields(cls))]
         if isinstance(description, Mapping):
-            version = whole_number("The recipe's version", description.get("version", _VERSION), 1)
+            version = as_count("The recipe's version", description.get("version", _VERSION), 1)
             if version > _VERSION:
                 raise ValueError(f"The recipe has version {version}, which needs a newer envbatch.")
         given = known_keys(description, names, "The recipe")

@@ -1,8 +1,16 @@
-"""The keys of a dictionary that a person may have written."""
+"""The keys and counts in a dictionary that a person may have written."""
 
 import difflib
 from collections.abc import Iterable, Mapping
 from typing import Any
+
+from envbatch._support.inputs import whole_number
+
+
+def as_count(name: str, value: Any, lowest: int) -> int:
+    """JSON reads 1e6 as a float."""
+    is_whole = isinstance(value, float) and value.is_integer()
+    return whole_number(name, int(value) if is_whole else value, lowest)
 
 
 def known_keys(given: Any, names: Iterable[str], owner: str) -> dict[str, Any]:

@@ -22,13 +22,13 @@ from envbatch._support.keys import known_keys
 from envbatch._support.space_json import describe_space
 from envbatch.learn import _agent_files
 from envbatch.learn._devices import find_device, upload
-from envbatch.learn._networks import Encoder
-from envbatch.learn._optimiser import Adam, flatten_weights
-from envbatch.learn._parts import Part, make_part, name_of
+from envbatch.learn._networks.heads import Encoder
+from envbatch.learn._networks.optimiser import Adam, flatten_weights
+from envbatch.learn._networks.parts import Part, make_part, name_of
+from envbatch.learn._networks.scalers import Scaler
+from envbatch.learn._networks.spaces import Actions, Features, Observations, into_space
 from envbatch.learn._presets import preset_for
-from envbatch.learn._scalers import Scaler
 from envbatch.learn._settings import CONFIG_VERSION, check_settings, recipe_in
-from envbatch.learn._spaces import Actions, Features, Observations, into_space
 
 _Self = TypeVar("_Self", bound="Agent")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -73,7 +73,7 @@ class Agent:
     @classmethod
     def for_env(cls: type[_Self], env_id: str, **settings: Any) -> _Self:
         """An agent with the settings that `envbatch train` uses there, other than those given."""
-        return cls._with(preset_for(cls.NAME, find_spec(env_id)).settings, settings)
+        return cls._from_settings(preset_for(cls.NAME, find_spec(env_id)).settings, settings)
 
     @property
     def recipe(self) -> dict[str, Any] | None:
@@ -136,7 +136,7 @@ class Agent:
         raise TypeError(f"{type(self).__name__} learns no values.")
 
     @classmethod
-    def _with(cls: type[_Self], *layers: Mapping[str, Any]) -> _Self:
+    def _from_settings(cls: type[_Self], *layers: Mapping[str, Any]) -> _Self:
         names = [field.name for field in dataclasses.fields(cls)]
         settings: dict[str, Any] = {}
         for layer in layers:
@@ -148,16 +148,16 @@ class Agent:
         settings = {name: getattr(self, name) for name in names}
         return {"version": CONFIG_VERSION, "algorithm": self.NAME, "settings": settings}
 
-    def _meet(self, observation_space: Space[Any], action_space: Space[Any]) -> None:
+    def _build_for(self, observation_space: Space[Any], action_space: Space[Any]) -> None:
         if not self._is_built:
-            self._settle(self._assemble(observation_space, action_space))
+            self._adopt_model(self._make_model(observation_space, action_space))
         elif not (self._observations.fits(observation_space) and self._actions.fits(action_space)):
             raise ValueError(
                 f"This agent was built for other spaces: {self._observations.space} and "
                 f"{self._actions.space}, not {observation_space} and {action_space}."
             )
 
-    def _assemble(self, observation_space: Space[Any], action_space: Space[Any]) -> nn.ModuleDict:
+    def _make_model(self, observation_space: Space[Any], action_space: Space[Any]) -> nn.ModuleDict:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(self._seeds()[1])
             self._observations = Observations(observation_space, self.observation_scaler)
@@ -171,7 +171,7 @@ class Agent:
         }
         return nn.ModuleDict(scaling | self._networks)
 
-    def _settle(self, model: nn.ModuleDict) -> None:
+    def _adopt_model(self, model: nn.ModuleDict) -> None:
         self._model = model.to(self._device)
         self._weights = {name: flatten_weights(each) for name, each in self._networks.items()}
         self._optimisers = {
@@ -203,7 +203,7 @@ class Agent:
         )
         return Encoder(inner, shapes, self.bf16)
 
-    def _follow(self, name: str, rate: float) -> None:
+    def _update_target(self, name: str, rate: float) -> None:
         """Moves a network's target part of the way to it."""
         self._weights[f"target_{name}"].lerp_(self._weights[name], rate)
 
@@ -238,7 +238,7 @@ class Agent:
         self._recipe = recipe_in(state)
         vars(self).pop("recipe", None)
         if self._is_built:
-            self._settle(self._model)
+            self._adopt_model(self._model)
 
     def __getstate__(self) -> dict[str, Any]:
         left_out = ("_weights", "_optimisers", "_compiled_losses", "_recipe", "replay")

@@ -69,7 +69,7 @@ def read(folder: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
         raise FileNotFoundError(f"{folder} holds no agent: it has no {_DESCRIPTION}.")
     try:
         description = json.loads((folder / _DESCRIPTION).read_bytes())
-        version = int(description["version"])
+        version = description["version"] = int(description["version"])
     except (ValueError, TypeError, KeyError, OverflowError) as error:
         raise ValueError(f"{folder / _DESCRIPTION} is damaged: {error!r}") from None
     if not 1 <= version <= VERSION:

@@ -37,7 +37,7 @@ def upload(array: NDArray[Any], device: torch.device) -> Tensor:
     return on_device(torch.from_numpy(array), device)
 
 
-class Graphed:
+class GraphedFunction:
     """Replays a function of tensors as a CUDA graph, one for each set of shapes.
 
     The function must draw no random numbers. All that changes between calls must be on the device.

@@ -22,7 +22,7 @@ from envbatch._support.inputs import real_number, whole_number
 from envbatch._support.trees import map_leaves
 from envbatch._vector.contract import Envs
 from envbatch.learn._agent import Agent
-from envbatch.learn._offline import as_experience
+from envbatch.learn._algorithms.offline import as_experience
 from envbatch.replay import Episode
 
 _MOST_ENVS = 64

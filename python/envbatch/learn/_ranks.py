@@ -29,7 +29,7 @@ class Ranks:
         self.rank, self.count = distributed.get_rank(), distributed.get_world_size()
 
     @property
-    def leads(self) -> bool:
+    def is_leader(self) -> bool:
         return self.rank == 0
 
     def average(self, tensor: Tensor) -> Tensor:
@@ -39,12 +39,12 @@ class Ranks:
             tensor /= self.count
         return tensor
 
-    def follow(self, tensor: Tensor) -> None:
+    def broadcast(self, tensor: Tensor) -> None:
         """Gives it the leader's values."""
         if self.count > 1:
             distributed.broadcast(tensor, 0)
 
-    def joined(self, rows: Tensor) -> Tensor:
+    def concatenate(self, rows: Tensor) -> Tensor:
         """Everyone's, which have one shape."""
         if self.count == 1:
             return rows
@@ -52,7 +52,7 @@ class Ranks:
         distributed.all_gather(parts, rows.contiguous())
         return torch.cat(parts)
 
-    def everyones(self, value: _Value) -> list[_Value]:
+    def gather(self, value: _Value) -> list[_Value]:
         values = [value] * self.count
         if self.count > 1:
             distributed.all_gather_object(values, value)
@@ -64,9 +64,9 @@ class Ranks:
         try:
             result = work()
         except BaseException as error:
-            self.everyones(f"Rank {self.rank} stopped: {error!r}")
+            self.gather(f"Rank {self.rank} stopped: {error!r}")
             raise
-        for problem in filter(None, self.everyones("")):
+        for problem in filter(None, self.gather("")):
             raise RankStopped(problem)
         return result  # type: ignore[no-any-return]
 

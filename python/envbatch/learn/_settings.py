@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from envbatch._recipe import Recipe
-from envbatch._support.inputs import real_number, true_or_false, whole_number
-from envbatch._support.keys import known_keys
-from envbatch.learn._parts import PARTS, checked_part
+from envbatch._support.inputs import real_number, true_or_false
+from envbatch._support.keys import as_count, known_keys
+from envbatch.learn._networks.parts import PARTS, checked_part
 
 Config = str | os.PathLike[str] | Mapping[str, Any]
 # Beside the agent's own, a config has those that `envbatch train` needs.
@@ -53,12 +53,6 @@ def check_settings(agent: Any) -> None:
                 raise TypeError(f"{name} must be a list of integers, not {value!r}.")
             value = [as_count(f"Each of {name}", size, 1) for size in value]
         setattr(agent, name, value)
-
-
-def as_count(name: str, value: Any, lowest: int) -> int:
-    """JSON reads 1e6 as a float."""
-    is_whole = isinstance(value, float) and value.is_integer()
-    return whole_number(name, int(value) if is_whole else value, lowest)
 
 
 def read_config(config: Config) -> dict[str, Any]:

@@ -8,8 +8,8 @@ from envbatch._tools.cli.env_flags import EnvFlags, note, note_differences
 
 
 def recipe_for_agent(agent: Any, folder: Path, flags: EnvFlags) -> Recipe:
-    from envbatch.learn import _older_runs
     from envbatch.learn._settings import read_config
+    from envbatch.learn._training import older_runs
 
     if agent._recipe is not None:
         recipe = flags.applied_to(agent._recipe)
@@ -23,7 +23,7 @@ def recipe_for_agent(agent: Any, folder: Path, flags: EnvFlags) -> Recipe:
         )
     if agent._recipe is None and config.get("num_envs"):
         is_plain = not flags.arguments and flags.preset is None and recipe.name == env_id
-        recipe = _older_runs.completed(recipe, folder, is_plain)
+        recipe = older_runs.completed(recipe, folder, is_plain)
         note_missing_recipe(folder)
     elif agent._recipe is None or not agent._recipe.envs:
         note_missing_recipe(folder)

@@ -13,6 +13,7 @@ from envbatch._recipe import Recipe, make_envs, obstacles_to
 from envbatch._recipe.known_wrappers import is_onlooker
 from envbatch._recipe.scoring import for_scoring
 from envbatch._support import hardware
+from envbatch._support.keys import as_count
 from envbatch._tools.cli.display import Display
 from envbatch._tools.cli.env_flags import EnvFlags, note
 from envbatch._tools.cli.evaluate import print_score
@@ -70,7 +71,7 @@ def train(
     # isort: split
     from envbatch._tools.cli.train_plan import plan_training
     from envbatch.learn._devices import find_device
-    from envbatch.learn._settings import as_count, read_config
+    from envbatch.learn._settings import read_config
 
     if resume and not (out / "config.json").is_file():
         raise FileNotFoundError(f"{out} holds no run to resume: it has no config.json.")
@@ -91,7 +92,7 @@ def train(
     if is_parallel and str(find_device(device)) == "cuda":
         device = f"cuda:{os.environ['LOCAL_RANK']}"
     own = {"device": device} | ({} if seed is None else {"seed": seed})
-    agent = learner._with(*plan.settings, own)
+    agent = learner._from_settings(*plan.settings, own)
     run = Run(out, resume=resume, allow_pickle=allow_pickle)
     run._config = plan.sources
 
@@ -100,7 +101,7 @@ def train(
             stack.enter_context(contextlib.redirect_stdout(io.StringIO()))
         if data is not None:
             run._recipe = recipe
-            agent._meet(data.observation_space, data.action_space)
+            agent._build_for(data.observation_space, data.action_space)
             fit, what = functools.partial(agent.fit, data), f"{len(data):,} stored steps"
         else:
             assert recipe is not None
@@ -113,7 +114,7 @@ def train(
                 stack.enter_context(contextlib.closing(make_envs(recipe, size, **options)))
                 for size in sizes
             ]
-            agent._meet(groups[0].single_observation_space, groups[0].single_action_space)
+            agent._build_for(groups[0].single_observation_space, groups[0].single_action_space)
             fit = functools.partial(agent.fit_online, groups if len(groups) > 1 else groups[0])
             what = f"{count:,} envs of {recipe.name}"
         if is_parallel:

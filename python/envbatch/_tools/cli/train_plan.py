@@ -9,13 +9,14 @@ from gymnasium.spaces import Discrete
 
 from envbatch._recipe import Recipe, ids
 from envbatch._recipe.building import require_rebuildable
+from envbatch._support.keys import as_count
 from envbatch._tools.cli.env_flags import WAY_OUT, EnvFlags, parse_assignments
 from envbatch._tools.cli.stored_envs import plain_recipe
 from envbatch.learn import CQL, DiscreteCQL
-from envbatch.learn._algorithms import find_algorithm
-from envbatch.learn._offline import Offline, as_experience
+from envbatch.learn._algorithms.loading import find_algorithm
+from envbatch.learn._algorithms.offline import Offline, as_experience
 from envbatch.learn._presets import preset_for
-from envbatch.learn._settings import as_count, recipe_in
+from envbatch.learn._settings import recipe_in
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ def plan_training(
 ) -> Plan:
     chosen = {name: value for name, value in [*stored.items(), *flags.items()] if value is not None}
     if "algorithm" not in chosen:
+        if stored:
+            raise ValueError("The config has no algorithm. Add one, or name it in the command.")
         raise ValueError("Name an algorithm and an env, or pass --config or --resume.")
     learner: Any = find_algorithm(chosen["algorithm"])
 

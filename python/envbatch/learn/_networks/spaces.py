@@ -13,9 +13,9 @@ from torch import Tensor, nn
 
 from envbatch._support.inputs import as_array
 from envbatch._vector.space_tree import SpaceTree, bounds_of, holds_arrays
-from envbatch.learn._parts import Part, make_part, name_of
+from envbatch.learn._networks.parts import Part, make_part, name_of
+from envbatch.learn._networks.scalers import Scaler
 from envbatch.learn._ranks import Ranks
-from envbatch.learn._scalers import Scaler
 
 # The convolutions leave nothing of a smaller image.
 _LEAST_IMAGE_SIDE = 36
@@ -146,7 +146,7 @@ class Observations(nn.Module):
     def observe(self, leaves: Sequence[Tensor], ranks: Ranks | None = None) -> None:
         for part, batch in zip(self._parts, leaves, strict=True):
             if isinstance(part, _Numbers) and learns(part.scaler):
-                part.scaler.observe(part.unscaled(ranks.joined(batch) if ranks else batch))
+                part.scaler.observe(part.unscaled(ranks.concatenate(batch) if ranks else batch))
 
     def forward(self, leaves: Sequence[Tensor]) -> Features:
         coded = [part.forward(batch) for part, batch in zip(self._parts, leaves, strict=True)]

@@ -9,11 +9,12 @@ from typing import Any
 from envbatch._recipe import Recipe, differences
 from envbatch._support import files
 from envbatch._support.folder_lock import FolderLock
-from envbatch.learn import _agent_files, _checkpoints, _older_runs
-from envbatch.learn._logs import TABLE
-from envbatch.learn._run import Run
+from envbatch.learn import _agent_files
 from envbatch.learn._settings import read_config, recipe_in
-from envbatch.learn._training import Training
+from envbatch.learn._training import checkpoints, older_runs
+from envbatch.learn._training.logs import TABLE
+from envbatch.learn._training.run import Run
+from envbatch.learn._training.training import Training
 
 _CONFIG = "config.json"
 # Settings that change only how fast a run goes.
@@ -28,7 +29,7 @@ def opened(training: Training[Any], run: Run, folder: Path) -> Iterator[int | No
     def hold() -> None:
         if run.resume and not (folder / _CONFIG).is_file():
             raise FileNotFoundError(f"{folder} holds no run to resume: it has no {_CONFIG}.")
-        if ranks.leads:
+        if ranks.is_leader:
             held.enter_context(FolderLock(folder, "run"))
 
     def restore() -> int | None:
@@ -36,11 +37,11 @@ def opened(training: Training[Any], run: Run, folder: Path) -> Iterator[int | No
             return None
         stored = read_config(folder)
         _require_same(stored, config, training, folder)
-        if (checkpoint := _checkpoints.latest(folder)) is None:
+        if (checkpoint := checkpoints.latest(folder)) is None:
             return None
         if stored.get("recipe") is None and training.groups:
-            _older_runs.require_same_wrappers(checkpoint, training.groups[0])
-        return _checkpoints.restore(training, checkpoint, run.allow_pickle)
+            older_runs.require_same_wrappers(checkpoint, training.groups[0])
+        return checkpoints.restore(training, checkpoint, run.allow_pickle)
 
     def claim() -> None:
         if not run.resume:
@@ -53,13 +54,13 @@ def opened(training: Training[Any], run: Run, folder: Path) -> Iterator[int | No
             training.agent.save(folder, overwrite=True)
         files.replace(folder / _CONFIG, (json.dumps(config, indent=1) + "\n").encode())
         if run.resume:
-            _checkpoints.keep_only(_checkpoints.latest(folder), folder)
+            checkpoints.keep_only(checkpoints.latest(folder), folder)
         _agent_files.clear_leftovers(folder)
 
     with contextlib.ExitStack() as held:
         ranks.together(hold)
         log_bytes = ranks.together(restore)
-        ranks.together(lambda: claim() if ranks.leads else None)
+        ranks.together(lambda: claim() if ranks.is_leader else None)
         yield log_bytes
 
 
@@ -95,7 +96,7 @@ def _require_unused(folder: Path) -> None:
     if (folder / TABLE).exists() or (folder / _CONFIG).exists():
         raise FileExistsError(f"{folder} already holds a run. Resume it, or choose another folder.")
     # A run deletes every checkpoint but its newest, and these may be another program's.
-    for checkpoint in _checkpoints.folders_in(folder):
+    for checkpoint in checkpoints.folders_in(folder):
         raise FileExistsError(
             f"{folder} already holds a run, or at least {checkpoint.name}. Choose another folder."
         )

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from envbatch.learn._dqn import DQN
-from envbatch.learn._offline import Transitions
-from envbatch.learn._sac import SAC
+from envbatch.learn._algorithms.dqn import DQN
+from envbatch.learn._algorithms.offline import Transitions
+from envbatch.learn._algorithms.sac import SAC
 
 
 @dataclass(kw_only=True, eq=False)

@@ -1,11 +1,12 @@
-"""Adam, on weights that lie in one tensor.
+"""torch's fused Adam, on weights that lie in one tensor.
 
-A small network's update is mostly the overhead of each operation, and this has a dozen however many
+A small network's update is mostly the overhead of each operation, and this has a few however many
 layers there are. Its state is all on the device, so a CUDA graph can hold it.
 """
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 from envbatch.learn._ranks import Ranks
 
@@ -33,7 +34,7 @@ class Adam:
         self._epsilon, self._max_norm = epsilon, max_norm
         self.rate = weights.new_zeros(())
         self.state = {
-            "count": weights.new_zeros((), dtype=torch.float64),
+            "count": weights.new_zeros(()),
             "mean": torch.zeros_like(weights),
             "square": torch.zeros_like(weights),
         }
@@ -46,19 +47,27 @@ class Adam:
                 (next(found) if each.requires_grad else torch.zeros_like(each)).flatten()
                 for each in self._parameters
             ]
-        ).detach()  # torch 2.3's zeros for an unused weight track gradients
+        ).detach()  # older torch's zeros for an unused weight track gradients
         if ranks is not None:
             ranks.average(gradient)
         if self._max_norm is not None:
             gradient *= (self._max_norm / (torch.linalg.vector_norm(gradient) + 1e-6)).clamp_max(1)
         gradient += _FLOOR
         count, mean, square = self.state.values()
-        count += 1
-        mean.lerp_(gradient, 1 - _MEAN_DECAY)
-        square.lerp_(gradient.square_(), 1 - _SQUARE_DECAY)
-        deviation = (
-            torch.div(square, 1 - _SQUARE_DECAY**count, out=gradient).sqrt_().add_(self._epsilon)
-        )
-        self._weights.addcmul_(
-            torch.div(mean, deviation, out=gradient), self.rate / (_MEAN_DECAY**count - 1)
+        # The function, since the class's hooks and checks take longer than a small network's step.
+        adam(
+            [self._weights],
+            [gradient],
+            [mean],
+            [square],
+            [],
+            [count],
+            fused=True,
+            amsgrad=False,
+            beta1=_MEAN_DECAY,
+            beta2=_SQUARE_DECAY,
+            lr=self.rate,
+            weight_decay=0.0,
+            eps=self._epsilon,
+            maximize=False,
         )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from envbatch._support import files
 from envbatch._support.extras import require_extra
-from envbatch.learn._progress import PHASES, Progress
+from envbatch.learn._training.progress import PHASES, Progress
 
 TABLE = "progress.csv"
 

@@ -14,8 +14,8 @@ from envbatch._vector.buffers import Buffers
 from envbatch._vector.contract import Envs
 from envbatch._vector.space_tree import SpaceTree
 from envbatch.learn._devices import upload
-from envbatch.learn._progress import RecentReturns, Stopwatch
-from envbatch.learn._spaces import into_space
+from envbatch.learn._networks.spaces import into_space
+from envbatch.learn._training.progress import RecentReturns, Stopwatch
 from envbatch.wrappers._base import autoreset_mode_of
 from envbatch.wrappers._finals import read_finals
 
@@ -45,7 +45,7 @@ class Rollout:
         self._rewards = np.zeros(shape)
         self._terminated, self._truncated = np.zeros(shape, bool), np.zeros(shape, bool)
         # Whose next step only resets it.
-        self._is_filler = np.zeros(self.num_envs, bool)
+        self._is_autoreset = np.zeros(self.num_envs, bool)
         self._resets_late = np.zeros(self.num_envs, bool)
         self._sums_rewards = np.ones(self.num_envs, bool)
         self.returns = RecentReturns(self.num_envs)
@@ -60,11 +60,11 @@ class Rollout:
     def reset(self, seed: int) -> None:
         for group in self._groups:
             self._put(self.length, group.rows, group.envs.reset(seed=seed + group.rows.start)[0])
-        self._is_filler[:] = False
+        self._is_autoreset[:] = False
 
     def state(self) -> dict[str, NDArray[Any]]:
         leaves = {f"observation{number}": leaf[-1] for number, leaf in enumerate(self._arrays)}
-        return {"is_filler": self._is_filler, **leaves}
+        return {"is_filler": self._is_autoreset, **leaves}
 
     def restore(self, state: dict[str, NDArray[Any]]) -> None:
         for name, array in self.state().items():
@@ -139,8 +139,8 @@ class Rollout:
 
     def _finish(self) -> None:
         ended = self._terminated | self._truncated
-        is_real = ~np.concatenate([self._is_filler[None], ended[:-1] & self._resets_late])
-        self._is_filler = ended[-1] & self._resets_late
+        is_real = ~np.concatenate([self._is_autoreset[None], ended[:-1] & self._resets_late])
+        self._is_autoreset = ended[-1] & self._resets_late
         for rewards, ends in zip(self._rewards * is_real, ended, strict=True):
             self.returns.add(slice(None), rewards, ends & self._sums_rewards)
         assert self._actions is not None

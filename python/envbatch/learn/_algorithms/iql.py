@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from envbatch.learn._agent import target_of
-from envbatch.learn._networks import Critics, Distribution, Head
-from envbatch.learn._off_policy import OffPolicy
-from envbatch.learn._offline import Transitions
-from envbatch.learn._spaces import Features
+from envbatch.learn._algorithms.off_policy import OffPolicy
+from envbatch.learn._algorithms.offline import Transitions
+from envbatch.learn._networks.heads import Critics, Distribution, Head
+from envbatch.learn._networks.spaces import Features
 
 
 @dataclass(kw_only=True, eq=False)
@@ -57,7 +57,7 @@ class IQL(OffPolicy):
         self._optimisers["actor"].minimise(actor_loss)
         critic_loss, errors = self._compiled(self._critic_loss)(batch)
         self._optimisers["critics"].minimise(critic_loss)
-        self._follow("critics", self.target_rate)
+        self._update_target("critics", self.target_rate)
         return torch.stack([value_loss, critic_loss, actor_loss]).detach(), errors
 
     def _value_loss(self, batch: Transitions) -> tuple[Tensor, Tensor]:

@@ -14,12 +14,12 @@ from torch import Tensor
 from envbatch._driver.games import keeps_scores
 from envbatch._recipe import Recipe, recipe_of
 from envbatch._recipe.scoring import hides_scores
+from envbatch._support.keys import as_count
 from envbatch._vector.contract import Envs
 from envbatch.learn._agent import Agent
-from envbatch.learn._devices import Graphed
-from envbatch.learn._progress import RecentReturns, Stopwatch
+from envbatch.learn._devices import GraphedFunction
 from envbatch.learn._ranks import Ranks
-from envbatch.learn._settings import as_count
+from envbatch.learn._training.progress import RecentReturns, Stopwatch
 from envbatch.wrappers._base import require_plain_results
 
 _Agent = TypeVar("_Agent", bound=Agent)
@@ -35,7 +35,7 @@ class Training(Generic[_Agent]):
             if not isinstance(envs, VectorEnv):
                 raise TypeError(f"fit_online takes a vector env, as from make_vec, not {envs!r}.")
             require_plain_results(envs, "The learner")
-            agent._meet(envs.single_observation_space, envs.single_action_space)
+            agent._build_for(envs.single_observation_space, envs.single_action_space)
             # Its bounds may differ from the agent's by a rounding, which predict must respect.
             agent._actions.space = envs.single_action_space
         self.agent, self.groups, self.ranks = agent, groups, ranks or Ranks()
@@ -48,7 +48,7 @@ class Training(Generic[_Agent]):
                     "clipped or scaled rewards. Native envs from envbatch.make_vec do.",
                     stacklevel=4,
                 )
-        self._graphed: list[Graphed] = []
+        self._graphed: list[GraphedFunction] = []
         self.total, self.done, self.seconds = as_count("steps", steps, 1), 0, 0.0
         self.env_seed, _, noise_seed, draw_seed = agent._seeds()
         self.generator = torch.Generator(agent._device).manual_seed(noise_seed + self.ranks.rank)
@@ -84,7 +84,7 @@ class Training(Generic[_Agent]):
         """As CUDA graphs, if the settings ask for that. They last until `finish`."""
         if not (self.agent.cuda_graphs and self.agent._device.type == "cuda"):
             return function
-        self._graphed.append(Graphed(function, self.agent._device))
+        self._graphed.append(GraphedFunction(function, self.agent._device))
         return self._graphed[-1]
 
     def finish(self) -> None:
@@ -117,7 +117,7 @@ class Training(Generic[_Agent]):
             each.statistics for recipe in self.recipes for each in recipe.vector_wrappers
         )
         mine = self.agent._config(), self.total, sum(envs.num_envs for envs in self.groups)
-        everyones = self.ranks.everyones((mine, has_statistics))
+        everyones = self.ranks.gather((mine, has_statistics))
         if any(has_statistics for _, has_statistics in everyones):
             raise ValueError(
                 "Each rank's normalising wrapper would learn statistics of its own. Use "
@@ -126,4 +126,4 @@ class Training(Generic[_Agent]):
         if any(theirs != mine for theirs, _ in everyones):
             raise ValueError("The ranks must have the same settings, steps and number of envs.")
         for tensor in self.agent_tensors().values():
-            self.ranks.follow(tensor)
+            self.ranks.broadcast(tensor)

@@ -11,11 +11,11 @@ from torch import Tensor
 from envbatch._support.trees import map_leaves
 from envbatch.learn._agent import Agent
 from envbatch.learn._devices import upload
-from envbatch.learn._loop import OnUpdate, train
-from envbatch.learn._run import RunLike
-from envbatch.learn._scalers import Scaler
-from envbatch.learn._spaces import Features, learns
-from envbatch.learn._training import Training
+from envbatch.learn._networks.scalers import Scaler
+from envbatch.learn._networks.spaces import Features, learns
+from envbatch.learn._training.loop import OnUpdate, train
+from envbatch.learn._training.run import RunLike
+from envbatch.learn._training.training import Training
 from envbatch.replay import Batch, Dataset
 from envbatch.replay._experience import Experience
 
@@ -24,7 +24,7 @@ _Agent = TypeVar("_Agent", bound="Offline")
 _UPDATES_AN_ITERATION = 20
 
 
-class Raw(NamedTuple):
+class RawBatch(NamedTuple):
     """A batch as it was stored. Its rewards are one for each step, if they are yet to be scaled."""
 
     observations: list[Any]
@@ -61,7 +61,7 @@ class Offline(Agent):
         run: RunLike = None,
     ) -> _Self:
         """Make `steps` updates from a `Replay`, `Dataset`, folder, or Minari dataset or id."""
-        train(_OverDataset(self, steps, as_experience(dataset)), on_update, run)
+        train(_OfflineTraining(self, steps, as_experience(dataset)), on_update, run)
         return self
 
     def _learn(self, batch: Transitions) -> tuple[Tensor, Tensor]:
@@ -77,7 +77,7 @@ class Offline(Agent):
     def _window(self) -> int:
         return 1
 
-    def _update(self, raw: Raw, noise: Tensor) -> tuple[Tensor, Tensor]:
+    def _update(self, raw: RawBatch, noise: Tensor) -> tuple[Tensor, Tensor]:
         rewards = raw.rewards
         if rewards.ndim > 1:
             powers = self.gamma ** torch.arange(rewards.shape[1], device=rewards.device)
@@ -107,14 +107,14 @@ def as_experience(dataset: Any) -> Experience:
     return Dataset.from_minari(dataset)
 
 
-class Updating(Training[_Agent]):
+class BatchTraining(Training[_Agent]):
     """Draws batches and makes updates from them."""
 
     def __init__(self, agent: _Agent, steps: int, groups: Any = ()) -> None:
         super().__init__(agent, steps, groups)
         self._update = self.graphed(agent._update)
 
-    def draw(self, store: Experience, size: int) -> tuple[Batch, Raw]:
+    def draw(self, store: Experience, size: int) -> tuple[Batch, RawBatch]:
         agent, flatten = self.agent, self.agent._observations.tree.flatten
         batch = store.sample(size, agent._window(), agent.gamma, seed=self.random)
         # A sum of several rewards cannot be clipped or shifted afterwards.
@@ -124,11 +124,11 @@ class Updating(Training[_Agent]):
             rewards[np.isnan(batch.reward)] = np.inf  # as NaN would pass for the episode's end
         observations = flatten(batch.observation, "")
         following = flatten(batch.next_observation, "")
-        return batch, Raw(
+        return batch, RawBatch(
             observations, batch.action, rewards, following, batch.discount, batch.weight
         )
 
-    def update(self, raw: Raw) -> tuple[Tensor, Tensor]:
+    def update(self, raw: RawBatch) -> tuple[Tensor, Tensor]:
         agent = self.agent
         on_device = map_leaves(lambda array: upload(array, agent._device), raw)
         self.stopwatch.lap("copy")
@@ -140,11 +140,11 @@ class Updating(Training[_Agent]):
         return result
 
 
-class _OverDataset(Updating[Offline]):
+class _OfflineTraining(BatchTraining[Offline]):
     def __init__(self, agent: Offline, steps: int, dataset: Experience) -> None:
         if not len(dataset):
             raise ValueError("The dataset is empty.")
-        agent._meet(dataset.observation_space, dataset.action_space)
+        agent._build_for(dataset.observation_space, dataset.action_space)
         super().__init__(agent, steps)
         self._dataset = dataset
         self.recipes = [] if dataset._recipe is None else [dataset._recipe]

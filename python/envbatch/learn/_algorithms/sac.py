@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from envbatch.learn._agent import target_of
-from envbatch.learn._networks import Critics, Head, squashed_sample
-from envbatch.learn._off_policy import OffPolicy
-from envbatch.learn._offline import Transitions
-from envbatch.learn._spaces import Features
+from envbatch.learn._algorithms.off_policy import OffPolicy
+from envbatch.learn._algorithms.offline import Transitions
+from envbatch.learn._networks.heads import Critics, Head, squashed_sample
+from envbatch.learn._networks.spaces import Features
 
 
 @dataclass(kw_only=True, eq=False)
@@ -70,7 +70,7 @@ class SAC(OffPolicy):
         self._optimisers["temperature"].minimise(
             self._log_temperature[0] * (entropy + self._actions.size)
         )
-        self._follow("critics", self.target_rate)
+        self._update_target("critics", self.target_rate)
         return torch.stack([critic_loss.detach(), actor_loss.detach(), temperature]), errors
 
     def _critic_loss(self, batch: Transitions, temperature: Tensor) -> tuple[Tensor, Tensor]:

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from envbatch.learn._agent import target_of
-from envbatch.learn._networks import DiscreteQ, atoms_of
-from envbatch.learn._off_policy import OffPolicy
-from envbatch.learn._offline import Transitions
-from envbatch.learn._spaces import Features
+from envbatch.learn._algorithms.off_policy import OffPolicy
+from envbatch.learn._algorithms.offline import Transitions
+from envbatch.learn._networks.heads import DiscreteQ, atoms_of
+from envbatch.learn._networks.spaces import Features
 
 
 @dataclass(kw_only=True, eq=False)
@@ -75,4 +75,4 @@ class DQN(OffPolicy):
 
     def _after_update(self) -> None:
         if self.updates % self.target_period == 0:
-            self._follow("q", 1.0)
+            self._update_target("q", 1.0)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from envbatch.learn._spaces import Features
+from envbatch.learn._networks.spaces import Features
 
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 

@@ -6,28 +6,28 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from envbatch._support.inputs import one_of
-from envbatch.learn import _encoders, _q_functions, _scalers
+from envbatch.learn._networks import encoders, q_functions, scalers
 
 # A name, or a dictionary with "name" and the part's own options.
 Part = str | Mapping[str, Any] | None
 
 _EVERY_SCALER: dict[str, Callable[..., Any]] = {
-    "none": _scalers.Scaler,
-    "multiply": _scalers.Multiply,
-    "min_max": _scalers.MinMax,
-    "standard": _scalers.Standard,
+    "none": scalers.Scaler,
+    "multiply": scalers.Multiply,
+    "min_max": scalers.MinMax,
+    "standard": scalers.Standard,
 }
 PARTS: dict[str, dict[str, Callable[..., Any]]] = {
     "encoder": {
-        "mlp": _encoders.MLP,
-        "nature_cnn": _encoders.NatureCNN,
-        "impala_cnn": _encoders.ImpalaCNN,
+        "mlp": encoders.MLP,
+        "nature_cnn": encoders.NatureCNN,
+        "impala_cnn": encoders.ImpalaCNN,
     },
-    "q_function": {"mean": _q_functions.Mean, "quantile": _q_functions.Quantile},
-    "observation_scaler": _EVERY_SCALER | {"pixel": _scalers.Pixel},
+    "q_function": {"mean": q_functions.Mean, "quantile": q_functions.Quantile},
+    "observation_scaler": _EVERY_SCALER | {"pixel": scalers.Pixel},
     "action_scaler": dict(_EVERY_SCALER),
     "reward_scaler": _EVERY_SCALER
-    | {"clip": _scalers.Clip, "min_max": functools.partial(_scalers.MinMax, low=0.0)},
+    | {"clip": scalers.Clip, "min_max": functools.partial(scalers.MinMax, low=0.0)},
 }
 _CHOSEN_BY_SPACE = ("encoder", "observation_scaler")
 _BUILT_IN = {kind: {"auto", *parts} for kind, parts in PARTS.items()}

@@ -15,14 +15,14 @@ from torch import Tensor, nn
 from envbatch._support.inputs import true_or_false
 from envbatch._vector.contract import Envs
 from envbatch.learn._agent import Agent
-from envbatch.learn._loop import OnUpdate, train
-from envbatch.learn._networks import Distribution, Encoder, Head
+from envbatch.learn._networks.heads import Distribution, Encoder, Head
+from envbatch.learn._networks.spaces import Features, learns
 from envbatch.learn._presets import PPO_FOR_IMAGES
 from envbatch.learn._ranks import Ranks
-from envbatch.learn._rollout import Rollout, estimate_advantages
-from envbatch.learn._run import RunLike
-from envbatch.learn._spaces import Features, learns
-from envbatch.learn._training import Training
+from envbatch.learn._training.loop import OnUpdate, train
+from envbatch.learn._training.rollout import Rollout, estimate_advantages
+from envbatch.learn._training.run import RunLike
+from envbatch.learn._training.training import Training
 
 
 class _Samples(NamedTuple):
@@ -77,7 +77,7 @@ class PPO(Agent):
         """
         groups = list(envs) if isinstance(envs, list | tuple) else [envs]
         ranks = Ranks(self._device if true_or_false("data_parallel", data_parallel) else None)
-        train(_OnPolicy(self, groups, steps, ranks), on_update, run)
+        train(_PPOTraining(self, groups, steps, ranks), on_update, run)
         return self
 
     def _make_networks(self) -> dict[str, nn.Module]:
@@ -108,7 +108,7 @@ class PPO(Agent):
         observations, actions = [leaf[:count] for leaf in every], rollout.actions.flatten(0, 1)
         self._observations.observe(observations, ranks)
         if learns(self._rewards):
-            rewards = np.concatenate(ranks.everyones(rollout.real_rewards))
+            rewards = np.concatenate(ranks.gather(rollout.real_rewards))
             if len(rewards):
                 self._rewards.observe(*self._upload([rewards]))
 
@@ -179,7 +179,7 @@ class _ActorCritic(nn.Module):
         return self.actor.last(encoded), self.critic(judged).squeeze(-1)
 
 
-class _OnPolicy(Training[PPO]):
+class _PPOTraining(Training[PPO]):
     def __init__(self, agent: PPO, groups: list[Envs], steps: int, ranks: Ranks) -> None:
         if not groups:
             raise ValueError("fit_online needs at least one vector env.")

@@ -14,11 +14,11 @@ import torch
 from torch import Tensor
 
 from envbatch._support.stopping import DeferredStop
-from envbatch.learn import _checkpoints, _run_folder
-from envbatch.learn._logs import Logs
-from envbatch.learn._progress import DivergedError, Progress
-from envbatch.learn._run import Run, RunLike
-from envbatch.learn._training import Training
+from envbatch.learn._training import checkpoints, run_folder
+from envbatch.learn._training.logs import Logs
+from envbatch.learn._training.progress import DivergedError, Progress
+from envbatch.learn._training.run import Run, RunLike
+from envbatch.learn._training.training import Training
 from envbatch.replay import Clock
 
 OnUpdate = Callable[[Progress], None] | None
@@ -31,8 +31,8 @@ def train(training: Training[Any], on_update: OnUpdate, run: RunLike) -> None:
         stack.callback(training.finish)
         folder, log_bytes = None if run.folder is None else Path(run.folder), None
         if folder is not None:
-            log_bytes = stack.enter_context(_run_folder.opened(training, run, folder))
-        _run_folder.tell_agent_its_envs(training, run)
+            log_bytes = stack.enter_context(run_folder.opened(training, run, folder))
+        run_folder.tell_agent_its_envs(training, run)
         if log_bytes is None:
             training.begin()
             training.reset_envs(training.env_seed)
@@ -55,12 +55,12 @@ def _train_in_folder(
             on_update(progress)
 
     def save(with_envs: bool = True) -> None:
-        _checkpoints.save(training, folder, logs.flush() if logs else 0, with_envs)
+        checkpoints.save(training, folder, logs.flush() if logs else 0, with_envs)
 
     columns = [*training.agent._LOSSES, *(f"eval/{name}" for name in run.evaluators)]
     with DeferredStop() as stop, contextlib.ExitStack() as stack:
         logs, is_time_to_save = None, Clock(seconds=run.checkpoint_seconds)
-        if training.ranks.leads:
+        if training.ranks.is_leader:
             logs = Logs(folder, columns, log_bytes, training.done, bool(training.groups))
             stack.enter_context(logs)
         try:
@@ -71,7 +71,7 @@ def _train_in_folder(
                     save()
                     raise
                 # A signal reaches the ranks at different times, and may reach only one.
-                heard = training.ranks.everyones((is_time_to_save(), stop.pending))
+                heard = training.ranks.gather((is_time_to_save(), stop.pending))
                 signals = [number for _, number in heard if number]
                 if training.done >= training.total or heard[0][0] or signals:
                     save()
@@ -103,10 +103,12 @@ def _iterations(training: Training[Any], run: Run) -> Iterator[tuple[Progress, b
         training.seconds += time.perf_counter() - start
         is_last = training.done >= training.total
         is_scored = (is_time_to_score(training.done) or is_last) and bool(run.evaluators)
-        for name, evaluator in run.evaluators.items() if is_scored and training.ranks.leads else ():
+        for name, evaluator in (
+            run.evaluators.items() if is_scored and training.ranks.is_leader else ()
+        ):
             metrics[f"eval/{name}"] = float(evaluator(training.agent))
         split = dict(training.stopwatch.seconds)
-        returns = [*itertools.chain(*training.ranks.everyones(training.returns.finished))]
+        returns = [*itertools.chain(*training.ranks.gather(training.returns.finished))]
         mean_return = statistics.fmean(returns) if returns else math.nan
         progress = Progress(training.done, training.seconds, mean_return, metrics, split)
         yield progress, is_time_to_log(training.done) or is_scored or is_last

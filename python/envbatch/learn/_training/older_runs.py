@@ -9,7 +9,7 @@ from typing import Any
 from envbatch._recipe import Recipe, make_envs, statistics
 from envbatch._recipe.reading import layers_of
 from envbatch._vector.snapshots import PICKLED_MAGIC
-from envbatch.learn import _checkpoints
+from envbatch.learn._training import checkpoints
 
 _WRAPPER_HEADER = re.compile(rb"envbatch-snapshot \d+ wrapper:(\w+) ")
 # An agent plays alike with and without these.
@@ -22,11 +22,11 @@ def require_same_wrappers(checkpoint: Path, envs: Any) -> None:
 
 def completed(recipe: Recipe, folder: Path, is_same_env: bool) -> Recipe:
     """The recipe with the run's statistics, unless the run shows that it was of other envs."""
-    if (checkpoint := _checkpoints.latest(folder)) is None:
+    if (checkpoint := checkpoints.latest(folder)) is None:
         return recipe
     names = {each.short_name for each in recipe.vector_wrappers}
     _require_wrappers(checkpoint, names | _UNSEEN_BY_AGENTS)
-    saved = _checkpoints.statistics_in(checkpoint, 0)
+    saved = checkpoints.statistics_in(checkpoint, 0)
     wrappers = []
     for wrapper in recipe.vector_wrappers:
         places = [
@@ -41,9 +41,9 @@ def completed(recipe: Recipe, folder: Path, is_same_env: bool) -> Recipe:
 
 
 def _require_wrappers(checkpoint: Path, present: set[str]) -> None:
-    snapshot = _checkpoints.first_snapshot_in(checkpoint) or b""
+    snapshot = checkpoints.first_snapshot_in(checkpoint) or b""
     shown = {name.decode() for name in _WRAPPER_HEADER.findall(snapshot)}
-    shown |= {statistics.wrapper_name(each) for each in _checkpoints.statistics_in(checkpoint, 0)}
+    shown |= {statistics.wrapper_name(each) for each in checkpoints.statistics_in(checkpoint, 0)}
     if missing := sorted(shown - present):
         raise ValueError(
             f"The run in {checkpoint.parent} records no recipe, but its checkpoint shows that its "
@@ -53,7 +53,7 @@ def _require_wrappers(checkpoint: Path, present: set[str]) -> None:
 
 def _require_same_rules(recipe: Recipe, checkpoint: Path) -> None:
     """A native snapshot fits only an env with the same map, model or preprocessing."""
-    snapshot = _checkpoints.first_snapshot_in(checkpoint)
+    snapshot = checkpoints.first_snapshot_in(checkpoint)
     if snapshot is None or PICKLED_MAGIC in snapshot:
         return
     with contextlib.closing(make_envs(recipe.with_vector_wrappers(()), 1)) as envs:

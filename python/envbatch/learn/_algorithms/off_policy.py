@@ -17,14 +17,14 @@ from envbatch._driver.step import Step
 from envbatch._support.trees import map_leaves
 from envbatch._vector.contract import Envs
 from envbatch._vector.space_tree import bounds_of
-from envbatch.learn._loop import OnUpdate, train
-from envbatch.learn._networks import Critics, DiscreteQ, Head
-from envbatch.learn._offline import Offline, Updating, as_experience
-from envbatch.learn._parts import Part, make_part
-from envbatch.learn._q_functions import QFunction
-from envbatch.learn._run import RunLike
-from envbatch.learn._scalers import Scaler
-from envbatch.learn._spaces import Features, into_space, learns
+from envbatch.learn._algorithms.offline import BatchTraining, Offline, as_experience
+from envbatch.learn._networks.heads import Critics, DiscreteQ, Head
+from envbatch.learn._networks.parts import Part, make_part
+from envbatch.learn._networks.q_functions import QFunction
+from envbatch.learn._networks.scalers import Scaler
+from envbatch.learn._networks.spaces import Features, into_space, learns
+from envbatch.learn._training.loop import OnUpdate, train
+from envbatch.learn._training.run import RunLike
 from envbatch.replay import Prioritized, Replay, TooFewStepsError
 from envbatch.replay._experience import Experience
 from envbatch.replay._layout import stated_stack
@@ -55,7 +55,7 @@ class OffPolicy(Offline):
         With a `dataset`, as for fine-tuning, half of each batch comes from that.
         """
         offline = None if dataset is None else as_experience(dataset)
-        train(_OverReplay(self, steps, envs, offline), on_update, run)
+        train(_OnlineTraining(self, steps, envs, offline), on_update, run)
         return self
 
     def _explore(self, features: Features, noise: Tensor) -> Tensor:
@@ -84,16 +84,16 @@ class OffPolicy(Offline):
             )
 
 
-class _OverReplay(Updating[OffPolicy]):
+class _OnlineTraining(BatchTraining[OffPolicy]):
     def __init__(
         self, agent: OffPolicy, steps: int, envs: Envs, dataset: Experience | None
     ) -> None:
         super().__init__(agent, steps, [envs])
         if dataset is not None:
-            agent._meet(dataset.observation_space, dataset.action_space)
+            agent._build_for(dataset.observation_space, dataset.action_space)
         self._dataset, self._driver = dataset, Driver(envs)
         # Through a proxy, or the driver and this would keep each other, and the replay, alive.
-        self._driver.on_step(functools.partial(_OverReplay._record, weakref.proxy(self)))
+        self._driver.on_step(functools.partial(_OnlineTraining._record, weakref.proxy(self)))
         self._plays_games = keeps_scores(envs)
         self.counts = {"updates": 0, "is_new": int(not agent.updates)}
         frames, _ = stated_stack(envs) or (1, 0)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from torch import Tensor, nn
 from torch.nn import functional
 
-from envbatch.learn._networks import Head
-from envbatch.learn._offline import Offline, Transitions
-from envbatch.learn._spaces import Features
+from envbatch.learn._algorithms.offline import Offline, Transitions
+from envbatch.learn._networks.heads import Head
+from envbatch.learn._networks.spaces import Features
 
 
 @dataclass(kw_only=True, eq=False)

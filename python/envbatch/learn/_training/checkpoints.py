@@ -21,7 +21,7 @@ from envbatch._recipe.reading import layers_of
 from envbatch._support import files
 from envbatch._vector.snapshots import PICKLED_MAGIC
 from envbatch.learn import _agent_files
-from envbatch.learn._training import Training
+from envbatch.learn._training.training import Training
 from envbatch.wrappers._base import Wrapper, has_whole_contract
 
 _VERSION = 1
@@ -55,9 +55,11 @@ def save(training: Training[Any], run_folder: Path, log_bytes: int, with_envs: b
     if with_envs:
         arrays |= _snapshots(training) | _prefixed("loop", training.state())
     arrays["generator"] = training.generator.get_state().numpy()
-    everyones = training.ranks.everyones(arrays)
+    everyones = training.ranks.gather(arrays)
     training.ranks.together(
-        lambda: _write(training, run_folder, log_bytes, everyones) if training.ranks.leads else None
+        lambda: (
+            _write(training, run_folder, log_bytes, everyones) if training.ranks.is_leader else None
+        )
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from envbatch._recipe import Recipe
 from envbatch._support.inputs import real_number, true_or_false
-from envbatch.learn._settings import as_count
+from envbatch._support.keys import as_count
 
 
 @dataclass
