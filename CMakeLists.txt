@@ -45,7 +45,7 @@ else()
   # NO_EXTRAS keeps link-time optimisation from moving code between instruction sets.
   pybind11_add_module(_core NO_EXTRAS ${engine_sources} ${binding_sources})
 endif()
-target_link_libraries(_core PRIVATE Threads::Threads)
+target_link_libraries(_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 # The linker keeps the first copy of an inline function that several objects share, such as
 # std::vector's. So the envs are linked after the engine, from the plainest instruction set up.

@@ -18,12 +18,12 @@ import envbatch
 import gymnasium
 import numpy as np
 import tyro
-from envbatch._families.atari.games import atari_ids
+from envbatch._families.atari import FAMILY as ATARI
+from envbatch._families.bench_case import Case
+from envbatch._families.mujoco import FAMILY as MUJOCO
 from envbatch._families.mujoco.library import collecting_warnings
-from envbatch._families.mujoco.tasks import mujoco_ids
 from envbatch._support import hardware
 from envbatch._tools.bench import report
-from envbatch._tools.bench.case import Case
 from envbatch._tools.bench.measure import Measurement, measure
 from envbatch._tools.bench.peers import OURS, PEERS, Library
 from envbatch._tools.bench.replay import replay_tasks
@@ -66,7 +66,7 @@ print(f"{made - start:.2f} s,{seeded - made:.2f} s,{peak / 1e6:.0f} MB")
 ATARI_PEERS = [PEERS["ale-py"], PEERS["envpool"]]
 MEMORY_OF_AN_ENV = """
 import re, sys, ale_py, mujoco, numpy
-from envbatch._tools.bench.case import Case
+from envbatch._families.bench_case import Case
 from envbatch._tools.bench.peers import OURS, PEERS
 def peak():
     return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
@@ -119,7 +119,7 @@ def peers() -> str:
 
 
 def threads() -> str:
-    atari_ids()  # registers them
+    ATARI.ids()  # registers them
     counts = [2**power for power in range(hardware.usable_cpus().bit_length())]
     return table(
         ["Env", "Envs", *(f"{count} thread{'s' * (count > 1)}" for count in counts)],
@@ -157,7 +157,7 @@ def gpu_training() -> str:
 
 def actors() -> str:
     """Ray starts here. It asks cloud metadata addresses what it runs on, unless it has no route."""
-    atari_ids()  # registers them
+    ATARI.ids()  # registers them
     rows = []
     for env_id, size in (
         ("ALE/Pong-v5", 64),
@@ -192,7 +192,7 @@ def memory_of_an_env(library: str, env_id: str) -> str:
 def mujoco() -> str:
     names = ("mujoco-batch", "envpool", "gymnasium-sync", "gymnasium-async")
     rows = []
-    for env_id in sorted(each for each in mujoco_ids() if each.endswith("v5")):
+    for env_id in sorted(each for each in MUJOCO.ids() if each.endswith("v5")):
         alone = measure(Case(env_id, 32, 1), [PEERS["mj-step"]], 15, SECONDS)
         case = Case(env_id, 32, hardware.usable_cpus())
         together = measure(case, [PEERS[name] for name in names], 15, SECONDS)
@@ -295,7 +295,7 @@ def sb3() -> str:
 def atari() -> str:
     measurements = {
         env_id[4:-3]: measure(Case(env_id, 16, hardware.usable_cpus()), ATARI_PEERS, 5, SECONDS)
-        for env_id in atari_ids()
+        for env_id in ATARI.ids()
         if env_id.startswith("ALE/")
     }
     ratios = {game: each.ratio(each.fastest_peer()) for game, each in measurements.items()}
@@ -317,7 +317,7 @@ def atari() -> str:
 
 def atari_costs() -> str:
     cpus, rows = hardware.usable_cpus(), []
-    atari_ids()  # registers them
+    ATARI.ids()  # registers them
     for library in (OURS, *ATARI_PEERS):
         library.make(Case("ALE/Pong-v5", 1, 1)).close()
         start = time.perf_counter()

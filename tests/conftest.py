@@ -1,14 +1,18 @@
+import contextlib
 import os
 import signal
 
 import gymnasium
 import hypothesis
 import pytest
+import support
+from envbatch import register_native
 from envbatch._families import FAMILIES
 from envbatch._families.mujoco.library import collecting_warnings
+from envbatch._families.row_family import RowFamily
 from gymnasium.vector import AutoresetMode
-from support import COUNTER_FAMILY, Counter
 
+pytest.register_assert_rewrite("contract_suite")
 hypothesis.settings.register_profile(
     "seeded",
     derandomize=True,
@@ -34,13 +38,41 @@ def mode(request):
     return request.param
 
 
+@contextlib.contextmanager
+def listed(env_id, kind, row):
+    """Adding a family takes no more than this."""
+    FAMILIES.append(RowFamily(row.kind, [row], [env_id]))
+    gymnasium.register(env_id, kind)
+    yield env_id
+    del gymnasium.registry[env_id], FAMILIES[-1]
+
+
 @pytest.fixture
-def counter(monkeypatch):
+def counter():
     """The id of the counting env, which both libraries can make while the test runs."""
-    spec = gymnasium.envs.registration.EnvSpec("Counter-v0", Counter)
-    monkeypatch.setitem(gymnasium.registry, spec.id, spec)
-    monkeypatch.setitem(FAMILIES, COUNTER_FAMILY.entry_point, COUNTER_FAMILY)
-    return spec.id
+    with listed("Counter-v0", support.Counter, support.COUNTER_ROW) as env_id:
+        yield env_id
+
+
+@pytest.fixture
+def courier():
+    with listed("Courier-v0", support.Courier, support.COURIER_ROW) as env_id:
+        yield env_id
+
+
+@pytest.fixture(scope="module")
+def plugins(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("plugins")
+    sources = {
+        "PinPad-v0": (support.PINPAD, 1000),
+        "Car-v0": (support.CAR, 200),
+        "Signpost-v0": (support.SIGNPOST, None),
+    }
+    for name, (source, limit) in sources.items():
+        register_native(name, support.build_plugin(source, folder), max_episode_steps=limit)
+    yield
+    for name in (*sources, "Edited-v0"):
+        gymnasium.registry.pop(name, None)
 
 
 @pytest.fixture(autouse=True)

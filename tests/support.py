@@ -1,15 +1,17 @@
 """What several test files share."""
 
 import os
+import string
 import subprocess
 import sys
 import textwrap
 from pathlib import Path
 
+import envbatch
 import gymnasium
 import numpy as np
 import pytest
-from envbatch._backends.native.rows import Attribute, Family, integer, number
+from envbatch._backends.native.rows import Attribute, Row, integer, number
 from envbatch._tools.check.compare import DEFAULT_TOLERANCE, EXACT_TOLERANCE, SideBySide, make_pair
 
 FLOAT_IDS = [
@@ -30,6 +32,10 @@ INTEGER_IDS = [
 ]
 IDS = FLOAT_IDS + INTEGER_IDS
 STORED = Path(__file__).parent / "stored"
+PINPAD = Path(__file__).parent.parent / "examples" / "pinpad.c"
+CAR, SIGNPOST = (
+    Path(__file__).parent / "plugins" / name for name in ("mountain_car.c", "signpost.c")
+)
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
 
@@ -79,12 +85,64 @@ class Corners(gymnasium.Env):
         return self.picture(self.corner), float(action == self.corner), True, False, {}
 
 
-COUNTER_FAMILY = Family(
+class Courier(gymnasium.Env):
+    """The Python twin of the engine's courier, which uses all that the native contract offers."""
+
+    def __init__(self):
+        spaces = gymnasium.spaces
+        bag = spaces.Dict(
+            label=spaces.Text(10, charset=string.printable), count=spaces.Discrete(99)
+        )
+        self.observation_space = spaces.Dict(
+            place=spaces.Box(-np.inf, np.inf, (2,), float), bag=bag
+        )
+        self.action_space = spaces.Box(-1, 1, (2,))
+        self.random = np.random.RandomState()
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        if seed is not None:
+            self.random.seed(seed)
+        self.place, self.parcels = self.random.uniform(-1, 1, 2), []
+        return self.observe()
+
+    def step(self, action):
+        self.place = self.place + action
+        count = self.random.randint(0, 5)
+        self.parcels += [self.random.randint(-7, 3_000_000_000) for _ in range(count)]
+        self.random.shuffle(self.parcels)
+        observation, info = self.observe()
+        return observation, self.random.standard_normal(), len(self.parcels) >= 12, False, info
+
+    def observe(self):
+        count = len(self.parcels)
+        load = {"top": self.parcels[-1] if count else 0, "is_heavy": count > 6}
+        observation = {"place": self.place, "bag": {"label": f"{count} parcels", "count": count}}
+        return observation, {"mood": "détendu" * (count % 2), "load": load}
+
+
+PARCELS = Attribute("parcels", ("parcels",), np.ndarray.tolist, lambda parcels: [parcels], ndim=1)
+COURIER_ROW = Row("support:Courier", "courier", state=(PARCELS,))
+COUNTER_ROW = Row(
     "support:Counter",
     "counter",
     constants=(Attribute("fails_at", ("fails_at",), int, lambda at: [at]), number("step_seconds")),
     state=(integer("count"),),
 )
+
+
+def build_plugin(source, folder, *replacements, include=None):
+    text = source.read_text()
+    for old, new in replacements:
+        assert old in text
+        text = text.replace(old, new)
+    (folder / source.name).write_text(text)
+    flags = ["-std=c99", "-pedantic", "-O2", "-shared", "-fPIC", "-fvisibility=hidden"]
+    flags += [f"-I{include or envbatch.get_include()}"]
+    flags += [] if replacements else ["-Wall", "-Wextra", "-Werror"]
+    library = folder / f"{source.stem}.so"
+    subprocess.run(["cc", *flags, folder / source.name, "-o", library, "-lm"], check=True)
+    return library
 
 
 def require_gymnasiums_same_step_wrappers():

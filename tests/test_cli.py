@@ -3,8 +3,8 @@ import statistics
 
 import ale_py
 import pytest
+from envbatch._families.bench_case import Case
 from envbatch._make.entry import make_vec
-from envbatch._tools.bench.case import Case
 from envbatch._tools.bench.measure import measure
 from envbatch._tools.bench.peers import PEERS, Library
 from envbatch._tools.cli import main

@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 import pytest
 from envbatch import make_vec
-from envbatch._families.mujoco.tasks import is_mujoco
+from envbatch._families import mujoco
 from envbatch._tools.check.compare import SideBySide, make_pair
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import vector as wrappers
@@ -20,7 +20,7 @@ from support import (
 MUJOCO_IDS = [
     spec.id
     for spec in gymnasium.registry.values()
-    if is_mujoco(spec) and spec.version == 5 and not spec.namespace
+    if mujoco.FAMILY.serves(spec) and spec.version == 5 and not spec.namespace
 ]
 
 

@@ -14,7 +14,7 @@ import ale_py
 import numpy as np
 import pytest
 from envbatch import make_vec, wrappers
-from envbatch._core import ResetNeeded
+from envbatch._vector.errors import ResetNeeded
 from envbatch._vector.snapshots import sealed
 from envbatch.replay import Dataset, Replay, TooFewStepsError
 from hypothesis import example, given

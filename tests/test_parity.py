@@ -4,9 +4,7 @@ import gymnasium
 import numpy as np
 import pytest
 from envbatch import make_vec
-from envbatch._families import native_ids
-from envbatch._families.classic import envs as classic
-from envbatch._families.toy_text import envs as toy_text
+from envbatch._families import classic, toy_text
 from envbatch._tools.check.compare import DEFAULT_HORIZON, SideBySide
 from gymnasium.vector import AutoresetMode
 from hypothesis import given
@@ -15,8 +13,7 @@ from support import FLOAT_IDS, IDS, side_by_side
 
 
 def test_every_native_id_is_tested():
-    stock = {family.entry_point for family in (*classic.FAMILIES, *toy_text.FAMILIES)}
-    assert {each for each in native_ids() if gymnasium.spec(each).entry_point in stock} == set(IDS)
+    assert {*classic.FAMILY.ids(), *toy_text.FAMILY.ids()} == set(IDS)
 
 
 @pytest.mark.parametrize("env_id", IDS)

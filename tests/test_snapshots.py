@@ -5,7 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
-from envbatch import make_vec
+from envbatch import make_vec, wrappers
 from envbatch._vector.snapshots import sealed
 from hypothesis import given
 from hypothesis import strategies as st
@@ -125,3 +125,19 @@ def test_any_record_with_a_right_checksum_is_refused_or_safe(env_id, edits):
         play(envs, random_actions(envs, 20))
     except RuntimeError as error:
         assert "has not been reset" in str(error)
+
+
+@pytest.mark.parametrize("backend", ["native", "process"])
+def test_a_sound_snapshot_of_other_wrappers_is_not_called_damaged(backend):
+    with make_vec("CartPole-v1", 1, backend=backend) as bare:
+        stacked, deeper = (wrappers.FrameStackObservation(bare, size) for size in (2, 3))
+        delayed = wrappers.DelayObservation(bare, 2)
+        stacked.reset(seed=0)
+        for giver, taker, message in [
+            (stacked, bare, "the wrapper FrameStackObservation, which these lack"),
+            (bare, stacked, "it has no FrameStackObservation"),
+            (stacked, deeper, "its FrameStackObservation has other arguments"),
+            (stacked, delayed, "has FrameStackObservation where these have DelayObservation"),
+        ]:
+            with pytest.raises(ValueError, match=f"{message}.*wrappers that it was taken through"):
+                taker.restore(giver.snapshot(), allow_pickle=True)

@@ -8,14 +8,16 @@ import gzip
 import pickle
 import shutil
 
+import envbatch
 import gymnasium
 import numpy as np
 import pytest
+from atari_pairs import ale_pair, raw_pair
 from envbatch import make_vec
 from envbatch._tools.check.compare import EXACT_TOLERANCE, SideBySide
-from envbatch._tools.check.compare_atari import ale_pair, raw_pair
 from envbatch.learn import Run, from_json, load
-from support import IDS, STORED, Corners
+from gymnasium.envs.registration import EnvSpec
+from support import IDS, PINPAD, STORED, Corners, assert_same, build_plugin
 
 MARK = 13
 ARGUMENTS = {"max_episode_steps": 9}
@@ -111,3 +113,25 @@ def test_agent_version_1():
     for _ in range(300):
         observations, _, terminated, *_ = envs.step(agent.predict(observations))
         assert not terminated.any()
+
+
+def test_pickles_and_specs_that_name_the_first_releases_modules(tmp_path):
+    """The driver had taken both steps of each of three episodes, from the seed 42."""
+    stored = pickle.loads((STORED / "objects-1.pickle").read_bytes())
+    assert stored["functions"] == [make_vec, envbatch.register_native, envbatch.get_include]
+    assert type(stored["buffers"]) is envbatch.Buffers and stored["step"].is_last.all()
+
+    twin = envbatch.Driver(make_vec("CartPole-v1", 3, exact=True, max_episode_steps=2), seed=42)
+    twin.run(lambda _: [0] * 3, steps=6)
+    steps = []
+    for driver in (stored["driver"], twin):
+        driver.on_step(steps.append)
+        driver.run(lambda _: [0] * 3, steps=3)
+    assert len(steps) == 2 and steps[0].is_first.all()
+    assert_same(steps[0].next_observation, steps[1].next_observation)
+
+    alias, plugin = (EnvSpec.from_json(stored[name]) for name in ("alias", "plugin"))
+    assert gymnasium.make_vec(alias, 2).backend == "native"
+    plugin.kwargs["library"] = str(build_plugin(PINPAD, tmp_path))
+    assert make_vec(plugin).backend == "native"
+    assert gymnasium.make(plugin).reset(seed=0)[0].shape == (64, 64, 3)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from envbatch import _core, make_vec
 from envbatch._support import hardware
-from support import IDS, assert_same, play, random_actions
+from support import IDS, assert_same, play, random_actions, run_python
 
 needs_linux = pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="reads /proc")
 
@@ -115,6 +115,31 @@ def test_an_idle_pool_sleeps_and_close_ends_its_threads():
             },
             1,
         ),
+        (
+            "4:cpuset:/other\n3:cpuacct,cpu:/job",
+            {
+                "cpu,cpuacct/job/cpu.cfs_quota_us": "300000",
+                "cpu,cpuacct/job/cpu.cfs_period_us": "100000",
+            },
+            3,
+        ),
+        (
+            "3:cpu,cpuacct:/container/job",
+            {
+                "self/mountinfo": "30 25 0:26 /container {}/mine rw a:9 - cgroup x cpuacct,cpu",
+                "mine/job/cpu.cfs_quota_us": "400000",
+                "mine/job/cpu.cfs_period_us": "100000",
+            },
+            4,
+        ),
+        (
+            "0::/job",
+            {
+                "self/mountinfo": "30 25 0:26 / {}/unified rw - cgroup2 none rw",
+                "unified/job/cpu.max": "500000 100000",
+            },
+            5,
+        ),
     ],
 )
 def test_the_default_thread_count_honours_affinity_and_quota(
@@ -122,8 +147,36 @@ def test_the_default_thread_count_honours_affinity_and_quota(
 ):
     for name, content in {"self/cgroup": membership, **files}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(content + "\n")
+        (tmp_path / name).write_text(content.format(tmp_path) + "\n")
     monkeypatch.setattr(hardware, "_PROC", tmp_path)
     monkeypatch.setattr(hardware, "_CGROUPS", tmp_path)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)), raising=False)
+    monkeypatch.setattr(hardware, "allowed_cpus", lambda: set(range(8)))
     assert make_vec("CartPole-v1").num_threads == cpus
+
+
+@needs_linux
+@pytest.mark.parametrize("imports", ["torch, envbatch", "envbatch, torch"])
+def test_threads_and_workers_get_every_cpu_when_openmp_binds_the_main_thread(imports):
+    if len(cpus := os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs two CPUs")
+    program = f"""
+        import os, {imports}
+        assert len(own := os.sched_getaffinity(0)) == 1
+        before = set(os.listdir("/proc/self/task"))
+        envs = envbatch.make_vec("Acrobot-v1", 20_000)
+        envs.reset()
+        envs.send(envs.action_space.sample())
+        started = set(os.listdir("/proc/self/task")) - before
+        print(envs.num_threads, {{len(os.sched_getaffinity(int(each))) for each in started}})
+
+        workers = envbatch.make_vec("CartPole-v1", 1, backend="process")
+        look = lambda env: (len(os.sched_getaffinity(0)), os.environ.get("OMP_PROC_BIND"))
+        print(*workers._call([0], look, [], {{}}), os.sched_getaffinity(0) == own)
+        os.sched_setaffinity(0, [{max(cpus)}])  # the user's own choice stands
+        print(envbatch.make_vec("CartPole-v1").num_threads)
+    """
+    assert run_python(program, OMP_PROC_BIND="true").splitlines() == [
+        f"{hardware.usable_cpus()} {{{len(cpus)}}}",
+        f"({len(cpus)}, None) True",
+        "1",
+    ]

@@ -11,8 +11,8 @@
 
 #include "atari/action.hpp"
 #include "atari/console.hpp"
-#include "atari/mt19937.hpp"
 #include "atari/rules.hpp"
+#include "core/mt19937.hpp"
 
 namespace envbatch::ENVBATCH_ISA::atari {
 

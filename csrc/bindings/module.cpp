@@ -8,6 +8,7 @@
 #include "bindings/pool.hpp"
 #include "bindings/replay.hpp"
 #include "bindings/workers.hpp"
+#include "core/cpus.hpp"
 #include "core/platform.hpp"
 #include "envs/catalog.hpp"
 
@@ -15,6 +16,7 @@ PYBIND11_MODULE(_core, module) {
   using namespace envbatch;
 
   module.def("instruction_sets", &instruction_sets);
+  module.def("allowed_cpus", &allowed_cpus);
   module.def("physical_memory", &physical_memory);
   module.def("atari_games", &atari_games);
   bind_pool(module);

@@ -9,9 +9,11 @@
 namespace envbatch {
 namespace {
 
-py::object space_of(const envbatch_space& space) {
+py::object space_of(const envbatch_entry& entry) {
+  const envbatch_space& space = entry.space;
+  if (entry.text_bytes > 0) return py::make_tuple(entry.text_bytes);
   if (space.choices > 0) return py::int_(space.choices);
-  const Column column = column_of("", space);
+  const Column column = column_of(entry);
   const auto bound = [&](const double* each, double all) -> py::object {
     if (each) return py::array_t<double>(column.shape, each);
     return py::float_(all);
@@ -31,8 +33,12 @@ void bind_plugins(py::module_& module) {
   });
   module.def("plugin_layout", [](std::uintptr_t address, const std::vector<double>& parameters) {
     const envbatch_description description = describe_plugin(checked_plugin(address), parameters);
-    return py::make_tuple(space_of(description.observation), space_of(description.action),
-                          description.state_bytes);
+    py::list entries;
+    for (const envbatch_entry& entry : entries_of(description)) {
+      entries.append(py::make_tuple(entry.name, space_of(entry)));
+    }
+    return py::make_tuple(entries, description.entries != nullptr,
+                          space_of({"", description.action, 0}), description.state_bytes);
   });
 }
 

@@ -13,7 +13,7 @@
 
 #include "bindings/arrays.hpp"
 #include "bindings/gil.hpp"
-#include "bindings/guarded_pool.hpp"
+#include "core/guarded_pool.hpp"
 #include "envs/catalog.hpp"
 
 namespace envbatch {
@@ -42,13 +42,65 @@ std::unique_ptr<Pool> make_pool(const std::string& kind, std::size_t size, const
   return std::make_unique<Pool>(make_envs(kind, instruction_set, setup), size, rules, threads);
 }
 
+py::tuple describe(const Column& column, bool is_list = false) {
+  const py::tuple shape =
+      is_list ? py::tuple(py::make_tuple(-1)) : py::tuple(py::cast(column.shape));
+  return py::make_tuple(column.name, dtype_of(column.type), shape);
+}
+
 py::list describe(const std::vector<Column>& columns) {
   py::list described;
-  for (const Column& column : columns) {
-    described.append(
-        py::make_tuple(column.name, dtype_of(column.type), py::tuple(py::cast(column.shape))));
-  }
+  for (const Column& column : columns) described.append(describe(column));
   return described;
+}
+
+py::tuple describe(const AboutEnvs& about) {
+  // A plugin's message may be in any encoding.
+  return py::make_tuple(about.first, about.count, py::bytes(about.before), py::bytes(about.after));
+}
+
+void raise_in_python(std::exception_ptr thrown) {
+  try {
+    if (thrown) std::rethrow_exception(thrown);
+  } catch (const EngineError& error) {
+    const py::object worded =
+        py::module_::import("envbatch._vector.errors")
+            .attr("of_the_engine")(static_cast<int>(error.cause()), *describe(error.about()));
+    py::set_error(py::type::of(worded), worded);
+  }
+}
+
+// An array of objects, each an env's list as an array.
+py::array read_lists(const Field& field, EnvSet envs) {
+  py::array lists = py::module_::import("numpy").attr("empty")(envs.size(), "O");
+  for (std::size_t row = 0; row < envs.size(); ++row) {
+    const std::string_view bytes = field.list->bytes(field.of(envs[row]));
+    py::array values(dtype_of(field.column.type),
+                     std::vector{bytes.size() / field.column.row_bytes()});
+    bytes.copy(static_cast<char*>(values.mutable_data()), bytes.size());
+    lists[py::int_(row)] = values;
+  }
+  return lists;
+}
+
+Assignment assignment_of(const Field& field, const py::array& rows, std::size_t count) {
+  const Column& column = field.column;
+  const py::dtype dtype = dtype_of(column.type);
+  if (!field.list) {
+    const bool one_for_all = static_cast<std::size_t>(rows.nbytes()) == column.row_bytes();
+    require_layout(rows, column, dtype, one_for_all ? 1 : count);
+    return {column.name, static_cast<const std::byte*>(rows.data()),
+            one_for_all ? 0 : column.row_bytes()};
+  }
+  Assignment assignment{column.name, nullptr, 0};
+  for (const py::handle each : rows) {
+    const auto values = each.cast<py::array>();
+    require_layout(values, column, dtype, values.size());
+    assignment.lists.emplace_back(static_cast<const char*>(values.data()), values.nbytes());
+  }
+  require(assignment.lists.size() == 1 || assignment.lists.size() == count,
+          "wrong number of lists");
+  return assignment;
 }
 
 class PythonPool {
@@ -124,9 +176,11 @@ class PythonPool {
   }
 
   py::list fields() {
-    std::vector<Column> columns;
-    for (const Field& field : pool_.lease()->fields()) columns.push_back(field.column);
-    return describe(columns);
+    py::list described;
+    for (const Field& field : pool_.lease()->fields()) {
+      described.append(describe(field.column, field.list != nullptr));
+    }
+    return described;
   }
 
   py::dict read(const std::vector<std::string>& names, const Ids& ids) {
@@ -137,6 +191,10 @@ class PythonPool {
     py::dict values;
     for (const std::string& name : names) {
       const Field& field = find_field(fields, name);
+      if (field.list) {
+        values[py::str(name)] = read_lists(field, envs);
+        continue;
+      }
       std::vector<std::size_t> shape = field.column.shape;
       shape.insert(shape.begin(), envs.size());
       py::array rows(dtype_of(field.column.type), shape);
@@ -167,16 +225,22 @@ class PythonPool {
     const std::vector<Field> fields = pool->fields();
     std::vector<Assignment> assignments;
     for (const auto& [name, rows] : values) {
-      const Column& column = find_field(fields, name).column;
-      const bool one_for_all = static_cast<std::size_t>(rows.nbytes()) == column.row_bytes();
-      require_layout(rows, column, dtype_of(column.type), one_for_all ? 1 : envs.size());
-      assignments.push_back(
-          {name, static_cast<const std::byte*>(rows.data()), one_for_all ? 0 : column.row_bytes()});
+      assignments.push_back(assignment_of(find_field(fields, name), rows, envs.size()));
     }
     without_gil([&] { pool->write(envs, assignments); });
   }
 
-  std::vector<std::string> take_warnings() { return pool_.lease()->take_warnings(); }
+  py::list take_warnings() {
+    py::list warnings;
+    for (const AboutEnvs& each : pool_.lease()->take_warnings()) warnings.append(describe(each));
+    return warnings;
+  }
+
+  py::tuple step_function() {
+    return py::make_tuple(reinterpret_cast<std::uintptr_t>(&step_pool),
+                          reinterpret_cast<std::uintptr_t>(&pool_),
+                          describe(pool_.lease()->batch().columns()));
+  }
 
   void close() {
     pool_.close();
@@ -214,7 +278,7 @@ class PythonPool {
     });
     envs.for_each([&](std::size_t env) { seen_[env] = false; });
     if (!repeated) return envs;
-    throw py::value_error("env_ids names env " + std::to_string(*repeated) + " more than once.");
+    throw EngineError(EngineError::kNamedTwice, AboutEnvs::one(*repeated));
   }
 
   // The caller's arrays for the first columns and ours for the rest; points results_ at them.
@@ -251,11 +315,7 @@ class PythonPool {
 void bind_pool(py::module_& module) {
   using namespace pybind11::literals;
 
-  // Code written for Gymnasium catches its ResetNeeded, which is not a RuntimeError.
-  py::register_local_exception<ResetNeeded>(
-      module, "ResetNeeded",
-      py::make_tuple(py::handle(PyExc_RuntimeError),
-                     py::module_::import("gymnasium.error").attr("ResetNeeded")));
+  py::register_local_exception_translator(raise_in_python);
   py::register_local_exception<InvalidAction>(module, "InvalidAction", PyExc_ValueError);
 
   py::class_<PythonPool>(module, "Pool")
@@ -298,6 +358,7 @@ void bind_pool(py::module_& module) {
       .def("view", &PythonPool::view, "name"_a, "env_ids"_a)
       .def("write", &PythonPool::write, "values"_a, "env_ids"_a)
       .def("take_warnings", &PythonPool::take_warnings)
+      .def("step_function", &PythonPool::step_function)
       .def("close", &PythonPool::close);
 }
 

@@ -42,6 +42,8 @@ class Batch {
   void reset(EnvSet block, const double* options, Results results);
   void step(EnvSet block, Actions actions, Results results);
   void observe(EnvSet block, Results results);
+  // After a step of all the envs, writes the final outputs of those whose episodes go on.
+  void complete_final_outputs(Results results) const;
   // For envs that an error left halfway through a step.
   void require_reset(EnvSet envs);
 
@@ -50,7 +52,7 @@ class Batch {
   const char* fault(std::size_t env) const;
   void settle(std::size_t env) { envs_->settle(env); }
   void refresh(std::size_t env) { envs_->refresh(env); }
-  std::vector<std::string> take_warnings() { return envs_->take_warnings(); }
+  std::vector<AboutEnvs> take_warnings() { return envs_->take_warnings(); }
   void view(std::size_t index, std::size_t env, void* row) { envs_->view(index, env, row); }
 
  private:

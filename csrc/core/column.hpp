@@ -39,4 +39,9 @@ template <class T> Column column(std::string name, std::vector<std::size_t> shap
   return {std::move(name), type_of<T>(), std::move(shape)};
 }
 
+// A row is UTF-8 text of up to so many bytes, with zeros after it.
+inline Column text_column(std::string name, std::size_t most_bytes) {
+  return {std::move(name), {'S', most_bytes}, {}};
+}
+
 }  // namespace envbatch

@@ -9,6 +9,7 @@
 
 #include "core/column.hpp"
 #include "core/env_set.hpp"
+#include "core/errors.hpp"
 #include "core/field.hpp"
 #include "core/random.hpp"
 
@@ -49,7 +50,9 @@ struct ResetOption {
 
 struct Description {
   ActionSpace action;
-  std::vector<Column> observations;  // several for a Tuple space
+  // One for each array or text of the space: in order for a Tuple, and named by key for a Dict.
+  // Here and in infos, a slash divides the keys of nested dictionaries.
+  std::vector<Column> observations;
   std::vector<Column> infos;
   std::vector<ResetOption> reset_options;
   // Decides how work is shared among threads, never what it computes. A factor of two is near
@@ -143,7 +146,7 @@ class Envs {
   virtual void refresh(std::size_t /*env*/) {}
 
   // Those since the last call, which may come while other threads step.
-  virtual std::vector<std::string> take_warnings() { return {}; }
+  virtual std::vector<AboutEnvs> take_warnings() { return {}; }
 };
 
 }  // namespace envbatch

@@ -19,12 +19,47 @@ bool stays_shared(const Field& field, const Assignment& assignment, EnvSet envs,
 // A shared field holds one value, however many envs are written.
 EnvSet holders(const Field& field, EnvSet envs) { return field.stride ? envs : envs.slice(0, 1); }
 
-void write_field(const Field& field, EnvSet envs, const std::byte* rows, std::size_t stride) {
+void write_field(const Field& field, EnvSet envs, const Assignment& values) {
   const std::size_t bytes = field.column.row_bytes();
   for (std::size_t index = 0; index < envs.size(); ++index) {
-    std::memcpy(field.of(envs[index]), rows + index * stride, bytes);
+    std::byte* const place = field.of(envs[index]);
+    if (field.list) {
+      field.list->assign(place, values.lists[index % values.lists.size()]);
+    } else {
+      std::memcpy(place, values.rows + index * values.stride, bytes);
+    }
   }
 }
+
+// One assignment, with all the memory that it needs to be made and to be undone.
+class Change {
+ public:
+  Change(const Field& field, EnvSet envs, const Assignment& values)
+      : field_(field), envs_(holders(field, envs)), values_(values) {
+    if (field.list) {
+      for (std::size_t index = 0; index < envs_.size(); ++index) {
+        old_.lists.emplace_back(field.list->bytes(field.of(envs_[index])));
+        field.list->reserve(field.of(envs_[index]),
+                            values.lists[index % values.lists.size()].size());
+      }
+      return;
+    }
+    old_.stride = field.column.row_bytes();
+    old_rows_.resize(envs_.size() * old_.stride);
+    old_.rows = old_rows_.data();
+    read_field(field, envs_, old_rows_.data());
+  }
+
+  void make() const { write_field(field_, envs_, values_); }
+  void undo() const { write_field(field_, envs_, old_); }
+
+ private:
+  const Field& field_;
+  EnvSet envs_;
+  const Assignment& values_;
+  std::vector<std::byte> old_rows_;
+  Assignment old_{};
+};
 
 }  // namespace
 
@@ -53,27 +88,19 @@ void write_fields(Batch& batch, EnvSet envs, const std::vector<Assignment>& assi
   }
 
   // Everything that can fail for lack of memory comes before the first write.
-  std::vector<const Field*> targets;
-  std::vector<std::vector<std::byte>> old_rows;
+  std::vector<Change> changes;
+  changes.reserve(assignments.size());
   for (const Assignment& assignment : assignments) {
-    const Field& field = *targets.emplace_back(&find_field(fields, assignment.field));
-    old_rows.emplace_back(holders(field, envs).size() * field.column.row_bytes());
-    read_field(field, holders(field, envs), old_rows.back().data());
+    changes.emplace_back(find_field(fields, assignment.field), envs, assignment);
   }
-  for (std::size_t index = 0; index < targets.size(); ++index) {
-    const Field& field = *targets[index];
-    write_field(field, holders(field, envs), assignments[index].rows, assignments[index].stride);
-  }
+  for (const Change& change : changes) change.make();
 
   envs.for_each([&](std::size_t env) {
     const char* fault = batch.fault(env);
     if (!fault) return;
-    for (std::size_t index = 0; index < targets.size(); ++index) {
-      const Field& field = *targets[index];
-      write_field(field, holders(field, envs), old_rows[index].data(), field.column.row_bytes());
-    }
-    throw std::invalid_argument("env " + std::to_string(env) + " cannot take this state: " + fault +
-                                ". No env was changed.");
+    for (const Change& change : changes) change.undo();
+    throw EngineError(EngineError::kUnfitState,
+                      AboutEnvs::one(env, std::string(" cannot take this state: ") + fault));
   });
   envs.for_each([&](std::size_t env) { batch.refresh(env); });
 }

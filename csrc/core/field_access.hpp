@@ -14,6 +14,8 @@ struct Assignment {
   std::string field;
   const std::byte* rows;
   std::size_t stride;  // 0 gives every env the first row
+  // In place of the rows, if the field holds lists: each env's, or one for them all.
+  std::vector<std::string> lists{};
 };
 
 const Field& find_field(const std::vector<Field>& fields, const std::string& name);

@@ -5,12 +5,18 @@
 //   describe() -> Description
 //   reset(state, options, generator)
 //   step(state, action, generator) -> Transition
+//                                           an action is a std::int32_t, or a const float*
+//   seed(state, words, count)               optional, for a generator that the state holds
 //   observe(state, row)
 //   list(state, fields)                     names the members of State
 //   fault(state) -> const char*             why a restored state is unsafe, or null
 #pragma once
 
+#include <algorithm>
 #include <memory>
+#include <stdexcept>
+#include <string_view>
+#include <type_traits>
 
 #include "core/aligned.hpp"
 #include "core/envs.hpp"
@@ -30,13 +36,35 @@ struct Row {
   template <class T> T* in(std::size_t column, std::size_t width = 1) const {
     return outputs.column<T>(column) + env * width;
   }
+
+  // For a text_column of this size.
+  void write_text(std::size_t column, std::size_t most_bytes, std::string_view text) const {
+    if (text.size() > most_bytes) throw std::length_error("a text is longer than its column");
+    char* const row = in<char>(column, most_bytes);
+    std::fill(row + text.copy(row, most_bytes), row + most_bytes, 0);
+  }
 };
 
+template <class Rules, class = void> constexpr bool kSeedsItself = false;
+template <class Rules>
+constexpr bool kSeedsItself<Rules, std::void_t<decltype(&Rules::seed)>> = true;
+
 template <class Rules> class ObjectEnvs final : public Envs {
+  static constexpr bool kIsContinuous =
+      std::is_invocable_v<decltype(&Rules::step), const Rules&, typename Rules::State&,
+                          const float*, Pcg64&>;
+
  public:
-  explicit ObjectEnvs(const Setup& setup) : rules_(setup), states_(setup.size) {}
+  explicit ObjectEnvs(const Setup& setup)
+      : rules_(setup), action_width_(rules_.describe().action.width), states_(setup.size) {}
 
   Description describe() const override { return rules_.describe(); }
+
+  void seed(std::size_t env, const std::uint32_t* words, std::size_t count,
+            Pcg64& generator) override {
+    Envs::seed(env, words, count, generator);
+    if constexpr (kSeedsItself<Rules>) rules_.seed(states_[env], words, count);
+  }
 
   void reset(EnvSet block, const double* options, Pcg64* generators, Outputs outputs) override {
     block.for_each([&](std::size_t env) {
@@ -50,7 +78,7 @@ template <class Rules> class ObjectEnvs final : public Envs {
     const Subset running(block, arrays.phases, kRunning);
     running.envs().for_each([&, states = states_.data()](std::size_t env) {
       const Transition transition =
-          rules_.step(states[env], arrays.actions.discrete[env], arrays.generators[env]);
+          rules_.step(states[env], action_of(env, arrays.actions), arrays.generators[env]);
       rules_.observe(states[env], {arrays.outputs, env});
       arrays.rewards[env] = transition.reward;
       arrays.terminated[env] = transition.terminated;
@@ -70,7 +98,16 @@ template <class Rules> class ObjectEnvs final : public Envs {
   const char* fault(std::size_t env) const override { return rules_.fault(states_[env]); }
 
  private:
+  auto action_of(std::size_t env, Actions actions) const {
+    if constexpr (kIsContinuous) {
+      return actions.continuous + env * action_width_;
+    } else {
+      return actions.discrete[env];
+    }
+  }
+
   const Rules rules_;
+  const std::size_t action_width_;
   AlignedVector<typename Rules::State> states_;
 };
 

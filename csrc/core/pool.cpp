@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cstring>
 #include <numeric>
-#include <string>
 #include <utility>
 
 namespace envbatch {
@@ -13,10 +12,8 @@ namespace {
 constexpr double kSeedNanoseconds = 50;
 constexpr double kActionNanoseconds = 0.3;
 
-std::string name_of(std::size_t env) { return "env " + std::to_string(env); }
-
-ResetNeeded never_reset(std::size_t env) {
-  return ResetNeeded(name_of(env) + " has not been reset. Call reset() without a mask first.");
+EngineError never_reset(std::size_t env) {
+  return EngineError(EngineError::kNeverReset, AboutEnvs::one(env));
 }
 
 }  // namespace
@@ -82,9 +79,7 @@ void Pool::send(EnvSet envs, const void* actions) {
 }
 
 void Pool::recv(std::size_t count, EnvId* ids, Results results) {
-  if (count == 0 || count > in_flight_) {
-    throw std::runtime_error("recv() has nothing to wait for. Call async_reset() or send() first.");
-  }
+  if (count == 0 || count > in_flight_) throw EngineError(EngineError::kNothingSent);
   background_->queue.collect(ids, count);
   in_flight_ -= count;
   // A full batch comes in env order, so that it lines up with send(actions).
@@ -129,18 +124,14 @@ void Pool::require_ready(EnvSet envs) const {
   if (index == envs.size()) return;
   const std::size_t env = envs[index];
   if (batch_.phase(env) == kUnstarted) throw never_reset(env);
-  throw ResetNeeded(name_of(env) +
-                    " has ended and will not reset itself. Call "
-                    "reset(options={\"reset_mask\": terminated | truncated}). No env was stepped.");
+  throw EngineError(EngineError::kHasEnded, AboutEnvs::one(env));
 }
 
 void Pool::require_received(EnvSet envs) const {
   if (in_flight_ == 0) return;
   envs.for_each([&](std::size_t env) {
     if (background_->tasks[env] == Task::kNone) return;
-    throw std::runtime_error(name_of(env) +
-                             " has a result that was not received. Call recv() until it has come "
-                             "back, or reset().");
+    throw EngineError(EngineError::kNotReceived, AboutEnvs::one(env));
   });
 }
 

@@ -8,20 +8,16 @@
 #include <exception>
 #include <memory>
 
-#include <stdexcept>
 #include <vector>
 
 #include "core/action_buffer.hpp"
 #include "core/batch.hpp"
+#include "core/errors.hpp"
 #include "core/field_access.hpp"
 #include "core/scheduler.hpp"
 #include "core/work_queue.hpp"
 
 namespace envbatch {
-
-struct ResetNeeded : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
 
 // A seed for some or all of the envs.
 struct Seeds {
@@ -50,7 +46,7 @@ class Pool {
   // Writes a row for each of the first `count` envs to finish.
   void recv(std::size_t count, EnvId* ids, Results results);
 
-  std::vector<std::string> take_warnings() { return batch_.take_warnings(); }
+  std::vector<AboutEnvs> take_warnings() { return batch_.take_warnings(); }
 
   std::vector<Field> fields() { return batch_.fields(); }
   // Makes it safe to read the fields of these envs.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <exception>
 
+#include "core/cpus.hpp"
 #include "core/platform.hpp"
 
 namespace envbatch {
@@ -104,7 +105,7 @@ void Scheduler::share(const Job& job, std::size_t threads, bool worth_waking) {
 std::size_t Scheduler::start_threads(std::size_t threads) {
   try {
     while (workers_.size() + 1 < threads) {
-      workers_.emplace_back([this, seat = workers_.size() + 1] { serve(seat); });
+      unbind(workers_.emplace_back([this, seat = workers_.size() + 1] { serve(seat); }));
     }
   } catch (const std::exception&) {
     // At the system's limit on threads or memory, those that we have give the same results.

@@ -5,6 +5,7 @@
 #include <exception>
 #include <utility>
 
+#include "core/cpus.hpp"
 #include "core/scheduler.hpp"
 
 namespace envbatch {
@@ -72,7 +73,7 @@ void WorkQueue::collect(Item* items, std::size_t count) {
 
 bool WorkQueue::start_threads() {
   try {
-    while (workers_.size() < thread_count_) workers_.emplace_back([this] { serve(); });
+    while (workers_.size() < thread_count_) unbind(workers_.emplace_back([this] { serve(); }));
   } catch (const std::exception&) {
     // At the system's limit on threads or memory, those that we have give the same results.
   }

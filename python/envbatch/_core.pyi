@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias, final
 
-import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-# Name, dtype and the shape of one env's row.
+# Name, dtype and the shape of one env's row. That is (-1,) for a list of any length, whose rows are
+# arrays in an array of objects.
 _Column: TypeAlias = tuple[str, np.dtype[Any], tuple[int, ...]]
 # Each env's seed as a row of 32-bit words, lowest first, and which envs have one.
 _Seeds: TypeAlias = tuple[NDArray[np.uint32], NDArray[np.bool_]] | None
@@ -17,10 +17,12 @@ _EnvIds: TypeAlias = NDArray[np.integer[Any]] | None
 # observations and infos. The last two hold values only in rows where an episode ended.
 _Results: TypeAlias = tuple[NDArray[Any], ...]
 
-class ResetNeeded(RuntimeError, gymnasium.error.ResetNeeded): ...
 class InvalidAction(ValueError): ...
 
 def physical_memory() -> int: ...
+def allowed_cpus() -> list[int]:
+    """Those of this thread, before OpenMP bound it. Empty where the system does not say."""
+
 def instruction_sets() -> list[str]:
     """Those that this build has and this processor runs, best first."""
 
@@ -33,8 +35,13 @@ def end_with_parent(parent: int) -> None:
 def plugin_identity(address: int) -> tuple[str, int, dict[str, float]]:
     """Its name, the version of its state, and its parameters' defaults."""
 
-def plugin_layout(address: int, parameters: Sequence[float]) -> tuple[Any, Any, int]:
-    """Its two spaces, each a count or a Box's arguments, and its state's size."""
+def plugin_layout(
+    address: int, parameters: Sequence[float]
+) -> tuple[list[tuple[str, Any]], bool, Any, int]:
+    """Its observation's named spaces, whether they form a Dict, its action space, its state's size.
+
+    A space is a count of choices, a tuple of a text's length, or a Box's arguments.
+    """
 
 @final
 class Doorbells:
@@ -161,7 +168,15 @@ class Pool:
         """A value that follows from each env's state, such as its screen."""
     def write(self, values: Mapping[str, NDArray[Any]], env_ids: _EnvIds) -> None:
         """Writes all or nothing. A value has a row for each env, or one row for them all."""
-    def take_warnings(self) -> list[str]: ...
+    def take_warnings(self) -> list[tuple[int, int, bytes, bytes]]:
+        """The first env that each is about, how many, and the text before and after their name."""
+
+    def step_function(self) -> tuple[int, int, list[_Column]]:
+        """The addresses of `step_pool` and of its first argument, and the results that it writes.
+
+        csrc/core/guarded_pool.hpp describes it. They are valid for as long as this object lives.
+        """
+
     def close(self) -> None: ...
 
 _Rows = NDArray[np.int64]

@@ -3,9 +3,9 @@
 import gymnasium
 import numpy as np
 import pytest
+from atari_pairs import ale_pair, raw_pair
 from atari_support import BREAKOUT, PONG
 from envbatch import make_vec
-from envbatch._tools.check.compare_atari import ale_pair, raw_pair
 from gymnasium.vector import AutoresetMode
 from support import assert_same, play, random_actions, run_python
 

@@ -2,9 +2,9 @@
 
 import gymnasium
 import pytest
+from atari_pairs import raw_pair
 from atari_support import ID_OF_GAME, V5_IDS, write_ram
 from envbatch import _core
-from envbatch._tools.check.compare_atari import raw_pair
 from ram_scenarios import SCENARIOS
 
 MARATHON_FRAMES = 24_000

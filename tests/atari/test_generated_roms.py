@@ -8,7 +8,7 @@ import random
 import ale_py
 import numpy as np
 import pytest
-from envbatch._tools.check.compare_atari import raw_pair
+from atari_pairs import raw_pair
 
 VSYNC, VBLANK, WSYNC, HMOVE, INTIM, TIM1T = 0x00, 0x01, 0x02, 0x2A, 0x284, 0x294
 LDA_IMMEDIATE, LDX_IMMEDIATE, LDA_ZERO_PAGE, STA_ZERO_PAGE = 0xA9, 0xA2, 0xA5, 0x85

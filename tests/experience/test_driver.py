@@ -240,3 +240,11 @@ def test_dqn_moves_every_env_of_a_first_ready_batch():
     envs = make_vec("CartPole-v1", 16, batch_size=4)
     DQN().fit_online(envs, 64)
     assert envs.get_attr("_elapsed_steps") == (4,) * 16
+
+
+def test_a_lost_life_that_no_reset_follows_costs_no_step():
+    envs = make_vec("ALE/Breakout-v5", 1, life_loss_info=True)
+    driver, steps = recorded(envs, lambda _: [1], episodes=2)
+    assert np.diff([step.info["episode_frame_number"][0] for step in steps]).max() == 4
+    assert [step.is_first[0] for step in steps[1:]] == [step.is_last[0] for step in steps[:-1]]
+    assert driver.steps == len(steps)

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import gymnasium
 from envbatch import make_vec
-from envbatch._families.mujoco.tasks import mujoco_ids
+from envbatch._families.mujoco import FAMILY
 from support import play, random_actions
 
-IDS = sorted(mujoco_ids())
+IDS = sorted(FAMILY.ids())
 V5_IDS = [each for each in IDS if each.endswith("v5")]
 ASSETS = Path(gymnasium.__file__).parent / "envs" / "mujoco" / "assets"
 

@@ -6,10 +6,10 @@ import gymnasium
 import numpy as np
 import pytest
 from envbatch import make_vec
-from envbatch._make.ids import original_specs
-from envbatch._tools.bench import case
-from envbatch._tools.bench.bare_physics import BareSteps, BatchedSteps
-from envbatch._tools.bench.case import Case
+from envbatch._families import bench_case as case
+from envbatch._families.bench_case import Case
+from envbatch._families.mujoco.bare_physics import BareSteps, BatchedSteps
+from envbatch._support.specs import original_specs
 from gymnasium.envs.registration import load_env_creator
 from mujoco_support import IDS, V5_IDS, edited
 from support import assert_same, play, random_actions, side_by_side
@@ -167,7 +167,7 @@ def test_a_bad_argument_is_named(arguments, error, message):
 def test_the_benchmarks_baselines_do_the_physics_that_we_do(baseline, monkeypatch):
     if baseline is BatchedSteps:
         pytest.importorskip("mujoco.batch")
-    monkeypatch.setattr("envbatch._tools.bench.case._LEAST_ACTIONS", 200)
+    monkeypatch.setattr("envbatch._families.bench_case._LEAST_ACTIONS", 200)
     replay, envs = baseline(Case("Walker2d-v5", 2, 1)), make_vec("Walker2d-v5", 2)
     replay.reset()
     envs.reset(seed=0)

@@ -43,7 +43,7 @@ def assert_plays_as_the_extension(command, env_id, size, steps, tolerance=0):
     with mock.patch.object(_core, "Pool", wraps=_core.Pool) as pool:
         envs = make_vec(env_id, size, max_episode_steps=limit)
     tables, blobs = pool.call_args.kwargs["tables"], pool.call_args.kwargs.get("blobs", {})
-    names = [field for constant in envs._family.constants for field in constant.fields]
+    names = [field for constant in envs._row.constants for field in constant.fields]
     constants = {name: rows[0].tobytes() for name, rows in envs._pool.read(names, None).items()}
     setup = f"{pool.call_args.args[0]} {size} {steps} 4 {limit}\n".encode()
     for named, dtype in ((tables, np.float64), (blobs, np.uint8), (constants, np.uint8)):

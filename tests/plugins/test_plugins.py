@@ -14,52 +14,15 @@ from envbatch import make_vec, register_native
 from envbatch._tools.check.compare import EXACT_TOLERANCE, SideBySide
 from envbatch._tools.cli import main
 from envbatch._vector.snapshots import sealed
-from support import STORED, assert_same, play, random_actions
+from support import CAR, PINPAD, SIGNPOST, STORED, assert_same, build_plugin, play, random_actions
 
-HERE = Path(__file__).parent
-PINPAD, CAR = HERE.parent.parent / "examples" / "pinpad.c", HERE / "mountain_car.c"
+pytestmark = pytest.mark.usefixtures("plugins")
 DOWN, UP, RIGHT, LEFT = 1, 2, 3, 4
-
-
-def build(source, folder, *replacements):
-    text = source.read_text()
-    for old, new in replacements:
-        assert old in text
-        text = text.replace(old, new)
-    (folder / source.name).write_text(text)
-    flags = ["-O2", "-shared", "-fPIC", "-fvisibility=hidden", f"-I{envbatch.get_include()}"]
-    strict = [] if replacements else ["-Wall", "-Wextra", "-Werror"]
-    library = folder / f"{source.stem}.so"
-    subprocess.run(
-        [
-            "cc",
-            "-std=c99",
-            "-pedantic",
-            *flags,
-            *strict,
-            folder / source.name,
-            "-o",
-            library,
-            "-lm",
-        ],
-        check=True,
-    )
-    return library
-
-
-@pytest.fixture(scope="module", autouse=True)
-def registered(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("plugins")
-    register_native("PinPad-v0", build(PINPAD, folder), max_episode_steps=1000)
-    register_native("Car-v0", build(CAR, folder), max_episode_steps=200)
-    yield
-    for name in ("PinPad-v0", "Car-v0", "Edited-v0"):
-        gymnasium.registry.pop(name, None)
 
 
 def edited(source, folder, *replacements):
     gymnasium.registry.pop("Edited-v0", None)
-    register_native("Edited-v0", build(source, folder, *replacements))
+    register_native("Edited-v0", build_plugin(source, folder, *replacements))
     return "Edited-v0"
 
 
@@ -218,7 +181,7 @@ def test_continuous_actions_a_discrete_observation_and_an_error(tmp_path):
     [
         (
             ("= ENVBATCH_PLUGIN_VERSION", "= 99"),
-            "built for plugin version 99, and this envbatch has version 1",
+            "built for plugin version 99, and this envbatch has version 2",
         ),
         (("envbatch_plugin envbatch_env", "envbatch_plugin my_env"), "no symbol envbatch_env"),
         ((".step = step,", ""), "its step is null"),
@@ -266,3 +229,44 @@ def test_the_header_is_valid_cpp():
         subprocess.run([*command, Path(envbatch.get_include()) / "envbatch_plugin.h"]).returncode
         == 0
     )
+
+
+def test_a_plugin_that_was_built_for_version_1(tmp_path):
+    library = build_plugin(PINPAD, tmp_path, include=STORED / "plugin-1")
+    gymnasium.registry.pop("Edited-v0", None)
+    register_native("Edited-v0", library, max_episode_steps=1000)
+    pair = SideBySide(make_vec("Edited-v0", 3), make_vec("PinPad-v0", 3), 0)
+    assert pair.play(50, seed=0).steps == 50
+
+
+def test_a_dict_observation():
+    envs = make_vec("Signpost-v0", 2, autoreset_mode="SameStep")
+    posts = np.array([np.random.default_rng(seed).integers(4) for seed in (0, 1)])
+    observations, info = envs.reset(seed=0)
+    assert observations in envs.observation_space and observations["sign"] == ("go on",) * 2
+    assert_same(observations["where"], {"post": posts, "view": np.eye(5, dtype=np.uint8)[posts]})
+    assert info["posts/left"].tolist() == (4 - posts).tolist()
+    for _ in range(4 - posts[0]):
+        *_, info = envs.step([1, 0])
+    assert (info["final_obs"][0]["sign"], info["final_obs"][0]["where"]["post"]) == ("the end!", 4)
+
+
+def test_a_dict_of_arrays_steps_into_buffers_whatever_the_order_of_its_entries(tmp_path):
+    as_array = (".text_bytes = SIGN_BYTES", ".space = {.dtype = 2, .ndim = 1, .shape = {8}}")
+    envs, twin = (make_vec(edited(SIGNPOST, tmp_path, as_array), 3) for _ in "ab")
+    envs.reset(seed=0), twin.reset(seed=0)
+    assert_same(envs.step([1, 0, 1], out=envs.allocate()), twin.step([1, 0, 1]))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (('"sign",', '"where",'), "the key 'where' twice"),
+        (('"where/view"', '"where/post"'), "the key 'post' twice"),
+        ((".ndim = 1", ".ndim = 9"), "its entry where/view needs choices"),
+        (("->entries = entries", "->entries = entries + 3"), "list of entries is empty"),
+    ],
+)
+def test_entries_that_make_no_dict_are_named(tmp_path, change, message):
+    with pytest.raises(ValueError, match=message):
+        edited(SIGNPOST, tmp_path, change)

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "atari/game.hpp"
-#include "atari/mt19937.hpp"
 #include "core/envs.hpp"
+#include "core/mt19937.hpp"
 #include "envs/atari/camera.hpp"
 #include "envs/atari/options.hpp"
 

@@ -130,7 +130,7 @@ class MujocoEnvs final : public Envs {
 
   void refresh(std::size_t env) override { flags_[env].has_poses = false; }
 
-  std::vector<std::string> take_warnings() override {
+  std::vector<AboutEnvs> take_warnings() override {
     const std::lock_guard lock(warnings_mutex_);
     return std::exchange(warnings_, {});
   }
@@ -162,8 +162,7 @@ class MujocoEnvs final : public Envs {
       keep(env, *bench);
     } catch (const std::exception& error) {
       bench->physics.clear();  // an error leaves MuJoCo's stack in use
-      throw std::runtime_error(name_of(env) + " failed: " + error.what() +
-                               "\nCall reset() before stepping again.");
+      throw EngineError(EngineError::kFailed, about(env, std::string(" failed: ") + error.what()));
     }
     write_observation(env, outputs);
     outputs.column<bool>(kWasReset)[env] = is_reset;
@@ -192,11 +191,11 @@ class MujocoEnvs final : public Envs {
   void warn(std::size_t env, const char* text) {
     if (std::exchange(flags_[env].has_warned, true)) return;
     const std::lock_guard lock(warnings_mutex_);
-    warnings_.push_back(name_of(env) + ": " + text);
+    warnings_.push_back(about(env, std::string(": ") + text));
   }
 
-  std::string name_of(std::size_t env) const {
-    return "env " + std::to_string(env) + " of " + name_;
+  AboutEnvs about(std::size_t env, const std::string& text) const {
+    return AboutEnvs::one(env, " of " + name_ + text);
   }
 
   const Library library_;
@@ -214,7 +213,7 @@ class MujocoEnvs final : public Envs {
   std::vector<Flags> flags_;
 
   std::mutex warnings_mutex_;
-  std::vector<std::string> warnings_;
+  std::vector<AboutEnvs> warnings_;
 };
 
 }  // namespace

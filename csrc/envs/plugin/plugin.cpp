@@ -6,6 +6,7 @@ namespace envbatch {
 namespace {
 
 constexpr double kMostBytes = 1 << 30;
+constexpr std::uint32_t kMostTextBytes = 1 << 16;
 constexpr Type kTypes[] = {type_of<float>(), type_of<double>(), type_of<std::uint8_t>(),
                            type_of<std::int32_t>(), type_of<std::int64_t>()};
 
@@ -26,7 +27,7 @@ void check_space(const std::string& name, const envbatch_space& space) {
 
 const envbatch_plugin& checked_plugin(std::uintptr_t address) {
   const auto& plugin = *reinterpret_cast<const envbatch_plugin*>(address);
-  require(plugin.version == ENVBATCH_PLUGIN_VERSION,
+  require(plugin.version >= 1 && plugin.version <= ENVBATCH_PLUGIN_VERSION,
           "it was built for plugin version " + std::to_string(plugin.version) +
               ", and this envbatch has version " + std::to_string(ENVBATCH_PLUGIN_VERSION));
   require(plugin.name, "its name is null");
@@ -44,7 +45,14 @@ envbatch_description describe_plugin(const envbatch_plugin& plugin,
   if (const char* problem = plugin.describe(parameters.data(), &description))
     require(false, problem);
   const envbatch_space& action = description.action;
-  check_space("its observation", description.observation);
+  const std::vector<envbatch_entry> entries = entries_of(description);
+  require(!entries.empty(), "its list of entries is empty");
+  for (const envbatch_entry& entry : entries) {
+    const std::string name =
+        description.entries ? std::string("its entry ") + entry.name : "its observation";
+    require(entry.text_bytes <= kMostTextBytes, name + " may have at most 65,536 text_bytes");
+    if (entry.text_bytes == 0) check_space(name, entry.space);
+  }
   check_space("its action", action);
   require(action.choices > 0 || (action.dtype == ENVBATCH_FLOAT32 && action.ndim == 1),
           "its action must be discrete, or float32 with one dimension");
@@ -61,9 +69,18 @@ std::vector<envbatch_parameter> parameters_of(const envbatch_plugin& plugin) {
   return parameters;
 }
 
-Column column_of(const char* name, const envbatch_space& space) {
-  if (space.choices > 0) return column<std::int64_t>(name);
-  return {name, kTypes[space.dtype], {space.shape, space.shape + space.ndim}};
+std::vector<envbatch_entry> entries_of(const envbatch_description& description) {
+  if (!description.entries) return {{"observation", description.observation, 0}};
+  std::vector<envbatch_entry> entries;
+  for (auto* next = description.entries; next->name; ++next) entries.push_back(*next);
+  return entries;
+}
+
+Column column_of(const envbatch_entry& entry) {
+  const envbatch_space& space = entry.space;
+  if (entry.text_bytes > 0) return text_column(entry.name, entry.text_bytes);
+  if (space.choices > 0) return column<std::int64_t>(entry.name);
+  return {entry.name, kTypes[space.dtype], {space.shape, space.shape + space.ndim}};
 }
 
 }  // namespace envbatch

@@ -16,6 +16,8 @@ envbatch_description describe_plugin(const envbatch_plugin& plugin,
                                      const std::vector<double>& parameters);
 
 std::vector<envbatch_parameter> parameters_of(const envbatch_plugin& plugin);
-Column column_of(const char* name, const envbatch_space& space);
+// An observation that is no Dict counts as one entry.
+std::vector<envbatch_entry> entries_of(const envbatch_description& description);
+Column column_of(const envbatch_entry& entry);
 
 }  // namespace envbatch

@@ -1,7 +1,6 @@
 // A plugin's envs for the batch, which hands them to it in ranges.
 #include <algorithm>
 #include <cstring>
-#include <stdexcept>
 
 #include "core/aligned.hpp"
 #include "envs/catalog.hpp"
@@ -27,7 +26,10 @@ class PluginEnvs final : public Envs {
       : plugin_(checked_plugin(setup.borrowed.at("plugin").at(0).address)),
         parameters_(setup.tables.at("parameters")),
         description_(describe_plugin(plugin_, parameters_)),
-        states_(description_.state_bytes * setup.size) {}
+        states_(description_.state_bytes * setup.size) {
+    for (const envbatch_entry& entry : entries_of(description_))
+      observations_.push_back(column_of(entry));
+  }
 
   Description describe() const override {
     const envbatch_space& action = description_.action;
@@ -36,10 +38,8 @@ class PluginEnvs final : public Envs {
       infos.push_back(column<double>(*name));
     return {action.choices > 0 ? ActionSpace::discrete(action.choices)
                                : ActionSpace::continuous(action.shape[0]),
-            {column_of("observation", description_.observation)},
-            infos,
-            /*reset_options=*/{},
-            description_.step_nanoseconds};
+            observations_, infos,
+            /*reset_options=*/{}, description_.step_nanoseconds};
   }
 
   void reset(EnvSet block, const double*, Pcg64* generators, Outputs outputs) override {
@@ -91,27 +91,27 @@ class PluginEnvs final : public Envs {
             states_.data(),
             reinterpret_cast<envbatch_random*>(generators),
             outputs.columns[0],
-            reinterpret_cast<double* const*>(outputs.columns + 1),
+            reinterpret_cast<double* const*>(outputs.columns + observations_.size()),
             nullptr,
             nullptr,
-            nullptr};
+            nullptr,
+            outputs.columns};
   }
 
   void call(envbatch_function* function, const envbatch_batch& batch, std::size_t begin,
             std::size_t end) const {
     const char* problem = function(&batch, begin, end);
     if (!problem) return;
-    const std::string last = std::to_string(end - 1);
-    const std::string envs =
-        end - begin == 1 ? "env " + last : "envs " + std::to_string(begin) + " to " + last;
-    throw std::runtime_error(std::string(plugin_.name) + " failed in " + envs + ": " + problem +
-                             "\nCall reset() before stepping again.");
+    throw EngineError(EngineError::kFailed,
+                      {begin, end - begin, std::string(plugin_.name) + " failed in ",
+                       std::string(": ") + problem});
   }
 
   const envbatch_plugin& plugin_;
   const std::vector<double> parameters_;
   const envbatch_description description_;
   AlignedVector<std::byte> states_;
+  std::vector<Column> observations_;
 };
 
 }  // namespace

@@ -13,10 +13,12 @@ from envbatch._backends.native.vector_env import NativeVectorEnv
 from envbatch._driver.policy import Extras, Policy, PolicyCaller
 from envbatch._driver.step import Rows, Step
 from envbatch._support.inputs import as_array, whole_number
+from envbatch._vector import infos
+from envbatch._vector.autoresets import Autoresets, autoreset_mode_of
 from envbatch._vector.contract import Envs, Seed
 from envbatch._vector.results import StepResult
 from envbatch._vector.space_tree import SpaceTree, holds_arrays
-from envbatch.wrappers._base import autoreset_mode_of, has_whole_contract, require_plain_results
+from envbatch.wrappers._base import has_whole_contract, require_plain_results
 from envbatch.wrappers._finals import read_finals
 
 _Callback = TypeVar("_Callback", bound=Callable[[Step], object])
@@ -25,10 +27,22 @@ Ids = NDArray[np.int64]
 
 
 class Driver:
-    """The first `run` resets the envs with `seed`, and later ones carry on from it.
+    """Plays a policy on any vector env, in any autoreset mode, and hands on each real step.
 
-    `carry` is a recurrent policy's state at the start of an episode: arrays or tensors, nested or
-    not, with a row for each env.
+    Args:
+        envs: The vector env.
+        seed: The first `run` resets the envs with it, and later ones carry on from there.
+        carry: A recurrent policy's state at the start of an episode: arrays or tensors, nested or
+            not, with a row for each env.
+
+    Example:
+        >>> import envbatch
+        >>> driver = envbatch.Driver(envbatch.make_vec("CartPole-v1", 4), seed=0)
+        >>> rewards = []
+        >>> _ = driver.on_step(lambda step: rewards.extend(step.reward))
+        >>> driver.run(lambda observations: [0] * 4, steps=12)
+        >>> len(rewards)
+        12
     """
 
     def __init__(self, envs: Envs, seed: Seed = None, *, carry: Any = None) -> None:
@@ -39,6 +53,7 @@ class Driver:
         self._observed = _Leaves(envs.single_observation_space, "The observations")
         self._acted = _Leaves(envs.single_action_space, "The actions")
         self._caller = PolicyCaller(envs.single_action_space, envs.num_envs, carry)
+        self._autoresets = Autoresets(envs)
         self._callbacks: list[Callable[[Step], object]] = []
         # If so, they need copies of the actions, as a policy may reuse its array.
         self._steps_are_kept = False
@@ -65,8 +80,7 @@ class Driver:
         self._observations = None
         observations = self._observed.copy(self.envs.reset(seed=seed)[0])
         self._is_first = np.ones(self.envs.num_envs, bool)
-        # Whose next step only resets it.
-        self._is_autoreset = np.zeros(self.envs.num_envs, bool)
+        self._autoresets.note_reset()
         self._seed, self._observations, self._turns = None, observations, self._everyone
 
     def run(self, policy: Policy, steps: int | None = None, episodes: int | None = None) -> None:
@@ -90,25 +104,27 @@ class Driver:
         while not is_done():
             self._step_together(policy)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_autoresets" not in state:  # the first release's pickles
+            self._autoresets, self._turns = Autoresets(self.envs), self._everyone
+            self._autoresets.is_due[:] = vars(self).pop("_is_filler", False)
+
     def _state(self) -> dict[str, NDArray[Any]]:
         """With the envs' snapshots, what a driver without a carry needs to go on."""
         leaves = {f"observation{n}": leaf for n, leaf in enumerate(self._observations or ())}
         # Stored checkpoints have these names.
-        marks = {"is_first": self._is_first, "is_filler": self._is_autoreset}
+        marks = {"is_first": self._is_first, "is_filler": self._autoresets.is_due.copy()}
         return {**marks, "turns": self._turns, **leaves}
 
     def _restore(self, state: dict[str, NDArray[Any]]) -> None:
-        self._is_first, self._is_autoreset = state["is_first"], state["is_filler"]
+        self._is_first, self._autoresets.is_due[:] = state["is_first"], state["is_filler"]
         self._turns = state.get("turns", self._everyone)
         count = sum(name.startswith("observation") for name in state)
         self._observations = [state[f"observation{n}"] for n in range(count)]
 
     def _step_together(self, policy: Policy) -> None:
-        observations, is_first, is_autoreset = (
-            self._observations,
-            self._is_first,
-            self._is_autoreset,
-        )
+        observations, is_first = self._observations, self._is_first
         assert observations is not None
         actions, extras = self._act(policy, self._everyone, observations, is_first)
         # If anything interrupts the envs, the next run starts afresh.
@@ -117,10 +133,11 @@ class Driver:
         step, following = self._step_of(
             result, self._everyone, observations, actions, extras, is_first
         )
+        is_autoreset = self._autoresets.note_step(result[2], result[3])
         if self._mode is AutoresetMode.DISABLED and step.is_last.any():
             firsts, _ = self.envs.reset(options={"reset_mask": step.is_last.copy()})
             following = self._observed.replaced(following, step.is_last, firsts, step.is_last)
-        self._is_first, self._is_autoreset = self._marks_after(step, is_autoreset)
+        self._is_first = self._autoresets.starting(is_autoreset, step.is_last)
         self._observations = following
         self._publish(step, is_autoreset)
 
@@ -142,11 +159,12 @@ class Driver:
                 break
             result = self.envs.recv()
             ids = result[4]["env_id"].astype(np.int64)
-            seen, is_autoreset = [leaf[ids] for leaf in observations], self._is_autoreset[ids]
+            seen = [leaf[ids] for leaf in observations]
             step, following = self._step_of(result, ids, seen, *sent.take(ids), self._is_first[ids])
             for leaf, rows in zip(observations, following, strict=True):
                 leaf[ids] = rows
-            self._is_first[ids], self._is_autoreset[ids] = self._marks_after(step, is_autoreset)
+            is_autoreset = self._autoresets.note_step(result[2], result[3], ids)
+            self._is_first[ids] = self._autoresets.starting(is_autoreset, step.is_last, ids)
             idle, in_flight = np.concatenate([idle, ids]), in_flight - len(ids)
             self._publish(step, is_autoreset)
         self._observations, self._turns = observations, idle
@@ -189,14 +207,6 @@ class Driver:
         )
         return step, following
 
-    def _marks_after(
-        self, step: Step, is_autoreset: NDArray[np.bool_]
-    ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """Which envs' next steps are first, and which only reset them."""
-        if self._mode is AutoresetMode.NEXT_STEP:
-            return is_autoreset, step.is_last.copy()
-        return step.is_last.copy(), is_autoreset
-
     def _publish(self, step: Step, is_autoreset: NDArray[np.bool_]) -> None:
         size = len(is_autoreset) - int(np.count_nonzero(is_autoreset))
         self.steps += size
@@ -210,9 +220,9 @@ class Driver:
         if name.endswith("observation") or name == "action":
             leaves = self._acted if name == "action" else self._observed
             return leaves.nest([leaf.take(rows, axis=0) for leaf in leaves.of(value)])
-        if isinstance(value, dict):
-            return {key: self._take("", each, rows) for key, each in value.items()}
-        return value[rows] if isinstance(value, np.ndarray) and value.ndim else value
+        if name == "extras":
+            return {key: each[rows] for key, each in value.items()}
+        return infos.take(value, rows) if name == "info" else value[rows]
 
 
 def _limit(name: str, count: int | None) -> float:

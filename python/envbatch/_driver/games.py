@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from envbatch._vector.traits import traits_of
+
 
 def keeps_scores(envs: Any) -> bool:
-    return getattr(envs.unwrapped, "_scoring", None) is not None
+    return traits_of(envs).scoring is not None
 
 
 def finished_scores(

@@ -14,20 +14,37 @@ Take = Callable[[str, Any, Rows], Any]
 
 @dataclass(kw_only=True, eq=False)
 class Step:
-    """A real transition of each of some envs. Every array has a row for each of them."""
+    """A real transition of each of some envs. Every array has a row for each of them.
+
+    Args:
+        env_id: Which env each row is for.
+        observation: What the policy saw.
+        action: What it chose.
+        reward: What the action earned.
+        next_observation: What the action led to: at the end of an episode, its final observation.
+        is_first: Whether this is the first step of an episode.
+        is_last: Whether the episode terminated or was truncated.
+        is_terminal: Whether it terminated.
+        extras: The policy's other outputs, by name.
+        info: The envs' info.
+
+    Example:
+        >>> import envbatch
+        >>> driver = envbatch.Driver(envbatch.make_vec("CartPole-v1", 2), seed=0)
+        >>> _ = driver.on_step(lambda step: print(step.env_id, step.is_first))
+        >>> driver.run(lambda observations: [0, 1], steps=2)
+        [0 1] [ True  True]
+    """
 
     env_id: NDArray[np.int64]
     observation: Any
     action: Any
     reward: NDArray[np.float64]
     next_observation: Any
-    """What the action led to: at the end of an episode, its final observation."""
     is_first: NDArray[np.bool_]
     is_last: NDArray[np.bool_]
-    """Terminated or truncated."""
     is_terminal: NDArray[np.bool_]
     extras: dict[str, NDArray[Any]] = field(default_factory=dict)
-    """The policy's other outputs."""
     info: dict[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:

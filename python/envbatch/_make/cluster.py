@@ -8,8 +8,7 @@ from typing import Any
 from gymnasium.envs.registration import EnvSpec, VectorizeMode
 
 from envbatch._backends.remote.registry import portable
-from envbatch._families.atari.games import is_atari
-from envbatch._make.native import can_be_native
+from envbatch._make.native import can_be_native, native_specs
 from envbatch._make.request import Request
 from envbatch._support.extras import require_extra
 from envbatch._support.inputs import seconds, true_or_false, whole_number
@@ -28,7 +27,8 @@ _DEFAULTS: dict[str, Any] = {
 
 
 def make_ray_envs(make_vec: MakeVec, request: Request) -> PoolVectorEnv:
-    if request.vectorization is VectorizeMode.VECTOR_ENTRY_POINT and not is_atari(request.spec):
+    is_its_own = request.vectorization is VectorizeMode.VECTOR_ENTRY_POINT
+    if is_its_own and not request.family.follows_vector_entry_point:
         raise ValueError("backend='ray' cannot split an env's own vector entry point.")
     require_extra("ray", "ray")
     from envbatch._backends.cluster.actors import Options
@@ -83,8 +83,7 @@ def make_ray_envs(make_vec: MakeVec, request: Request) -> PoolVectorEnv:
         **shared,
     )
     envs = RayVectorEnv(make_pool, settings, options, remake)
-    # An Atari batch's spec would have to name its preset, which only the actors have settled.
-    envs.spec = request.vector_spec() if request.is_uniform and not is_atari(request.spec) else None
+    request.label(envs, native_specs(request) if is_native else request.vector_specs())
     return envs
 
 

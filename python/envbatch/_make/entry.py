@@ -89,7 +89,7 @@ def make_vec(
                 raise
             reason = str(refusal)
 
-    if preset is not None and str(preset).lower() != "raw":
+    if not request.family.is_plain(preset):
         raise ValueError(f"preset={preset!r} needs the native backend, but: {reason}")
     has_no_other_way = request.spec.entry_point is None and request.vectorization is None
     if request.vectorization is VectorizeMode.VECTOR_ENTRY_POINT or has_no_other_way:

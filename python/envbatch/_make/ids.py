@@ -3,22 +3,15 @@
 import dataclasses
 import difflib
 import importlib
-import re
 from collections.abc import Sequence
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_id, parse_env_id
 
-from envbatch import _core
-from envbatch._support.extras import import_ale
+from envbatch._families import FAMILIES
+from envbatch._support.specs import original_specs
 
 EnvId = str | EnvSpec
-NAMESPACE = "envbatch"
-
-
-def original_specs() -> list[EnvSpec]:
-    """All but our own second names for them."""
-    return [spec for spec in gymnasium.registry.values() if spec.namespace != NAMESPACE]
 
 
 def find_specs(ids: EnvId | Sequence[EnvId]) -> list[EnvSpec]:
@@ -36,8 +29,8 @@ def find_spec(env_id: EnvId) -> EnvSpec:
         raise TypeError(f"An env id is a string or an EnvSpec, not {env_id!r}.")
 
     module, _, name = env_id.strip().rpartition(":")
-    if module.partition(".")[0] == "ale_py" or _is_unregistered_atari(name):
-        import_ale()
+    for family in FAMILIES:
+        family.register_for(module, name)
     if module:
         importlib.import_module(module)
     name = _registered_spelling(name)
@@ -60,13 +53,6 @@ def _original(spec: EnvSpec) -> EnvSpec:
     if arguments.get("vectorization_mode") == "vector_entry_point":
         del arguments["vectorization_mode"]
     return dataclasses.replace(original, kwargs=arguments)
-
-
-def _is_unregistered_atari(name: str) -> bool:
-    if name in gymnasium.registry:
-        return False
-    game = re.sub(r"(noframeskip)?(-v\d+)?$", "", name.lower())
-    return game.startswith("ale/") or game in (rom.replace("_", "") for rom in _core.atari_games())
 
 
 def _registered_spelling(name: str) -> str:

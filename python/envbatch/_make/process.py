@@ -42,7 +42,7 @@ def make_process_envs(request: Request) -> ProcessVectorEnv:
         arguments["num_workers"] = workers
     env_fns = [makers[env % len(makers)] for env in range(settings.num_envs)]
     envs = ProcessVectorEnv(env_fns, **arguments)
-    envs.spec = request.vector_spec() if request.is_uniform else None
+    request.label(envs, request.vector_specs())
     return envs
 
 

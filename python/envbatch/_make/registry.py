@@ -7,22 +7,23 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
-from envbatch import _core
+from envbatch._families import FAMILIES
 from envbatch._make.entry import make_vec
-from envbatch._make.ids import NAMESPACE, find_spec
+from envbatch._make.ids import find_spec
+from envbatch._support.specs import NAMESPACE
 
 # Stored specs have this name for the module.
 _MODULE = "envbatch._registry"
 
 
 def register_all() -> None:
-    """Gymnasium's ids that have no namespace, and ALE/Pong-v5 as envbatch/Pong-v5."""
+    """Gymnasium's ids that have no namespace, and the families' second names for theirs."""
     for spec in list(gymnasium.registry.values()):
         if spec.namespace is None and isinstance(spec.entry_point, str):
             _register(spec, spec.id, spec.id)
-    for game in _core.atari_games():
-        name = f"{game.title().replace('_', '')}-v5"
-        _register(EnvSpec(name, f"{_MODULE}:one/ALE/{name}"), name, f"ALE/{name}")
+    for family in FAMILIES:
+        for name, original in family.second_names().items():
+            _register(EnvSpec(name, f"{_MODULE}:one/{original}"), name, original)
 
 
 def _register(spec: EnvSpec, name: str, original: str) -> None:

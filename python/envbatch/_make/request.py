@@ -9,9 +9,12 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec, VectorizeMode
 from gymnasium.vector import AutoresetMode
 
-from envbatch._families.atari import games as atari
-from envbatch._make.ids import NAMESPACE, EnvId, find_specs
+from envbatch._families import family_of
+from envbatch._families.family import Family, Order
+from envbatch._make.ids import EnvId, find_specs
 from envbatch._support.inputs import one_of, true_or_false, whole_number
+from envbatch._support.specs import NAMESPACE
+from envbatch._vector.contract import PoolVectorEnv
 from envbatch._vector.settings import AUTORESET_MODES, Settings
 
 Wrappers = Sequence[Callable[[gymnasium.Env[Any, Any]], gymnasium.Env[Any, Any]]]
@@ -24,20 +27,12 @@ _VECTORIZATION_MODES = {mode.value: mode for mode in VectorizeMode}
 
 
 @dataclasses.dataclass(frozen=True)
-class Request:
-    # As the ids give them.
-    found: list[EnvSpec]
-    # The first of those, with all of the env's arguments and none of the batch's.
-    spec: EnvSpec
-    settings: Settings
+class Request(Order):
+    family: Family
     backend: str
     num_workers: int | None
-    preset: str | None
-    # None if it was left out.
-    vectorization: VectorizeMode | None
     vector_kwargs: dict[str, Any]
     wrappers: Wrappers | None
-    env_kwargs: dict[str, Any]
 
     @property
     def is_uniform(self) -> bool:
@@ -47,13 +42,17 @@ class Request:
         """Each with all of its env's arguments."""
         return [self.spec, *(_with_arguments(other, self.env_kwargs) for other in self.found[1:])]
 
-    def vector_spec(self) -> EnvSpec:
-        """A spec from which either library's make_vec makes these envs again."""
-        spec, settings, vector_kwargs = (
-            copying.deepcopy(self.spec),
-            self.settings,
-            self.vector_kwargs,
-        )
+    def label(self, envs: PoolVectorEnv, specs: list[EnvSpec]) -> None:
+        """Tells the envs how they were made, given their `vector_specs`."""
+        envs.spec = specs[0] if self.is_uniform else None
+        envs._specs, envs._exact = specs, self.settings.exact
+
+    def vector_specs(self) -> list[EnvSpec]:
+        """For each id, a spec from which either library's make_vec makes such a batch of it."""
+        return [self._vector_spec(copying.deepcopy(spec)) for spec in self.specs()]
+
+    def _vector_spec(self, spec: EnvSpec) -> EnvSpec:
+        settings, vector_kwargs = self.settings, self.vector_kwargs
         if settings.autoreset_mode is not AutoresetMode.NEXT_STEP:
             vector_kwargs = {"autoreset_mode": settings.autoreset_mode, **vector_kwargs}
         if settings.num_envs != 1:
@@ -81,11 +80,12 @@ def read_request(
     mode = given["vectorization_mode"]
     vectorization = one_of("vectorization_mode", mode, _VECTORIZATION_MODES) if mode else None
     backend = one_of("backend", given["backend"], BACKENDS)
-    if preset is not None and not atari.is_atari(spec):
+    if preset is not None and not family_of(spec).has_presets:
         raise ValueError(f"preset={preset!r} is for Atari games, and {spec.id} is not one.")
     if backend == "process" and settings.num_threads is not None:
         raise ValueError("backend='process' takes num_workers, not num_threads.")
     return Request(
+        family=family_of(spec),
         found=found,
         spec=spec,
         settings=settings,
@@ -113,8 +113,8 @@ def _joined(
     # A batch that Gymnasium made from an `envbatch/<id>` has our keywords in its spec too.
     if is_ours := getattr(id, "namespace", None) == NAMESPACE:
         given |= take("backend", "copy", "exact", "num_workers")
-    if is_ours or atari.is_atari(spec):
-        # ale-py's vector env has these three in its spec, and takes 0 for the last two's defaults.
+    if is_ours or family_of(spec).follows_vector_entry_point:
+        # Such a vector env has these three in its spec, and takes 0 for the last two's defaults.
         given |= take("autoreset_mode", "num_threads", "batch_size")
         given |= {name: given[name] or None for name in ("num_threads", "batch_size")}
     return given

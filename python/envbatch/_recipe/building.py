@@ -9,8 +9,9 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
+from envbatch._families import FAMILIES, family_of
 from envbatch._make.entry import make_vec
-from envbatch._recipe import family_facts, ids, known_wrappers, statistics
+from envbatch._recipe import ids, known_wrappers, statistics
 from envbatch._recipe.recipe import EnvRecipe, Recipe, WrapperRecipe
 from envbatch._recipe.values import decoded, names_without_data
 
@@ -62,7 +63,7 @@ def make_in_gymnasium(recipe: Recipe, num_envs: int) -> Any | None:
     require_rebuildable(recipe, "Make them yourself.")
     env = recipe.envs[0]
     spec = ids.find_stored(env.id)
-    keywords = family_facts.in_gymnasium(spec, env.preset, _arguments_of(env))
+    keywords = family_of(spec).in_gymnasium(spec, env.preset, _arguments_of(env))
     needs_ours = any(each.short_name in _NEED_OUR_ENVS for each in recipe.vector_wrappers)
     if keywords is None or needs_ours or len(recipe.envs) > 1:
         return None
@@ -83,7 +84,7 @@ def _obstacles_to_env(env: EnvRecipe) -> Iterator[str]:
     for name, value in env.arguments.items():
         if name in inspect.signature(make_vec).parameters:
             yield f"{name} is an argument of make_vec, and not of {env.id}"
-        if name in family_facts.ARGUMENTS_THAT_RUN_CODE:
+        if any(name in family.arguments_that_run_code for family in FAMILIES):
             yield f"the argument {name} would load code"
         yield from (f"{name} is {each}, which is not data" for each in names_without_data(value))
     for wrapper in env.wrappers:
@@ -116,9 +117,9 @@ def _arguments_of(env: EnvRecipe) -> dict[str, Any]:
 
 def _spec_with_arguments(env: EnvRecipe) -> EnvSpec:
     spec, arguments = ids.find_stored(env.id), _arguments_of(env)
-    if env.preset not in (None, "raw") and family_facts.has_presets(spec):
+    if env.preset not in (None, "raw") and family_of(spec).has_presets:
         # A spec that names its preset has the last word on every argument that it holds.
-        usual = family_facts.usual_arguments(spec, env.preset)
+        usual = family_of(spec).usual_arguments(spec, env.preset)
         arguments = {name: usual[name] for name in [*spec.kwargs, "preset"]} | arguments
     return dataclasses.replace(spec, kwargs=spec.kwargs | arguments)
 

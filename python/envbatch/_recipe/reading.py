@@ -11,8 +11,9 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec, WrapperSpec
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorWrapper
 
+from envbatch._families import family_of
 from envbatch._make.ids import find_spec
-from envbatch._recipe import family_facts, ids, known_wrappers, statistics
+from envbatch._recipe import ids, known_wrappers, statistics
 from envbatch._recipe.recipe import NO_LIMIT, EnvRecipe, Recipe, WrapperRecipe
 from envbatch._recipe.values import encoded
 from envbatch._vector.contract import PoolVectorEnv
@@ -138,11 +139,11 @@ def _arguments_in(wrapper: Any) -> dict[str, Any] | None:
 def _env_of(spec: EnvSpec) -> EnvRecipe:
     spec = find_spec(spec)
     original, given = ids.registered(spec.id), dict(spec.kwargs)
-    left_out = [*_OF_ANY_BATCH, *["preset"] * family_facts.has_presets(spec)]
+    left_out = [*_OF_ANY_BATCH, *["preset"] * family_of(spec).has_presets]
     if given.get("vectorization_mode") == "vector_entry_point":
         left_out += _OF_A_VECTOR_ENTRY_POINT
-    preset = family_facts.preset_in(spec)
-    usual = {} if original is None else family_facts.usual_arguments(original, preset)
+    preset = family_of(spec).preset_in(spec)
+    usual = {} if original is None else family_of(original).usual_arguments(original, preset)
     arguments = {
         name: encoded(value)
         for name, value in given.items()

@@ -8,7 +8,8 @@ from typing import Any
 
 from gymnasium.envs.registration import EnvSpec
 
-from envbatch._recipe import family_facts, ids, statistics
+from envbatch._families import family_of
+from envbatch._recipe import ids, statistics
 from envbatch._recipe.statistics import Statistics
 from envbatch._support.inputs import one_of, true_or_false
 from envbatch._support.keys import as_count, known_keys
@@ -97,7 +98,7 @@ class EnvRecipe:
         return EnvRecipe(
             spec.id,
             self.arguments if is_alike else {},
-            self.preset if family_facts.has_presets(spec) else None,
+            self.preset if family_of(spec).has_presets else None,
             self.max_episode_steps if has_own_limit else None,
             self.wrappers,
         )

@@ -1,6 +1,7 @@
 """The envs on which a trained agent is scored."""
 
-from envbatch._recipe import family_facts, ids
+from envbatch._families import family_of
+from envbatch._recipe import ids
 from envbatch._recipe.recipe import Recipe, WrapperRecipe
 
 _CHANGE_ONLY_REWARDS = (
@@ -31,7 +32,7 @@ def for_scoring(recipe: Recipe) -> tuple[Recipe, list[str]]:
     if all(env.wrappers == inner for env in recipe.envs):
         scored = scored.with_each(wrappers=kept(inner))
     if recipe.envs and (spec := ids.registered(recipe.envs[0].id)):
-        scored = scored.with_arguments(family_facts.for_true_scores(spec))
+        scored = scored.with_arguments(dict(family_of(spec).true_score_arguments))
     return scored, [each.short_name for each in left_out]
 
 
@@ -41,9 +42,10 @@ def hides_scores(recipe: Recipe) -> bool:
         return False
     env = recipe.envs[0]
     is_reshaped = any(map(_changes_only_rewards, [*env.wrappers, *recipe.vector_wrappers]))
-    return family_facts.hides_scores(spec, env.preset, env.arguments) or (
-        is_reshaped and family_facts.has_presets(spec)
-    )
+    family = family_of(spec)
+    given = family.usual_arguments(spec, env.preset) | dict(env.arguments)
+    wanted = family.true_score_arguments
+    return any(is_reshaped or given.get(name, each) != each for name, each in wanted.items())
 
 
 def _changes_only_rewards(wrapper: WrapperRecipe) -> bool:

@@ -17,8 +17,7 @@ _CGROUPS = Path("/sys/fs/cgroup")
 
 def usable_cpus() -> int:
     """The CPUs in the affinity mask, or fewer if a container's quota says so."""
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    limits = [cpus or 1]
+    limits = [len(allowed_cpus()) or os.cpu_count() or 1]
     for folder in _cgroup_folders("cpu"):
         quota = _words(folder / "cpu.max") or [
             *_words(folder / "cpu.cfs_quota_us"),
@@ -27,6 +26,11 @@ def usable_cpus() -> int:
         if quota and quota[0].isdigit():
             limits.append(math.ceil(int(quota[0]) / int(quota[1])))
     return min(limits)
+
+
+def allowed_cpus() -> set[int]:
+    """This thread's affinity mask, and the CPUs that OpenMP took from it by binding it to one."""
+    return set(_core.allowed_cpus())
 
 
 def require_memory(env_name: str, num_envs: int, bytes_each: int) -> None:
@@ -90,9 +94,25 @@ def _cgroup_folders(controller: str) -> Iterator[Path]:
     for line in _text(_PROC / "self/cgroup").splitlines():
         _, controllers, group = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
-            relative = Path(group.lstrip("/"))
-            for level in (relative, *relative.parents):
-                yield _CGROUPS / controllers / level
+            for mount, root in _cgroup_mounts(controller if controllers else None):
+                is_below = Path(group).is_relative_to(root)
+                relative = Path(group).relative_to(root) if is_below else Path()
+                yield from (mount / level for level in (relative, *relative.parents))
+
+
+def _cgroup_mounts(controller: str | None) -> set[tuple[Path, Path]]:
+    """Where a v1 controller's groups are, or v2's, and which group each place starts at.
+
+    A folder that serves several controllers may name them in any order.
+    """
+    usual = [_CGROUPS] if controller is None else _CGROUPS.glob("*")
+    mounts = {(path, Path("/")) for path in usual if controller in (None, *path.name.split(","))}
+    for line in _text(_PROC / "self/mountinfo").splitlines():
+        words = line.split()
+        kind, options = words[words.index("-", 6) + 1], words[-1].split(",")
+        if kind == "cgroup2" if controller is None else kind == "cgroup" and controller in options:
+            mounts.add((Path(words[4]), Path(words[3])))
+    return mounts
 
 
 def _words(path: Path) -> list[str]:
@@ -101,6 +121,6 @@ def _words(path: Path) -> list[str]:
 
 def _text(path: Path) -> str:
     try:
-        return path.read_text()
+        return path.read_text(errors="surrogateescape")
     except OSError:
         return ""

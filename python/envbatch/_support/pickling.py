@@ -6,10 +6,15 @@ from typing import Any
 
 def by_value(value: Any) -> bytes:
     """Other processes cannot import a script's own functions and classes, so those go by value."""
-    import cloudpickle  # here, so that importing envbatch stays light
-
-    pickled: bytes = cloudpickle.dumps(value)
+    pickled: bytes = script_objects().dumps(value)
     return pickled
+
+
+def script_objects() -> Any:
+    """The module, which loads cloudpickle, so that importing envbatch need not."""
+    from envbatch._support import script_objects
+
+    return script_objects
 
 
 def by_name(value: Any) -> bytes:

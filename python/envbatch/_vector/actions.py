@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from envbatch._support.inputs import without_tensors
+from envbatch._vector.errors import InvalidAction, InvalidActionType, about_env
 from envbatch._vector.selection import EnvIds
 from envbatch._vector.space_tree import SpaceTree, bounds_of, holds_arrays
 
@@ -66,11 +67,11 @@ class ActionFormat:
             raise self.refusal(array, env_ids)
         return self.pack(array, env_ids)
 
-    def refusal(self, actions: Any, env_ids: EnvIds = None) -> ValueError:
+    def refusal(self, actions: Any, env_ids: EnvIds = None) -> Exception:
         """The error for the first action that is out of range, fractional or NaN."""
         array = np.asarray(without_tensors(actions))
         row = int(self._is_wrong(array).reshape(len(array), -1).any(axis=1).argmax())
-        return ValueError(self._complaint(row, array[row], env_ids))
+        return self._complaint(row, array[row], env_ids)
 
     def _is_wrong(self, array: NDArray[Any]) -> Any:
         if self._bounds is None:
@@ -85,7 +86,7 @@ class ActionFormat:
         except ValueError:
             for row, action in enumerate(actions[: shape[0]]):
                 if np.shape(action) != self._row_shape:
-                    raise ValueError(self._complaint(row, action, env_ids)) from None
+                    raise self._complaint(row, action, env_ids) from None
             raise self._wrong_shape(shape, "rows of unequal length") from None
 
         if array.shape != shape:
@@ -98,28 +99,29 @@ class ActionFormat:
 
         for index, value in np.ndenumerate(np.asarray(actions, object)):
             if not isinstance(value, numbers.Real):
-                raise TypeError(self._complaint(index[0], repr(value), env_ids))
+                raise self._complaint(index[0], repr(value), env_ids, InvalidActionType)
             if isinstance(value, int) and abs(value) > sys.float_info.max:
-                raise ValueError(self._complaint(index[0], "beyond 1e308", env_ids))
+                raise self._complaint(index[0], "beyond 1e308", env_ids)
         return array.astype(np.float64)
 
     def _wrong_shape(self, shape: tuple[int, ...], found: str) -> ValueError:
-        return ValueError(
+        return InvalidAction(
             f"{self._env_name} takes actions of shape {shape}, one for each env that is stepped, "
             f"but got {found}. No env was stepped."
         )
 
-    def _complaint(self, row: int, action: Any, env_ids: EnvIds) -> str:
+    def _complaint(
+        self, row: int, action: Any, env_ids: EnvIds, kind: type[Exception] = InvalidAction
+    ) -> Exception:
         if self._bounds is None:
             allowed = f"numbers in an array of shape {self._row_shape}"
         elif not self._row_shape and self._bounds == (0, 1):
             allowed = "0 or 1"
         else:
             allowed = f"integers from {self._bounds[0]} to {self._bounds[1]}"
-        return (
-            f"env {row if env_ids is None else env_ids[row]} got action {action}, but "
-            f"{self._env_name} takes {allowed}. No env was stepped."
-        )
+        env = row if env_ids is None else int(env_ids[row])
+        problem = f" got action {action}, but {self._env_name} takes {allowed}. No env was stepped."
+        return about_env(kind, env, problem)
 
 
 class NestedActionFormat:

@@ -2,20 +2,37 @@
 
 import itertools
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from envbatch._support.inputs import is_tensor
+from envbatch._vector.results import StepResult
 from envbatch._vector.space_tree import SpaceTree, holds_arrays
 
 
 class Buffers(NamedTuple):
-    """Arrays or CPU tensors for `step` to write into. `envs.allocate()` makes a set."""
+    """Arrays or CPU tensors for `step` to write into. `envs.allocate()` makes a set.
+
+    Args:
+        observations: Nested as the observation space is, if that is a Tuple or a Dict.
+        rewards: A number for each env, in the dtype that `step` gives.
+        terminated: A bool for each env.
+        truncated: A bool for each env.
+
+    Example:
+        >>> import envbatch
+        >>> envs = envbatch.make_vec("CartPole-v1", 2)
+        >>> _ = envs.reset(seed=0)
+        >>> buffers = envs.allocate()
+        >>> _ = envs.step([0, 1], out=buffers)
+        >>> buffers.rewards.tolist()
+        [1.0, 1.0]
+    """
 
     observations: Any
-    """Nested as the observation space is, if that is a Tuple or a Dict."""
     rewards: Any
     terminated: Any
     truncated: Any
@@ -49,6 +66,18 @@ class BufferFormat:
             np.zeros(shape, dtype) for _, dtype, shape in self._layouts
         )
         return Buffers(self._tree.nest(parts), rewards, terminated, truncated)
+
+    def step_into(
+        self, out: Any, step: Callable[[Any, list[NDArray[Any]]], StepResult], actions: Any
+    ) -> StepResult:
+        """Checks the buffers before any env moves. `step` may write into their arrays itself."""
+        arrays = self.arrays_of(out)
+        observations, rewards, terminated, truncated, info = step(actions, arrays)
+        results = rewards, terminated, truncated, *self._tree.flatten(observations, "")
+        for array, result in zip(arrays, results, strict=True):
+            if array is not result:
+                array[...] = result
+        return out[0], out[1], out[2], out[3], info
 
     def arrays_of(self, out: Any) -> list[NDArray[Any]]:
         """Checked NumPy views of the caller's memory."""

@@ -5,12 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import VectorEnv
+from numpy.typing import NDArray
 
 from envbatch._vector.buffers import BufferFormat, Buffers
 from envbatch._vector.results import Info, StepResult
-from envbatch._vector.scores import Scoring
-from envbatch._vector.selection import checked_env_ids, reset_mask
+from envbatch._vector.seeds import Seeds
+from envbatch._vector.selection import EnvIds, checked_env_ids, reset_mask, to_restore
+from envbatch._vector.traits import Traits
 
 Envs = VectorEnv[Any, Any, Any]
 Seed = int | Sequence[int | None] | None
@@ -20,24 +23,32 @@ _Self = TypeVar("_Self", bound="PoolVectorEnv")
 
 
 class PoolVectorEnv(VectorEnv[Any, Any, Any], abc.ABC):
-    """The contract of `SyncVectorEnv`, with buffers, first-ready stepping and snapshots."""
+    """The contract of `SyncVectorEnv`, with buffers, first-ready stepping and snapshots.
+
+    `make_vec` returns one of its subclasses. The public methods check their arguments, and a
+    backend supplies only the private ones that move its envs.
+
+    Example:
+        >>> import envbatch
+        >>> with envbatch.make_vec("CartPole-v1", 4) as envs:
+        ...     observations, info = envs.reset(seed=0)
+        ...     envs.step([0, 1, 0, 1])[1].tolist()
+        [1.0, 1.0, 1.0, 1.0]
+    """
 
     backend: str
     _batch_size: int
     _buffers: BufferFormat
-    # Whether its snapshots need `allow_pickle`.
-    _has_pickles = False
-    # Of an Atari batch: the first game's arguments, whose preprocessing all the games share.
-    _atari_game: Mapping[str, Any] | None = None
-    # Of games that keep a score of their own, which `_scores` gives.
-    _scoring: Scoring | None = None
+    _traits: Traits
+    # From `make_vec`: for each of its ids, the spec of a batch of that id alone; and its `exact`.
+    _specs: list[EnvSpec]
+    _exact: bool
 
     @property
     def batch_size(self) -> int:
         """How many envs `recv` returns."""
         return self._batch_size
 
-    @abc.abstractmethod
     def reset(
         self, *, seed: Seed = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Any, Info]:
@@ -45,6 +56,9 @@ class PoolVectorEnv(VectorEnv[Any, Any, Any], abc.ABC):
 
         An integer seed gives env `i` the seed `seed + i`.
         """
+        mask = reset_mask(options, self.num_envs)
+        seeds = self._traits.seeds_of(seed, self.num_envs, mask)
+        return self._reset(seeds, _without_mask(options), mask)
 
     @abc.abstractmethod
     def step(self, actions: Any, out: Buffers | None = None) -> StepResult:
@@ -54,26 +68,34 @@ class PoolVectorEnv(VectorEnv[Any, Any, Any], abc.ABC):
         """A new set of arrays for `step(actions, out=...)`."""
         return self._buffers.allocate()
 
-    @abc.abstractmethod
     def async_reset(self, *, seed: Seed = None, options: Mapping[str, Any] | None = None) -> None:
         """Start to reset every env, for `recv` to return. Discards work in flight."""
+        if reset_mask(options, self.num_envs) is not None:
+            raise ValueError("async_reset resets every env; reset() takes a reset_mask.")
+        self._async_reset(self._traits.seeds_of(seed, self.num_envs, None), _without_mask(options))
 
-    @abc.abstractmethod
     def send(self, actions: Any, env_ids: Any = None) -> None:
         """Start to step the given envs, or all of them, for `recv` to return."""
+        self._send(actions, checked_env_ids(env_ids, self.num_envs))
 
-    @abc.abstractmethod
     def recv(self) -> StepResult:
         """Wait for the first `batch_size` envs to finish, or for all if fewer are in flight.
 
         Returns what `step` does, with a row for each env in `info["env_id"]`.
         """
+        env_ids, result = self._recv()
+        info = result[4]
+        info["env_id"] = env_ids
+        if not self._traits.has_dense_infos:
+            info["_env_id"] = np.ones(len(env_ids), bool)
+        elif "final_info" in info:
+            info["final_info"]["env_id"] = env_ids.copy()
+        return result
 
-    @abc.abstractmethod
     def snapshot(self, env_ids: Any = None) -> list[bytes]:
         """The whole state of each of the given envs, or of all."""
+        return self._snapshot(checked_env_ids(env_ids, self.num_envs))
 
-    @abc.abstractmethod
     def restore(
         self, snapshots: Iterable[bytes], env_ids: Any = None, *, allow_pickle: bool = False
     ) -> None:
@@ -81,6 +103,7 @@ class PoolVectorEnv(VectorEnv[Any, Any, Any], abc.ABC):
 
         The snapshots of Python envs are pickles, which can run code, and need `allow_pickle`.
         """
+        self._restore(*to_restore(snapshots, env_ids, self.num_envs), allow_pickle)
 
     def call(self, name: str, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Each env's result of a method of the Gymnasium env, or its value of an attribute."""
@@ -105,6 +128,26 @@ class PoolVectorEnv(VectorEnv[Any, Any, Any], abc.ABC):
     ) -> tuple[Any, ...]:
         ids = checked_env_ids(env_ids, self.num_envs)
         return self._call(range(self.num_envs) if ids is None else ids.tolist(), name, args, kwargs)
+
+    @abc.abstractmethod
+    def _reset(
+        self, seeds: Seeds | None, options: Info | None, mask: NDArray[np.bool_] | None
+    ) -> tuple[Any, Info]: ...
+
+    @abc.abstractmethod
+    def _async_reset(self, seeds: Seeds | None, options: Info | None) -> None: ...
+
+    @abc.abstractmethod
+    def _send(self, actions: Any, env_ids: EnvIds) -> None: ...
+
+    @abc.abstractmethod
+    def _recv(self) -> tuple[NDArray[np.int32], StepResult]: ...
+
+    @abc.abstractmethod
+    def _snapshot(self, env_ids: EnvIds) -> list[bytes]: ...
+
+    @abc.abstractmethod
+    def _restore(self, snapshots: list[bytes], env_ids: EnvIds, allow_pickle: bool) -> None: ...
 
     @abc.abstractmethod
     def _call(
@@ -135,10 +178,13 @@ class PoolVectorEnv(VectorEnv[Any, Any, Any], abc.ABC):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _require_no_mask(self, options: Mapping[str, Any] | None) -> None:
-        if reset_mask(options, self.num_envs) is not None:
-            raise ValueError("async_reset resets every env; reset() takes a reset_mask.")
+    def _attributes_to_pickle(self) -> dict[str, Any]:
+        """The spaces have generators of their own, and users add attributes."""
+        kept = ("_specs", "_exact")
+        return {name: value for name, value in vars(self).items() if name[0] != "_" or name in kept}
 
-    def _public_attributes(self) -> dict[str, Any]:
-        """For a pickle: the spaces have generators of their own, and users add attributes."""
-        return {name: value for name, value in vars(self).items() if name[0] != "_"}
+
+def _without_mask(options: Mapping[str, Any] | None) -> Info | None:
+    return (
+        None if options is None else {key: options[key] for key in options if key != "reset_mask"}
+    )

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from envbatch._support.inputs import whole_number, without_tensors
+from envbatch._vector.errors import InvalidSeed, InvalidSeedType
 
 Seeds = Sequence[int | None]
 
@@ -70,7 +71,11 @@ class SeedRecord:
 
 
 def _checked(seed: Any) -> int:
-    number = whole_number("A seed", seed, 0)
+    try:
+        number = whole_number("A seed", seed, 0)
+    except (TypeError, ValueError) as error:
+        kind = InvalidSeedType if isinstance(error, TypeError) else InvalidSeed
+        raise kind(*error.args) from None
     if number.bit_length() > _MOST_SEED_BITS:
-        raise ValueError(f"A seed has at most {_MOST_SEED_BITS} bits, not {number.bit_length()}.")
+        raise InvalidSeed(f"A seed has at most {_MOST_SEED_BITS} bits, not {number.bit_length()}.")
     return number

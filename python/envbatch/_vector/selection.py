@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from envbatch._support.inputs import as_array
+from envbatch._vector import errors
 
 # None is every env, in order.
 EnvIds = NDArray[np.integer[Any]] | None
@@ -36,8 +37,7 @@ def distinct_env_ids(env_ids: Any, num_envs: int) -> NDArray[np.integer[Any]]:
     if (ids := checked_env_ids(env_ids, num_envs)) is None:
         return np.arange(num_envs)
     if len(set(envs := ids.tolist())) < len(envs):
-        repeated = np.flatnonzero(np.bincount(ids) > 1)[0]
-        raise ValueError(f"env_ids names env {repeated} more than once.")
+        raise errors.named_twice(int(np.flatnonzero(np.bincount(ids) > 1)[0]))
     return ids
 
 

@@ -17,7 +17,8 @@
 extern "C" {
 #endif
 
-#define ENVBATCH_PLUGIN_VERSION 1
+/* Each version only adds members at the ends of structs, so older plugins load as they are. */
+#define ENVBATCH_PLUGIN_VERSION 2
 
 /* An env's generator: NumPy's PCG64, seeded as Gymnasium seeds `np_random`. */
 typedef struct envbatch_random {
@@ -39,12 +40,25 @@ typedef struct envbatch_space {
   const double *lows, *highs;
 } envbatch_space;
 
+/* One entry of a Dict observation. */
+typedef struct envbatch_entry {
+  /* Its key. A slash divides the keys of nested dictionaries. */
+  const char* name;
+  envbatch_space space;
+  /* Above 0 for text of up to so many printable ASCII characters, which needs no `space`. A row has
+   * that many bytes, with zeros after the text. */
+  uint32_t text_bytes;
+} envbatch_entry;
+
 typedef struct envbatch_description {
   envbatch_space observation, action;
   /* The size of one env's state, which is plain bytes with no pointers. It starts as zeros. */
   size_t state_bytes;
   /* Roughly what one env's step costs. It decides how work is shared, and never a result. */
   double step_nanoseconds;
+  /* If not null, observations are a Dict of these in place of `observation`. The list ends with a
+   * null name, and is in memory that outlasts the call. */
+  const envbatch_entry* entries;
 } envbatch_description;
 
 typedef struct envbatch_parameter {
@@ -63,6 +77,8 @@ typedef struct envbatch_batch {
   const void* actions;
   double* rewards;
   bool* terminated;
+  /* For a Dict observation, an array for each entry, in the order of the description's list. */
+  void* const* entries;
 } envbatch_batch;
 
 /* Works on the envs from `begin` up to `end`. Threads call it at once for disjoint ranges. Like

@@ -19,6 +19,7 @@ from envbatch._support.inputs import as_array, one_of, whole_number
 from envbatch._support.space_json import describe_space, space_from
 from envbatch._vector.contract import Envs
 from envbatch._vector.space_tree import SpaceTree
+from envbatch._vector.traits import traits_of
 from envbatch.wrappers import FrameStackObservation
 
 # As in csrc/replay/chains.hpp.
@@ -207,11 +208,7 @@ def stated_stack(envs: Any) -> tuple[int, int] | None:
     """The size and the axis of the envs' frame stack, if they tell of one."""
     while not (size := vars(envs).get("stack_size")) and hasattr(envs, "env"):
         envs = envs.env
-    if size:
-        return size, 0
-    if (game := getattr(envs, "_atari_game", None)) and (game["stack_num"] or 1) > 1:
-        return game["stack_num"], -1 if game["layout"] == "channels_last" else 0
-    return None
+    return (size, 0) if size else traits_of(envs).frame_stack
 
 
 def _find_stack_axis(envs: Envs, depth: int) -> int | None:

@@ -6,12 +6,11 @@ import functools
 import itertools
 import os
 import pickle
-import re
 import time
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import ray
 from ray.exceptions import GetTimeoutError, RayError
@@ -21,6 +20,7 @@ from envbatch._backends.cluster.shard import Description, MakePool, Shard
 from envbatch._backends.remote import faults
 from envbatch._backends.remote.failure import Failure
 from envbatch._support import pickling
+from envbatch._vector.errors import Wording, named, renumber
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class ActorLost(faults.WorkerError):
     pass
 
 
-class ActorLate(ActorLost, TimeoutError):
+class ActorLate(ActorLost, faults.WorkerTimeout):
     pass
 
 
@@ -99,22 +99,26 @@ class Actors:
         """Raises what the pool raised, with the envs' own numbers, or ActorLost."""
         _require_ray()
         seconds, envs = seconds or self._options.timeout, self.shares[request.actor]
-        who, advice = f"The actor of {faults.named(envs)}", faults.HOW_TO_REBUILD
+
+        def about_actor(loss: ActorLost, what: str) -> ActorLost:
+            return Wording("env", envs, "The actor of ", f" {what}. {faults.HOW_TO_REBUILD}").on(
+                loss
+            )
+
         if request.reply is None:
-            raise ActorLost(f"{who} was lost earlier. {advice}")
+            raise about_actor(ActorLost(), "was lost earlier")
         try:
             observations, rest = ray.get(request.reply, timeout=_left(request, seconds))
         except RayError as error:
             if self.is_current(request):
                 self._kill(request.actor)
             if isinstance(error, GetTimeoutError):
-                raise ActorLate(
-                    f"{who} passed the timeout of {seconds:g} s, and was killed. {advice}"
-                ) from None
-            raise ActorLost(f"{who} was lost, or its node was. {advice}") from error
+                late = f"passed the timeout of {seconds:g} s, and was killed"
+                raise about_actor(ActorLate(), late) from None
+            raise about_actor(ActorLost(), "was lost, or its node was") from error
         value, failure, said = pickle.loads(rest)
-        for message, category in said:
-            warnings.warn(_renumbered(message, envs), category, stacklevel=5)
+        for warning in map(faults.exception_of, said):
+            warnings.warn(renumber(cast(Warning, warning), "env", envs.__getitem__), stacklevel=5)
         if failure is not None:
             raise _raised(failure, envs)
         return value if observations is None else (observations, *value)
@@ -209,22 +213,9 @@ def _left(request: Request, seconds: float | None) -> float | None:
 
 
 def _raised(failure: Failure, envs: range) -> Exception:
-    error = faults.exception_of(failure)
-    if error.args and isinstance(error.args[0], str) and type(error).__str__ is Exception.__str__:
-        error.args = (_renumbered(error.args[0], envs), *error.args[1:])
-    if notes := getattr(error, "__notes__", None):
-        notes[-1] = _renumbered(notes[-1], envs)
+    error = renumber(faults.exception_of(failure), "env", envs.__getitem__)
     error.__cause__ = faults.WorkerTraceback(
-        f"The actor of {faults.named(envs)}, which numbers them from 0, raised this:\n\n"
+        f"The actor of {named(envs)}, which numbers them from 0, raised this:\n\n"
         f"{failure.traceback}"
     )
     return error
-
-
-def _renumbered(message: str, envs: range) -> str:
-    """The first envs that a message names are those that the pool has put there."""
-
-    def shifted(names: re.Match[str]) -> str:
-        return re.sub(r"\d+", lambda number: str(int(number[0]) + envs.start), names[0])
-
-    return re.sub(r"\benv \d+|\benvs \d+((, | to )\d+)+", shifted, message, count=1)

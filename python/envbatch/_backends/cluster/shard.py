@@ -3,7 +3,7 @@
 import contextlib
 import pickle
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 
 from envbatch._backends.cluster.rows import Results, Rows
 from envbatch._backends.remote.failure import Failure
-from envbatch._backends.remote.infos import batch_infos
 from envbatch._support import hardware, pickling
+from envbatch._vector import infos
 from envbatch._vector.contract import PoolVectorEnv
 from envbatch._vector.results import Info, StepResult
-from envbatch._vector.scores import Scoring
 from envbatch._vector.selection import NO_ENV
 from envbatch._vector.space_tree import SpaceTree
+from envbatch._vector.traits import Traits
 
 # From the first env's index, the number of envs and the number of threads.
 MakePool = Callable[[int, int, int], PoolVectorEnv]
@@ -30,14 +30,7 @@ class Description(NamedTuple):
     action_space: Any
     metadata: dict[str, Any]
     render_mode: str | None
-    reward_type: Any
-    atari_game: Mapping[str, Any] | None
-    has_pickles: bool
-    scoring: Scoring | None
-
-    @property
-    def is_dense(self) -> bool:
-        return self.atari_game is not None and self.atari_game["preset"] == "ale"
+    traits: Traits
 
 
 class ResetOrder(NamedTuple):
@@ -71,12 +64,13 @@ class Shard:
                     observations, *value = value
             except Exception as error:
                 failure = Failure.of(error)
-        said = [(str(each.message), each.category) for each in caught]
+        said = [Failure.of(each.message) for each in caught if isinstance(each.message, Warning)]
         return observations, pickling.by_name((value, failure, said))
 
     def whereabouts(self) -> tuple[str, int]:
         import ray
 
+        pickling.script_objects().stand_in_for_script()  # this is an actor's first request
         return ray.get_runtime_context().get_node_id(), hardware.usable_cpus()
 
     def build(self, make_pool: MakePool, start: int, count: int, threads: int) -> Description:
@@ -87,13 +81,11 @@ class Shard:
             pool.single_action_space,
             pool.metadata,
             pool.render_mode,
-            pool._buffers.reward_type,
-            pool._atari_game,
-            pool._has_pickles,
-            pool._scoring,
+            pool._traits,
         )
+        self._traits = pool._traits
         self._actions = SpaceTree(pool.single_action_space)
-        self._results = Results(pool.single_observation_space, self._description.is_dense)
+        self._results = Results(pool.single_observation_space, self._traits.has_dense_infos)
         # The envs that stand in for lost ones, and have yet to start an episode that anyone sees.
         self._is_new = np.zeros(count, bool)
         return self._description
@@ -101,7 +93,7 @@ class Shard:
     def take_over(self, last_observations: Any, has_ended: NDArray[np.bool_]) -> None:
         _, info = self._pool.reset()
         self._is_new[:], self._has_ended = True, has_ended.copy()
-        self._last = self._as_step(last_observations, info if self._description.is_dense else {})
+        self._last = self._as_step(last_observations, info if self._traits.has_dense_infos else {})
 
     def step(self, actions: Any, ids: Rows | None) -> StepResult:
         if not self._is_new.any():
@@ -154,7 +146,7 @@ class Shard:
         if mask is not None:
             options = {**(options or {}), "reset_mask": mask if mask.any() else NO_ENV}
         observations, info = self._pool.reset(seed=seeds, options=options)
-        if mask is not None and not mask.any() and not self._description.is_dense:
+        if mask is not None and not mask.any() and not self._traits.has_dense_infos:
             info = {}
         if (restarted := self._is_new & (True if mask is None else mask)).any():
             self._is_new &= ~restarted
@@ -180,13 +172,13 @@ class Shard:
         self._has_ended[ids] = True
         info |= _marked(np.ones(len(ids), bool))
         if self._pool.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP:
-            if self._description.is_dense:
+            if self._traits.has_dense_infos:
                 finals = Results.with_finals(info, observations, "score" in info)
             else:
                 space = batch_space(self._description.observation_space, len(ids))
                 each = enumerate(iterate(space, observations))
                 last = {"final_info": {"restarted": True}}
-                finals = batch_infos(
+                finals = infos.batch(
                     [(row, {"final_obs": seen, **last}) for row, seen in each], len(ids)
                 )
             observations, *_, info = self._start(ids)
@@ -195,7 +187,7 @@ class Shard:
 
     def _as_step(self, observations: Any, info: Info) -> StepResult:
         flags = np.zeros(self._pool.num_envs, bool)
-        return observations, flags.astype(self._description.reward_type), flags, flags.copy(), info
+        return observations, flags.astype(self._traits.reward_type), flags, flags.copy(), info
 
 
 def _marked(restarted: NDArray[np.bool_]) -> Info:

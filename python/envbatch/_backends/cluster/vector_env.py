@@ -2,7 +2,6 @@
 
 import collections
 import pickle
-import re
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -18,20 +17,17 @@ from envbatch._backends.cluster.rows import Results, Rows
 from envbatch._backends.cluster.shard import Description, MakePool, ResetOrder, StepOrder
 from envbatch._backends.remote import batched_spaces
 from envbatch._backends.remote.faults import RestartLimit
-from envbatch._backends.remote.phases import Outcomes, Phases
-from envbatch._backends.remote.vector_env import RemoteVectorEnv, exclusive
-from envbatch._families.atari.results import ale_seeds
+from envbatch._backends.remote.vector_env import Mask, RemoteVectorEnv, exclusive
 from envbatch._support import hardware, pickling
 from envbatch._vector.actions import NestedActionFormat
-from envbatch._vector.buffers import BufferFormat, Buffers
-from envbatch._vector.contract import Seed
+from envbatch._vector.buffers import BufferFormat
+from envbatch._vector.errors import renumber
+from envbatch._vector.phases import Outcomes, Phases
 from envbatch._vector.results import Info, StepResult
 from envbatch._vector.scores import Scoreboard
-from envbatch._vector.seeds import seeds_of
+from envbatch._vector.seeds import Seeds
 from envbatch._vector.selection import (
-    distinct_env_ids,
     for_each_env,
-    reset_mask,
 )
 from envbatch._vector.settings import Settings
 from envbatch._vector.space_tree import holds_arrays
@@ -44,7 +40,7 @@ _IDLE_SECONDS, _BUSY_SECONDS = 30, 1
 class RayVectorEnv(RemoteVectorEnv):
     """A pool on each of several Ray actors, with the contract of `SyncVectorEnv`.
 
-    `make_vec(..., backend="ray")` makes it.
+    `make_vec(..., backend="ray")` makes it, and its arguments are described there.
     """
 
     backend = "ray"
@@ -84,14 +80,15 @@ class RayVectorEnv(RemoteVectorEnv):
             }
             batched_spaces.require_equal(role, spaces)
         self.metadata, self.render_mode = first.metadata, first.render_mode
-        self._is_dense, self._has_pickles = first.is_dense, first.has_pickles
-        self._atari_game, self._scoring = first.atari_game, first.scoring
-        self._results = Results(first.observation_space, first.is_dense)
+        self._traits = first.traits
+        self._results = Results(first.observation_space, first.traits.has_dense_infos)
         self._actions = NestedActionFormat(None, first.action_space, self.num_envs)
         for leaf in (*self._results.observations.leaves, *self._actions.tree.leaves):
             if not holds_arrays(leaf) and not isinstance(batch_space(leaf), Tuple):
                 raise ValueError(f"backend='ray' cannot join batches of the space {leaf}.")
-        self._buffers = BufferFormat(self._results.observations, self.num_envs, first.reward_type)
+        self._buffers = BufferFormat(
+            self._results.observations, self.num_envs, first.traits.reward_type
+        )
         hardware.require_memory("this kind", self.num_envs, 7 * self._buffers.bytes_an_env)
         self.single_observation_space, self.single_action_space = first[:2]
         self.observation_space = batch_space(first.observation_space, self.num_envs)
@@ -102,65 +99,32 @@ class RayVectorEnv(RemoteVectorEnv):
         """How many actors run the envs."""
         return len(self._starts)
 
-    @exclusive
-    def reset(
-        self, *, seed: Seed = None, options: Mapping[str, Any] | None = None
-    ) -> tuple[Any, Info]:
-        mask = reset_mask(options, self.num_envs)
-        self._submit_reset(seed, options, mask)
+    def _run_reset(self, seeds: Seeds | None, options: Info | None, mask: Mask) -> tuple[Any, Info]:
+        self._submit_reset(seeds, options, mask)
         observations, *_, info = self._results.join(self._in_order())
-        self._phases.note_reset(mask)
-        return observations, self._numbered(info, None)
+        return observations, self._numbered(info)
 
-    @exclusive
-    def step(self, actions: Any, out: Buffers | None = None) -> StepResult:
-        self._phases.require_ready(None)
-        arrays = None if out is None else self._buffers.arrays_of(out)
+    def _run_step(self, actions: Any, arrays: list[NDArray[Any]] | None) -> StepResult:
         actions = self._checked(actions, None)
         for actor, ids in enumerate(self._ids):
             self._ask(actor, ids, StepOrder(self._actions.tree.take(actions, ids), None))
-        observations, *outcomes, info = self._results.join(self._in_order(), arrays and arrays[3:])
-        self._outcomes.terminated[:], self._outcomes.truncated[:] = outcomes[1:]
+        result = self._results.join(self._in_order(), arrays and arrays[3:])
+        self._outcomes.terminated[:], self._outcomes.truncated[:] = result[2:4]
         self._phases.note_step(None)
-        if out is not None and arrays is not None:
-            for array, outcome in zip(arrays, outcomes, strict=False):
-                array[...] = outcome
-            observations, *outcomes = out
-        return observations, outcomes[0], outcomes[1], outcomes[2], self._numbered(info, None)
+        self._numbered(result[4])
+        return result
 
-    @exclusive
-    def async_reset(self, *, seed: Seed = None, options: Mapping[str, Any] | None = None) -> None:
-        self._require_no_mask(options)
-        self._submit_reset(seed, options, None)
-        self._phases.note_reset(None)
-        self._phases.note_sent(None)
-
-    @exclusive
-    def send(self, actions: Any, env_ids: Any = None) -> None:
-        ids = distinct_env_ids(env_ids, self.num_envs)
-        self._phases.require_ready(ids)
+    def _submit_step(self, actions: Any, ids: Rows) -> None:
         actions = self._checked(actions, ids)
         for actor, rows, own_ids in self._deal(ids):
             is_whole = np.array_equal(ids[rows], self._ids[actor])
             own = self._actions.tree.take(actions, rows)
             self._ask(actor, ids[rows], StepOrder(own, None if is_whole else own_ids))
-        self._phases.note_sent(ids)
 
-    @exclusive
-    def recv(self) -> StepResult:
-        ids, result = self._receive(self._count_to_receive())
-        self._numbered(result[4], ids)
-        return result
+    def _run_snapshot(self, ids: Rows) -> list[bytes]:
+        return self._for_each("snapshot", ids)
 
-    @exclusive
-    def snapshot(self, env_ids: Any = None) -> list[bytes]:
-        return self._for_each("snapshot", self._to_snapshot(env_ids))
-
-    @exclusive
-    def restore(
-        self, snapshots: Iterable[bytes], env_ids: Any = None, *, allow_pickle: bool = False
-    ) -> None:
-        snapshots, ids = self._to_restore(snapshots, env_ids)
+    def _run_restore(self, snapshots: list[bytes], ids: Rows, allow_pickle: bool) -> None:
         self._actors.start_missing()
         restored: list[int] = []
         for actor, rows, own_ids in self._deal(ids):
@@ -169,8 +133,7 @@ class RayVectorEnv(RemoteVectorEnv):
                 self._actors.run("restore", {actor: (own, own_ids, allow_pickle)})
             except Exception as error:
                 self._actors.run("undo_restore", dict.fromkeys(restored, ()))
-                if error.args and (index := re.match(r"Snapshot (\d+)", str(error.args[0]))):
-                    error.args = (f"Snapshot {rows[int(index[1])]}{index.string[index.end() :]}",)
+                renumber(error, "Snapshot", rows.item)
                 raise
             restored.append(actor)
         self._learn_phases(ids)
@@ -179,11 +142,9 @@ class RayVectorEnv(RemoteVectorEnv):
                 if seen is not None:
                     self._last_seen.observations[actor] = seen
 
-    @exclusive
-    def _call(
+    def _run_call(
         self, envs: Sequence[int], name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> tuple[Any, ...]:
-        self._phases.require_received(None)
         return tuple(self._for_each("call", np.array(envs, int), name, args, kwargs))
 
     @exclusive
@@ -197,9 +158,7 @@ class RayVectorEnv(RemoteVectorEnv):
             return Scoreboard(self.num_envs).read(env_ids)
         return np.array(scores), np.array(is_over)
 
-    @exclusive
-    def set_attr(self, name: str, values: Any) -> None:
-        self._phases.require_received(None)
+    def _run_set_attr(self, name: str, values: Any) -> None:
         each = for_each_env(values, self.num_envs)
         requests = [
             (name, each[share.start : share.stop] if each is values else values)
@@ -212,7 +171,7 @@ class RayVectorEnv(RemoteVectorEnv):
         self._actors.close(_BUSY_SECONDS if self._asked else _IDLE_SECONDS)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        parts = pickling.by_value((self._remake, self._public_attributes()))
+        parts = pickling.by_value((self._remake, self._attributes_to_pickle()))
         return _unpickled, (_PICKLE_VERSION, parts, self.snapshot())
 
     def _after_failure(self, error: BaseException) -> None:
@@ -255,21 +214,14 @@ class RayVectorEnv(RemoteVectorEnv):
                 values[row] = value
         return values
 
-    def _submit_reset(self, seed: Seed, options: Any, mask: NDArray[np.bool_] | None) -> None:
-        if self._is_dense:
-            seed = ale_seeds(seed, self.num_envs, mask)
-        seeds = seeds_of(seed, self.num_envs)
-        own = options and {key: options[key] for key in options if key != "reset_mask"}
-        if mask is not None:
-            # The envs outside the mask carry on from the work that is discarded.
-            if self._phases.in_flight:
-                self._receive(self._phases.in_flight)
-            self._phases.require_started(~mask)
+    def _start_afresh(self) -> None:
         self._discard_work(forget=bool(self._phases.in_flight))
         self._actors.start_missing()
+
+    def _submit_reset(self, seeds: Seeds | None, options: Info | None, mask: Mask) -> None:
         for actor, share in enumerate(self._actors.shares):
             rows = slice(share.start, share.stop)
-            order = ResetOrder(seeds and seeds[rows], own, None if mask is None else mask[rows])
+            order = ResetOrder(seeds and seeds[rows], options, None if mask is None else mask[rows])
             self._ask(actor, self._ids[actor], order)
 
     def _ask(self, actor: int, ids: Rows, order: ResetOrder | StepOrder) -> None:
@@ -283,7 +235,7 @@ class RayVectorEnv(RemoteVectorEnv):
         self._arrived.clear()
         return results
 
-    def _receive(self, count: int) -> tuple[Rows, StepResult]:
+    def _receive(self, count: int) -> tuple[NDArray[np.int32], StepResult]:
         pieces, left = [], count
         while left:
             while not self._arrived:
@@ -300,7 +252,6 @@ class RayVectorEnv(RemoteVectorEnv):
         pieces.sort(key=lambda piece: piece[0][0])
         ids = np.concatenate([piece[0] for piece in pieces]).astype(np.int32)
         result = self._results.join([piece[1] for piece in pieces])
-        # A full batch comes in env order, so that it lines up with send(actions).
         if count == self.num_envs and (np.diff(ids) < 0).any():
             ids, result = np.sort(ids), self._results.take(result, ids.argsort())
         self._outcomes.terminated[ids], self._outcomes.truncated[ids] = result[2:4]
@@ -345,13 +296,11 @@ class RayVectorEnv(RemoteVectorEnv):
         for request in lost:
             self._ask(actor, *self._asked.pop(request))
 
-    def _numbered(self, info: Info, ids: Rows | None) -> Info:
-        if self._is_dense:
-            info["env_id"] = np.arange(self.num_envs, dtype=np.int32) if ids is None else ids
-            if "final_info" in info:
-                info["final_info"]["env_id"] = np.arange(len(info["env_id"]), dtype=np.int32)
-        elif ids is not None:
-            info.update(env_id=ids, _env_id=np.ones(len(ids), bool))
+    def _numbered(self, info: Info) -> Info:
+        """For a whole batch, in place of each pool's own numbers."""
+        if self._traits.has_dense_infos:
+            for level in (info, info.get("final_info", {})):
+                level["env_id"] = np.arange(self.num_envs, dtype=np.int32)
         return info
 
 

@@ -1,6 +1,6 @@
 """`call`, `get_attr` and `set_attr` for native envs.
 
-Attributes that the dynamics use live in the engine. To call a method for an env, a stock env is
+Attributes that the dynamics use live in the engine. To call a method for an env, a reference env is
 given that env's attributes, and whatever the method changes is copied back.
 """
 
@@ -12,10 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from envbatch import _core
-from envbatch._backends.native.reference_envs import StockEnv
-from envbatch._backends.native.rows import Attribute, Family, integer
+from envbatch._backends.native.reference_envs import ReferenceEnv
+from envbatch._backends.native.rows import Attribute, Row, integer
 from envbatch._support.inputs import without_tensors
 from envbatch._vector.contract import PHASES
+from envbatch._vector.errors import ResetNeeded
 from envbatch._vector.seeds import UNKNOWN_SEED, SeedRecord
 from envbatch._vector.selection import EnvIds, for_each_env
 
@@ -56,24 +57,25 @@ _ELAPSED_STEPS = integer("_elapsed_steps", "elapsed_steps")
 
 class Attributes:
     def __init__(
-        self, pool: _core.Pool, family: Family, stock_envs: Sequence[StockEnv], seeds: SeedRecord
+        self, pool: _core.Pool, row: Row, reference_envs: Sequence[ReferenceEnv], seeds: SeedRecord
     ) -> None:
         self._pool = pool
-        self._family = family
-        self._stock_envs = stock_envs
+        self._row = row
+        self._reference_envs = reference_envs
         self._seeds = seeds
         self._num_envs = len(seeds.seeds)
         self._dtypes = {name: dtype for name, dtype, _ in pool.fields()}
+        self._lists = {name for name, _, shape in pool.fields() if shape == (-1,)}
         self._native = {
             attribute.name: attribute
-            for attribute in (*family.constants, *family.state, _GENERATOR, _ELAPSED_STEPS)
+            for attribute in (*row.constants, *row.state, _GENERATOR, _ELAPSED_STEPS)
         }
         # Each env's value of attributes that were set and that the dynamics do not use.
         self.extras: dict[str, list[Any]] = {}
 
-        for constant in family.constants:
-            self._write(constant, [stock_envs[0].get_wrapper_attr(constant.name)])
-        if len(stock_envs) > 1:
+        for constant in row.constants:
+            self._write(constant, [reference_envs[0].get_wrapper_attr(constant.name)])
+        if len(reference_envs) > 1:
             pool.write({"map": np.arange(self._num_envs, dtype=np.int32)}, None)
 
     def call(
@@ -81,7 +83,7 @@ class Attributes:
     ) -> tuple[Any, ...]:
         if name in OF_THE_ENGINE or name in self._native:
             return self._read_native(envs, name)
-        if name in self.extras and not self._stock_envs:
+        if name in self.extras and not self._reference_envs:
             self._require_usable()
             values = (self.extras[name][env] for env in envs)
             return tuple(each(*args, **kwargs) if callable(each) else each for each in values)
@@ -92,7 +94,7 @@ class Attributes:
         if name == "np_random_seed":
             return tuple(self._seeds.seeds[env] for env in envs)
         values = self._read(self._native[name], np.array(envs, np.uint32))
-        if self._native[name] not in self._family.state:
+        if self._native[name] not in self._row.state:
             return tuple(values)
         return tuple(
             value if is_started[env] else None for env, value in zip(envs, values, strict=True)
@@ -103,20 +105,22 @@ class Attributes:
     ) -> tuple[Any, ...]:
         is_started = self._is_started()
         if name in ("render", "step") and not is_started.all():
-            raise _core.ResetNeeded(f"Call reset() before {name}().")
+            raise ResetNeeded(f"Call reset() before {name}().")
 
-        results, stock_envs = [], self._stock_env_of_each()
+        results, reference_envs = [], self._reference_env_of_each()
         for env in envs:
-            stock = stock_envs[env]
-            value = self.extras[name][env] if name in self.extras else stock.get_wrapper_attr(name)
+            reference = reference_envs[env]
+            value = (
+                self.extras[name][env] if name in self.extras else reference.get_wrapper_attr(name)
+            )
             if callable(value):
-                with self._standing_in(stock, env):
+                with self._standing_in(reference, env):
                     value = value(*args, **kwargs)
             results.append(value)
         return tuple(results)
 
     def set(self, name: str, values: Any) -> None:
-        if name in self._family.fixed or name in _FIXED_FOR_ALL:
+        if name in self._row.fixed or name in _FIXED_FOR_ALL:
             raise ValueError(f"{name} is fixed when native envs are made; pass it to make_vec.")
         attribute = self._native.get(name)
         if attribute is not None:
@@ -151,7 +155,7 @@ class Attributes:
         try:
             rows = [attribute.to_fields(value := each) for each in values]
             columns = {
-                field: np.array(column, self._dtypes[field])
+                field: self._column(field, column)
                 for field, column in zip(attribute.fields, zip(*rows, strict=True), strict=True)
             }
         except (TypeError, ValueError, OverflowError) as error:
@@ -159,30 +163,36 @@ class Attributes:
             raise kind(f"{attribute.name} cannot be {value!r}: {error}") from None
         self._pool.write(columns, env_ids)
 
-    def _stock_env_of_each(self) -> list[StockEnv]:
-        if len(self._stock_envs) == 1:
-            return [self._stock_envs[0]] * self._num_envs
-        return [self._stock_envs[index] for index in self._pool.read(["map"], None)["map"]]
+    def _column(self, field: str, values: Sequence[Any]) -> NDArray[Any]:
+        dtype = self._dtypes[field]
+        if field in self._lists:
+            return np.fromiter((np.array(each, dtype) for each in values), object, len(values))
+        return np.array(values, dtype)
+
+    def _reference_env_of_each(self) -> list[ReferenceEnv]:
+        if len(self._reference_envs) == 1:
+            return [self._reference_envs[0]] * self._num_envs
+        return [self._reference_envs[index] for index in self._pool.read(["map"], None)["map"]]
 
     @contextlib.contextmanager
-    def _standing_in(self, stock: StockEnv, env: int) -> Iterator[None]:
+    def _standing_in(self, reference: ReferenceEnv, env: int) -> Iterator[None]:
         env_ids = np.array([env], np.uint32)
         for name, values in self.extras.items():
-            stock.set_wrapper_attr(name, values[env])
+            reference.set_wrapper_attr(name, values[env])
         lent = {}
         for name, attribute in self._native.items():
             [value] = self._read(attribute, env_ids)
             lent[name] = attribute.to_fields(value)
             # State goes on the innermost env, which may not have the attribute before a reset.
-            (stock if attribute is _ELAPSED_STEPS else stock.unwrapped).set_wrapper_attr(
+            (reference if attribute is _ELAPSED_STEPS else reference.unwrapped).set_wrapper_attr(
                 name, value
             )
 
         yield
 
         for name, attribute in self._native.items():
-            value = stock.get_wrapper_attr(name)
+            value = reference.get_wrapper_attr(name)
             if attribute.to_fields(value) != lent[name]:
                 self._write(attribute, [value], env_ids)
-        if stock.unwrapped.np_random_seed != UNKNOWN_SEED:
-            self._seeds.note(env, stock.unwrapped.np_random_seed)
+        if reference.unwrapped.np_random_seed != UNKNOWN_SEED:
+            self._seeds.note(env, reference.unwrapped.np_random_seed)

@@ -11,15 +11,15 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
-from envbatch._backends.native.rows import Family, NotNative
+from envbatch._backends.native.rows import NotNative, Row
 from envbatch._support.inputs import whole_number
 
-StockEnv = gymnasium.Env[Any, Any]
+ReferenceEnv = gymnasium.Env[Any, Any]
 
 
-def make_stock_envs(
-    spec: EnvSpec, family: Family, maps: Sequence[Mapping[str, Any]]
-) -> list[StockEnv]:
+def make_reference_envs(
+    spec: EnvSpec, row: Row, maps: Sequence[Mapping[str, Any]]
+) -> list[ReferenceEnv]:
     """One for each map, which is a few arguments on top of the spec's."""
     arguments = dict(spec.kwargs)
     arguments.pop("disable_env_checker", None)
@@ -31,16 +31,16 @@ def make_stock_envs(
     bare = dataclasses.replace(spec, kwargs={}, order_enforce=False, disable_env_checker=True)
     envs = [gymnasium.make(bare, time_limit, **{**arguments, **extra}) for extra in maps]
 
-    stock = envs[0].unwrapped
-    render_modes = stock.metadata["render_modes"]
+    reference = envs[0].unwrapped
+    render_modes = reference.metadata["render_modes"]
     if arguments.get("render_mode") not in (None, *render_modes):
         raise NotNative(
             f"The native {spec.id} has the render modes {render_modes}, "
             f"not {arguments['render_mode']!r}."
         )
     # A later Gymnasium may add an argument that changes the dynamics.
-    for name, parameter in inspect.signature(type(stock)).parameters.items():
-        is_known = name == "render_mode" or name in family.arguments
+    for name, parameter in inspect.signature(type(reference)).parameters.items():
+        is_known = name == "render_mode" or name in row.arguments
         if not is_known and arguments.get(name, parameter.default) is not parameter.default:
             raise NotNative(f"The native {spec.id} does not support the argument {name!r}.")
     return envs

@@ -1,11 +1,10 @@
-"""How a native env corresponds to the Gymnasium class that it stands in for: the stock env."""
+"""How a native env corresponds to the class that it stands in for: its reference env."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
 from envbatch._support.inputs import as_array, whole_number
@@ -19,7 +18,7 @@ class NotNative(ValueError):
 
 @dataclass(frozen=True)
 class Attribute:
-    """An attribute of the stock env whose value lives in fields of the native one."""
+    """An attribute of the reference env whose value lives in fields of the native one."""
 
     name: str
     fields: tuple[str, ...]
@@ -30,28 +29,26 @@ class Attribute:
 
 
 @dataclass(frozen=True)
-class Family:
+class Row:
     entry_point: str
     # The name of the C++ file.
     kind: str
     # The constructor arguments that the native env follows.
     arguments: tuple[str, ...] = ()
-    # Copied from a new stock env, so the defaults are always those of the installed Gymnasium.
+    # Copied from a new reference env, so the defaults are always those of the installed Gymnasium.
     constants: tuple[Attribute, ...] = ()
     state: tuple[Attribute, ...] = ()
     # Attributes that went into the tables, and so cannot be set afterwards.
     fixed: tuple[str, ...] = ()
-    tables: Callable[[Sequence[Any]], Tables] = lambda stock_envs: {}
+    tables: Callable[[Sequence[Any]], Tables] = lambda reference_envs: {}
     # If the arguments give every env a map of its own: a function that draws one, as arguments.
     map_maker: Callable[[Mapping[str, Any]], Callable[[], dict[str, Any]] | None] = lambda _: None
     # The intervals that a reset draws from, given the reset options.
     start_ranges: Callable[..., Sequence[tuple[float, float]]] = lambda: ()
 
 
-def entry_point_of(spec: EnvSpec) -> str:
-    if isinstance(spec.entry_point, type):
-        return f"{spec.entry_point.__module__}:{spec.entry_point.__qualname__}"
-    return str(spec.entry_point)
+# By entry point. The families fill it, and a pickle of their envs finds its row here.
+ROWS: dict[str, Row] = {}
 
 
 def number(name: str, field: str | None = None) -> Attribute:
@@ -72,7 +69,7 @@ def flag(name: str, field: str | None = None) -> Attribute:
 
 def vector(name: str, *fields: str, collect: Callable[[Any], Any] = np.array) -> Attribute:
     return Attribute(
-        name, fields, lambda *row: collect(row), lambda row: reals(row, len(fields)), 1
+        name, fields, lambda *values: collect(values), lambda values: reals(values, len(fields)), 1
     )
 
 

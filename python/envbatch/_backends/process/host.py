@@ -25,6 +25,9 @@ Report = tuple[dict[str, Any], Loose] | None
 # What an env's step returned and what it raised, or None if it has not been stepped.
 Begun = tuple[Any, BaseException | None] | None
 
+# Each raises a helpful error if an env that it knows is about to fail to draw.
+RENDER_CHECKS: list[Callable[[Env], None]] = []
+
 _RESTARTED = {"restarted": True}
 _ENVS_BETWEEN_CHECKS = 16
 _LEAST_MEMORY = 200_000_000
@@ -39,8 +42,10 @@ class Host:
         self._lost: set[int] = set()
         self._staged: dict[int, Any] = {}
 
-    def register(self, env: int, specs: Mapping[str, bytes]) -> None:
-        registry.install(specs)
+    def register(self, env: int, parents: tuple[Any, Mapping[str, bytes]]) -> None:
+        """Takes the whereabouts of the parent's script, and its ids."""
+        pickling.script_objects().stand_in_for_script(*parents[0])
+        registry.install(parents[1])
 
     def build(self, env: int, make: Callable[[], Env] | None) -> dict[str, Any]:
         if env in self._envs:
@@ -111,6 +116,8 @@ class Host:
         name, args, kwargs = request
         if callable(name):
             return name(self._envs[env], *args, **kwargs)
+        for check in RENDER_CHECKS if name == "render" else ():
+            check(self._envs[env])
         value = self._envs[env].get_wrapper_attr(name)
         return value(*args, **kwargs) if callable(value) else value
 

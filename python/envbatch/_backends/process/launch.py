@@ -1,6 +1,7 @@
 """Starts a worker's process, and ends it."""
 
 import contextlib
+import gc
 import logging
 import os
 import pickle
@@ -23,6 +24,9 @@ _SPIN_MICROSECONDS = 300
 _THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "NUMEXPR")
 # With these, a library in the worker would take itself for one of the job's ranks.
 _MPI_PREFIXES = ("OMPI_", "PMI_", "PMIX_")
+# With these, OpenMP would bind every worker to the same CPU.
+_BINDING_VARIABLES = ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY")
+_IN_A_WORKER = "ENVBATCH_IN_A_WORKER"
 _PROGRAM = (
     "import sys; numbers, sys.path[:] = sys.argv[1], sys.argv[2:]; del sys.argv[1:]; "
     "from envbatch._backends.process.worker import main; main([*map(int, numbers.split())])"
@@ -53,6 +57,8 @@ class Process:
             )
         self.connection.setblocking(False)
         self.pid = self._process.pid
+        with contextlib.suppress(OSError):  # it may have died already, which the pool reports
+            os.sched_setaffinity(self.pid, hardware.allowed_cpus())
 
     def has_exited(self) -> bool:
         """Leaves it unreaped, so that no other process can take its id before `end`."""
@@ -95,10 +101,14 @@ class Process:
 
 def _start_afresh(numbers: tuple[int, ...], threads: int) -> "subprocess.Popen[bytes]":
     """A new interpreter inherits no locks from our threads, and does not run the script again."""
+    _require_no_endless_import()
     environment = {f"{library}_NUM_THREADS": str(threads) for library in _THREAD_VARIABLES}
     environment |= {
-        key: text for key, text in os.environ.items() if not key.startswith(_MPI_PREFIXES)
+        key: text
+        for key, text in os.environ.items()
+        if not key.startswith(_MPI_PREFIXES) and key not in _BINDING_VARIABLES
     }
+    environment[_IN_A_WORKER] = "1"
     return subprocess.Popen(
         [sys.executable, "-c", _PROGRAM, " ".join(map(str, numbers)), *map(str, sys.path)],
         stdin=subprocess.DEVNULL,
@@ -108,17 +118,31 @@ def _start_afresh(numbers: tuple[int, ...], threads: int) -> "subprocess.Popen[b
     )
 
 
+def _require_no_endless_import() -> None:
+    """A process that an env spawns imports the script, which must not make that env again."""
+    multiprocessing = sys.modules.get("multiprocessing")
+    is_importing = multiprocessing and hasattr(multiprocessing.current_process(), "_inheriting")
+    if is_importing and _IN_A_WORKER in os.environ:
+        raise RuntimeError(
+            "An env has spawned a process, which imports your script and so makes the envs again. "
+            'Make them under `if __name__ == "__main__":`.'
+        )
+
+
 class _Fork:
     def __init__(
         self, numbers: tuple[int, ...], parents_end: socket.socket, env_fns: Sequence[Any]
     ) -> None:
         for stream in (sys.stdout, sys.stderr):
             stream.flush()
+        pickling.script_objects().identify_all()
         self.pid = os.fork()
         if self.pid:
             return
         code = 1
         try:
+            # The parent's garbage may own threads, which its destructors would look for here.
+            gc.freeze()
             os.setsid()
             parents_end.close()
             worker.main(numbers, env_fns)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from envbatch._vector.contract import PHASES
+from envbatch._vector.errors import about_snapshot
 from envbatch._vector.snapshots import PICKLED_MAGIC, sealed, unsealed
 
 _VERSION = b"1"
@@ -24,4 +25,4 @@ def load(snapshot: Any, index: int) -> tuple[bytes, bytes]:
         problem = "is damaged: its phase is unknown"
     else:
         return phase, pickled
-    raise ValueError(f"Snapshot {index} {problem}. No env was changed.")
+    raise about_snapshot(ValueError, index, problem)

@@ -194,7 +194,8 @@ class Supervisor:
         self._by_socket[worker.process.connection.fileno()] = worker
         self._poller.register(worker.process.connection, select.POLLIN)
         try:
-            self._post(worker, _Job("register", {worker.envs[0]: self._specs}, {}))
+            parents = pickling.script_objects().whereabouts(), self._specs
+            self._post(worker, _Job("register", {worker.envs[0]: parents}, {}))
             self._post(worker, _Job("build", self._makers(worker.envs), descriptions))
             if self._layout is not None:
                 self._post(worker, _Job("attach", {worker.envs[0]: self._layout}, {}))

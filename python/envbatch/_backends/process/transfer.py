@@ -1,5 +1,6 @@
 """The pool's side of the shared arrays: actions go in, and results come out."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,17 +10,23 @@ from gymnasium.vector.utils import batch_space, concatenate, create_empty_array,
 
 from envbatch._backends.process.host import Loose, Report
 from envbatch._backends.process.memory import SharedArrays
-from envbatch._backends.remote.infos import batch_infos
+from envbatch._vector import infos
 from envbatch._vector.actions import ActionFormat
 from envbatch._vector.results import Info
 from envbatch._vector.selection import EnvIds
+from envbatch._vector.space_tree import holds_arrays
 
 
 class Transfer:
     """`env_ids` says which env each row is for; None is all of them, in order."""
 
-    def __init__(self, shared: SharedArrays, loose: list[Loose]) -> None:
+    def __init__(self, shared: SharedArrays, loose: list[Loose], copies: bool) -> None:
         self._shared, self._loose, self._num_envs = shared, loose, len(loose)
+        # Even with copy=False the caller never gets the shared arrays. They are the envs' last
+        # observations, which an edit would change for a masked reset, a snapshot or a restart.
+        self._reused = [
+            None if copies or rows is None else rows.copy() for rows in shared.observations
+        ]
         tree = shared.action_tree
         self._formats = [
             None
@@ -54,27 +61,37 @@ class Transfer:
         """Also keeps the observations that came in the reports."""
         if not reports:
             return {}
-        infos = []
+        singles = []
         for row, env in enumerate(env_ids):
             if report := reports.get(env):
-                infos.append((row, report[0]))
+                singles.append((row, report[0]))
                 self._loose[env] = report[1]
-        return batch_infos(infos, len(env_ids))
+        return infos.batch(singles, len(env_ids))
 
-    def observation_leaves(self, env_ids: EnvIds, copy: bool) -> list[Any]:
-        leaves = []
+    def observations(self, env_ids: EnvIds, into: Sequence[Any] | None = None) -> Any:
+        """`into` has an array for each leaf, if all the envs' observations are to go there."""
+        tree, leaves = self._shared.observation_tree, []
         for leaf, rows in enumerate(self._shared.observations):
             if rows is None:
-                space = self._shared.observation_tree.leaves[leaf]
-                envs = range(self._num_envs) if env_ids is None else env_ids.tolist()
-                values = [self._loose[env][leaf] for env in envs]
-                empty: Any = create_empty_array(space, len(values), np.zeros)
-                leaves.append(concatenate(space, values, empty))
+                leaves.append(self._loose_leaf(leaf, env_ids))
+            elif env_ids is not None:
+                leaves.append(rows[env_ids])
+            elif (target := (into or self._reused)[leaf]) is None:
+                leaves.append(rows.copy())
             else:
-                leaves.append(
-                    rows[env_ids] if env_ids is not None else rows.copy() if copy else rows
-                )
-        return leaves
+                target[...] = rows
+                # A view, as the caller may reshape what it gets or make that read-only.
+                leaves.append(target if into else target.view())
+        return leaves[0] if tree.is_leaf else tree.nest(leaves)
+
+    def _loose_leaf(self, leaf: int, env_ids: EnvIds) -> Any:
+        space = self._shared.observation_tree.leaves[leaf]
+        envs = range(self._num_envs) if env_ids is None else env_ids.tolist()
+        values = [self._loose[env][leaf] for env in envs]
+        if not holds_arrays(space):
+            values = copy.deepcopy(values)  # the batch would hold the very objects that we keep
+        empty: Any = create_empty_array(space, len(values), np.zeros)
+        return concatenate(space, values, empty)
 
     def _split(self, leaf: int, values: Any, count: int) -> list[Any]:
         tree = self._shared.action_tree

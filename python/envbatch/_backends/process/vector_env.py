@@ -10,6 +10,7 @@ import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
 
 from envbatch._backends.process import pickled
 from envbatch._backends.process.memory import SharedArrays
@@ -17,20 +18,18 @@ from envbatch._backends.process.options import MOST_ENVS, Options
 from envbatch._backends.process.supervisor import Supervisor
 from envbatch._backends.process.transfer import Transfer
 from envbatch._backends.remote import batched_spaces
-from envbatch._backends.remote.phases import Outcomes, Phases
-from envbatch._backends.remote.vector_env import RemoteVectorEnv, exclusive
+from envbatch._backends.remote.vector_env import Ids, Mask, RemoteVectorEnv
 from envbatch._support import hardware, pickling
 from envbatch._support.inputs import one_of, seconds, true_or_false, whole_number
-from envbatch._vector.buffers import BufferFormat, Buffers
-from envbatch._vector.contract import Seed
+from envbatch._vector.buffers import BufferFormat
+from envbatch._vector.phases import Outcomes, Phases
 from envbatch._vector.results import Info, StepResult
-from envbatch._vector.seeds import seeds_of
+from envbatch._vector.seeds import Seeds
 from envbatch._vector.selection import (
-    distinct_env_ids,
     for_each_env,
-    reset_mask,
 )
 from envbatch._vector.settings import AUTORESET_MODES
+from envbatch._vector.traits import Traits
 
 _MOST_WORKERS = 1024
 _PICKLE_VERSION = 1
@@ -58,10 +57,17 @@ class ProcessVectorEnv(RemoteVectorEnv):
         restart: Build an env again if it raises, or its worker dies or passes the timeout.
         max_restarts: With more failures than this in `restart_window`, raise instead.
         restart_window: In seconds.
+
+    Example:
+        >>> import envbatch, gymnasium
+        >>> env_fns = [lambda g=g: gymnasium.make("Pendulum-v1", g=g) for g in (1.6, 9.8)]
+        >>> with envbatch.ProcessVectorEnv(env_fns, num_workers=1) as envs:
+        ...     envs.get_attr("g")
+        (1.6, 9.8)
     """
 
     backend = "process"
-    _has_pickles = True
+    _traits = Traits(has_pickles=True)
 
     def __init__(
         self,
@@ -151,7 +157,7 @@ class ProcessVectorEnv(RemoteVectorEnv):
         shared.reserve(self._workers.memory_file)
         shared.attach(self._workers.memory_file)
         self._workers.attach((layout, self.autoreset_mode), shared.doorbells)
-        self._transfer = Transfer(shared, self._workers.loose)
+        self._transfer = Transfer(shared, self._workers.loose, self._options.copy)
         self._phases = Phases(
             Outcomes(shared.terminated, shared.truncated, shared.has_ended), self.autoreset_mode
         )
@@ -162,97 +168,55 @@ class ProcessVectorEnv(RemoteVectorEnv):
         """How many processes run the envs."""
         return self._options.num_workers
 
-    @exclusive
-    def reset(
-        self, *, seed: Seed = None, options: Mapping[str, Any] | None = None
-    ) -> tuple[Any, Info]:
-        mask = reset_mask(options, self.num_envs)
-        starts = self._starts(seed, options, mask)
-        if mask is not None:
-            # The envs outside the mask carry on from the work that is discarded.
-            self._receive(self._phases.in_flight)
-            self._phases.require_started(~mask)
-        self._discard_work()
-        reports = self._workers.run("reset", starts)
-        self._phases.note_reset(mask)
+    def _run_reset(self, seeds: Seeds | None, options: Info | None, mask: Mask) -> tuple[Any, Info]:
+        reports = self._workers.run("reset", self._starts(seeds, options, mask))
         info = self._transfer.info(reports, range(self.num_envs))
-        return self._observations(None), info
+        return self._transfer.observations(None), info
 
-    @exclusive
-    def step(self, actions: Any, out: Buffers | None = None) -> StepResult:
-        shared, everyone = self._shared, range(self.num_envs)
-        self._phases.require_ready(None)
-        arrays = None if out is None else self._buffers.arrays_of(out)
-        loose = self._transfer.put_actions(actions, None)
+    def _run_step(self, actions: Any, arrays: list[NDArray[Any]] | None) -> StepResult:
+        shared, transfer = self._shared, self._transfer
+        loose = transfer.put_actions(actions, None)
         reports = (
             self._workers.run("step", dict(enumerate(loose))) if loose else self._workers.step()
         )
         self._phases.note_step(None)
-        info = self._transfer.info(reports, everyone)
-        outcomes = shared.rewards, shared.terminated, shared.truncated
-        if out is None or arrays is None:
-            return (
-                self._observations(None),
-                outcomes[0].copy(),
-                outcomes[1].copy(),
-                outcomes[2].copy(),
-                info,
-            )
-        results = (*outcomes, *self._transfer.observation_leaves(None, copy=False))
-        for array, result in zip(arrays, results, strict=True):
-            array[...] = result
-        return out[0], out[1], out[2], out[3], info
-
-    @exclusive
-    def async_reset(self, *, seed: Seed = None, options: Mapping[str, Any] | None = None) -> None:
-        self._require_no_mask(options)
-        starts = self._starts(seed, options, None)
-        self._discard_work()
-        self._workers.submit("reset", starts)
-        self._phases.note_reset(None)
-        self._phases.note_sent(None)
-
-    @exclusive
-    def send(self, actions: Any, env_ids: Any = None) -> None:
-        ids = distinct_env_ids(env_ids, self.num_envs)
-        self._phases.require_ready(ids)
-        loose = self._transfer.put_actions(actions, ids)
-        envs = ids.tolist()
-        self._workers.submit(
-            "step", dict(zip(envs, loose, strict=True)) if loose else dict.fromkeys(envs)
-        )
-        self._phases.note_sent(ids)
-
-    @exclusive
-    def recv(self) -> StepResult:
-        ids, info = self._receive(self._count_to_receive())
-        info.update(env_id=ids, _env_id=np.ones(len(ids), bool))
-        shared = self._shared
+        info = transfer.info(reports, range(self.num_envs))
         return (
-            self._observations(ids),
-            shared.rewards[ids],
-            shared.terminated[ids],
-            shared.truncated[ids],
+            transfer.observations(None, into=arrays and arrays[3:]),
+            shared.rewards.copy(),
+            shared.terminated.copy(),
+            shared.truncated.copy(),
             info,
         )
 
-    @exclusive
-    def snapshot(self, env_ids: Any = None) -> list[bytes]:
-        """A pickle of each of the given envs, or of all, with its place in its episode."""
-        envs = self._to_snapshot(env_ids).tolist()
+    def _submit_reset(self, seeds: Seeds | None, options: Info | None, mask: Mask) -> None:
+        self._workers.submit("reset", self._starts(seeds, options, mask))
+
+    def _submit_step(self, actions: Any, ids: Ids) -> None:
+        loose, envs = self._transfer.put_actions(actions, ids), ids.tolist()
+        self._workers.submit(
+            "step", dict(zip(envs, loose, strict=True)) if loose else dict.fromkeys(envs)
+        )
+
+    def _receive(self, count: int) -> tuple[NDArray[np.int32], StepResult]:
+        arrived, shared = self._workers.arrived, self._shared
+        while len(arrived) < count:
+            self._workers.listen()
+        reports = dict(arrived.popleft() for _ in range(count))
+        envs = sorted(reports) if count == self.num_envs else list(reports)
+        ids = np.array(envs, np.int32)
+        self._phases.note_received(ids)
+        info = self._transfer.info(reports, envs)
+        outcomes = shared.rewards[ids], shared.terminated[ids], shared.truncated[ids]
+        return ids, (self._transfer.observations(ids), *outcomes, info)
+
+    def _run_snapshot(self, ids: Ids) -> list[bytes]:
+        envs = ids.tolist()
         phases = {env: self._phases.name_of(env) for env in envs}
         pickles = self._workers.run("snapshot", {env: phases[env] != b"unstarted" for env in envs})
         return [pickled.dump(phases[env], pickles[env]) for env in envs]
 
-    @exclusive
-    def restore(
-        self, snapshots: Iterable[bytes], env_ids: Any = None, *, allow_pickle: bool = False
-    ) -> None:
-        """Give each of the given envs, or all, the state in a snapshot. All or none change.
-
-        These snapshots are pickles, which can run code, and so need `allow_pickle`.
-        """
-        snapshots, ids = self._to_restore(snapshots, env_ids)
+    def _run_restore(self, snapshots: list[bytes], ids: Ids, allow_pickle: bool) -> None:
         loaded = {
             env: pickled.load(snapshots[index], index) for index, env in enumerate(ids.tolist())
         }
@@ -268,19 +232,15 @@ class ProcessVectorEnv(RemoteVectorEnv):
         for env, (phase, _) in loaded.items():
             self._phases.set(env, phase)
 
-    @exclusive
-    def _call(
+    def _run_call(
         self, envs: Sequence[int], name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> tuple[Any, ...]:
         if name in ("reset", "step", "close"):
             raise ValueError(f"call cannot run {name} behind the batch's back. Use envs.{name}().")
-        self._phases.require_received(None)
         values = self._workers.run("call", dict.fromkeys(envs, (name, args, kwargs)))
         return tuple(values.get(env) for env in envs)
 
-    @exclusive
-    def set_attr(self, name: str, values: Any) -> None:
-        self._phases.require_received(None)
+    def _run_set_attr(self, name: str, values: Any) -> None:
         each = for_each_env(values, self.num_envs)
         self._workers.run(
             "set_attr", {env: (name, each[env % len(each)]) for env in range(self.num_envs)}
@@ -292,7 +252,7 @@ class ProcessVectorEnv(RemoteVectorEnv):
         self._workers.close(0 if terminate else timeout)
 
     def __getstate__(self) -> dict[str, Any]:
-        parts = (self._env_fns, dataclasses.asdict(self._options), self._public_attributes())
+        parts = (self._env_fns, dataclasses.asdict(self._options), self._attributes_to_pickle())
         return {
             "version": _PICKLE_VERSION,
             "parts": pickling.by_value(parts),
@@ -311,31 +271,12 @@ class ProcessVectorEnv(RemoteVectorEnv):
             self._phases.forget()
             self._workers.abandon()
 
-    def _starts(self, seed: Seed, options: Mapping[str, Any] | None, mask: Any) -> dict[int, Any]:
-        seeds: Sequence[int | None] = seeds_of(seed, self.num_envs) or [None] * self.num_envs
-        if options is not None:
-            options = {key: value for key, value in options.items() if key != "reset_mask"}
-        return {env: (each, options) for env, each in enumerate(seeds) if mask is None or mask[env]}
+    def _starts(self, seeds: Seeds | None, options: Info | None, mask: Mask) -> dict[int, Any]:
+        each = enumerate(seeds or [None] * self.num_envs)
+        return {env: (seed, options) for env, seed in each if mask is None or mask[env]}
 
-    def _discard_work(self) -> None:
+    def _start_afresh(self) -> None:
         if self._phases.in_flight:
             self._phases.forget()
         self._workers.abandon()
         self._workers.revive()
-
-    def _receive(self, count: int) -> tuple[Any, Info]:
-        arrived = self._workers.arrived
-        while len(arrived) < count:
-            self._workers.listen()
-        reports = dict(arrived.popleft() for _ in range(count))
-        # A full batch comes in env order, so that it lines up with send(actions).
-        envs = sorted(reports) if count == self.num_envs else list(reports)
-        ids = np.array(envs, np.int32)
-        self._phases.note_received(ids)
-        return ids, self._transfer.info(reports, envs)
-
-    def _observations(self, env_ids: Any) -> Any:
-        tree, copies = self._shared.observation_tree, self._options.copy
-        if tree.is_leaf and env_ids is None and (rows := self._shared.observations[0]) is not None:
-            return rows.copy() if copies else rows
-        return tree.nest(self._transfer.observation_leaves(env_ids, copies))

@@ -5,11 +5,13 @@ import traceback
 from typing import Any, NamedTuple
 
 from envbatch._support import pickling
+from envbatch._vector.errors import Wording, wording_of
 
 
 class Failure(NamedTuple):
     error: bytes
     traceback: str
+    wording: Wording | None
 
     @classmethod
     def of(cls, error: Exception) -> "Failure":
@@ -19,7 +21,7 @@ class Failure(NamedTuple):
         except Exception:
             # Pickle calls the class with `args`, which many exceptions do not take.
             pickled = pickling.by_name(_Plain(type(error), str(error)))
-        return cls(pickled, "".join(traceback.format_exception(error)))
+        return cls(pickled, "".join(traceback.format_exception(error)), wording_of(error))
 
 
 class _Plain:

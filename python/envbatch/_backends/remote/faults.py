@@ -2,11 +2,13 @@
 
 import collections
 import logging
+import multiprocessing
 import pickle
 import signal
 import time
 
 from envbatch._backends.remote.failure import Failure
+from envbatch._vector.errors import Wording, named, wording_of
 
 _log = logging.getLogger("envbatch")
 
@@ -17,7 +19,7 @@ class WorkerError(RuntimeError):
     pass
 
 
-class WorkerTimeout(WorkerError, TimeoutError):
+class WorkerTimeout(WorkerError, TimeoutError, multiprocessing.TimeoutError):
     pass
 
 
@@ -30,38 +32,45 @@ def exception_of(failure: Failure) -> Exception:
         error: Exception = pickle.loads(failure.error)
     except Exception:
         error = WorkerError(failure.traceback.splitlines()[-1])
+    else:
+        if failure.wording and not wording_of(error):  # its class could not be pickled whole
+            failure.wording.on(error)
     return error
 
 
 def raised_by(env: int | None, envs: range, failure: Failure) -> Exception:
     """The env's own exception, with its index and the worker's traceback."""
-    who = named(envs) if env is None else f"env {env}"
+    numbers = envs if env is None else range(env, env + 1)
     error = exception_of(failure)
     # Other exceptions, such as KeyError, give their arguments a meaning.
     is_message = type(error).__str__ is Exception.__str__ and [*map(type, error.args)] in (
         [str],
         [],
     )
+    # The env may have envs of its own, whose numbers mean nothing here.
+    vars(error).pop("_wording", None)
     if is_message:
-        error.args = (": ".join((who, *error.args)),)
+        Wording("env", numbers, after="".join(f": {text}" for text in error.args)).on(error)
     else:
-        error.__dict__.setdefault("__notes__", []).append(f"It was raised by {who}.")
-    error.__cause__ = WorkerTraceback(f"{who} raised this in its worker:\n\n{failure.traceback}")
+        Wording("env", numbers, "It was raised by ", ".", is_note=True).on(error)
+    error.__cause__ = WorkerTraceback(
+        f"{named(numbers)} raised this in its worker:\n\n{failure.traceback}"
+    )
     return error
 
 
 def death_of(envs: range, code: int) -> WorkerError:
     cause = f" ({signal.strsignal(-code)})" if code < 0 else ""
-    return WorkerError(
-        f"The worker of {named(envs)} died with exit code {code}{cause}. {HOW_TO_REBUILD}"
-    )
+    after = f" died with exit code {code}{cause}. {HOW_TO_REBUILD}"
+    return Wording("env", envs, "The worker of ", after).on(WorkerError())
 
 
 def lateness_of(envs: range, seconds: float, code: int) -> WorkerTimeout:
-    return WorkerTimeout(
-        f"The worker of {named(envs)} passed the timeout of {seconds:g} s, and was killed with "
-        f"exit code {code}. {HOW_TO_REBUILD}"
+    after = (
+        f" passed the timeout of {seconds:g} s, and was killed with exit code {code}. "
+        f"{HOW_TO_REBUILD}"
     )
+    return Wording("env", envs, "The worker of ", after).on(WorkerTimeout())
 
 
 class RestartLimit:
@@ -75,17 +84,14 @@ class RestartLimit:
         while self._times and now - self._times[0] > self._seconds:
             self._times.popleft()
         if len(self._times) >= self._most:
-            raise WorkerError(
+            before = (
                 f"Envs have failed more than max_restarts={self._most} times in "
-                f"{self._seconds:g} s. The last failure: {error}"
-            ) from error
+                f"{self._seconds:g} s. The last failure: "
+            )
+            if (last := wording_of(error)) is None or last.is_note:
+                raise WorkerError(f"{before}{error}") from error
+            raise last._replace(before=before + last.before).on(WorkerError()) from error
         self._times.append(now)
         _log.warning(
             "Restarting after %s: %s", type(error).__name__, str(error).split(" reset()")[0]
         )
-
-
-def named(envs: range) -> str:
-    if len(envs) > 8:
-        return f"envs {envs[0]} to {envs[-1]}"
-    return f"env{'s' * (len(envs) > 1)} {', '.join(map(str, envs))}"

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from envbatch import _core
 from envbatch._backends.native.attributes import Attributes
-from envbatch._families.atari.games import FAMILY
-from envbatch._support.extras import import_ale
+from envbatch._families.atari.games import ROW
+from envbatch._families.atari.library import import_ale
+from envbatch._vector.errors import ResetNeeded
 from envbatch._vector.seeds import SeedRecord
 from envbatch._vector.selection import rows_of
 
@@ -23,7 +24,7 @@ class AtariAttributes(Attributes):
         self, pool: _core.Pool, games: Sequence[Mapping[str, Any]], seeds: SeedRecord
     ) -> None:
         """`games` has the attributes that never change."""
-        super().__init__(pool, FAMILY, [], seeds)
+        super().__init__(pool, ROW, [], seeds)
         self._games = games
 
     def _call_other(
@@ -59,7 +60,7 @@ class AtariAttributes(Attributes):
             return super().set(name, values)
         ram = self._checked_ram(values)
         if not self._is_started().all():
-            raise _core.ResetNeeded("Call reset() before setting ram, as it would overwrite it.")
+            raise ResetNeeded("Call reset() before setting ram, as it would overwrite it.")
         self._pool.write({"ram": ram}, None)
 
     def _render(
@@ -68,7 +69,7 @@ class AtariAttributes(Attributes):
         if self._games[0]["render_mode"] is None:
             raise RuntimeError("To render, pass render_mode='rgb_array' to make_vec.")
         if not is_started.all():
-            raise _core.ResetNeeded("Call reset() before render().")
+            raise ResetNeeded("Call reset() before render().")
         images, heights = self._pool.view("image", ids), self._pool.view("rows", ids)
         return tuple(image[:rows] for image, rows in zip(images, heights, strict=True))
 

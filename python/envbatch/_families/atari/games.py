@@ -6,15 +6,15 @@ from typing import Any
 
 from gymnasium.envs.registration import EnvSpec, VectorizeMode
 
-from envbatch._backends.native.rows import Family, NotNative, entry_point_of
+from envbatch._backends.native.rows import NotNative, Row
 from envbatch._families.atari.arguments import checked, require_known
 from envbatch._families.atari.presets import DEFAULTS, PRESETS, VECTOR_DEFAULTS, Arguments
-from envbatch._make.ids import original_specs
+from envbatch._families.family import Order
 from envbatch._support import inputs
-from envbatch._support.extras import import_ale
 from envbatch._support.inputs import one_of
+from envbatch._support.specs import entry_point_of
 
-FAMILY = Family("ale_py.env:AtariEnv", "atari", fixed=(*DEFAULTS, "preset"))
+ROW = Row("ale_py.env:AtariEnv", "atari", fixed=(*DEFAULTS, "preset"))
 
 # ale-py gives every id these, so they are no sign of what the user wants from a preset.
 _OF_EVERY_ID = (
@@ -38,23 +38,13 @@ _OF_THE_BATCH = (
 )
 
 
-def is_atari(spec: EnvSpec) -> bool:
-    return entry_point_of(spec) == FAMILY.entry_point
+def is_game(spec: EnvSpec) -> bool:
+    return entry_point_of(spec) == ROW.entry_point
 
 
-def atari_ids() -> list[str]:
-    import_ale()
-    return [spec.id for spec in original_specs() if is_atari(spec)]
-
-
-def plan_games(
-    specs: Sequence[EnvSpec],
-    num_envs: int,
-    preset: str | None,
-    vectorization: VectorizeMode | None,
-    env_kwargs: Mapping[str, Any],
-) -> list[Arguments]:
+def plan_games(order: Order) -> list[Arguments]:
     """Each game's checked arguments, with its "id", "preset" and "max_episode_steps"."""
+    specs, num_envs = order.found, order.settings.num_envs
     if all(spec == specs[0] for spec in specs):
         specs = specs[:1]
     if len(specs) > num_envs:
@@ -62,7 +52,7 @@ def plan_games(
             f"There are {len(specs)} ids but num_envs is {num_envs}, so some games would not be "
             f"played. Pass num_envs={len(specs)} or more."
         )
-    games = [_plan_game(spec, preset, vectorization, env_kwargs) for spec in specs]
+    games = [plan_game(spec, order.preset, order.vectorization, order.env_kwargs) for spec in specs]
     for game in games:
         for name, value in games[0].items():
             if game[name] != value and name not in ("id", *_OF_EACH_GAME):
@@ -87,13 +77,13 @@ def vector_spec(spec: EnvSpec, game: Arguments) -> EnvSpec:
     return spec
 
 
-def _plan_game(
+def plan_game(
     spec: EnvSpec,
     preset: str | None,
     vectorization: VectorizeMode | None,
     env_kwargs: Mapping[str, Any],
 ) -> Arguments:
-    if not is_atari(spec):
+    if not is_game(spec):
         raise NotNative(
             f"{spec.id} is not an Atari game, so it cannot share a native batch with one."
         )

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from envbatch._backends.native.layout import Columns, ResultLayout
 from envbatch._support.inputs import without_tensors
-from envbatch._vector.results import Columns, Info, ResultLayout, StepResult
+from envbatch._vector.results import Info, StepResult
 from envbatch._vector.scores import Scoreboard
 from envbatch._vector.seeds import Seeds, seeds_of
 
@@ -72,7 +73,7 @@ def ale_seeds(seed: Any, num_envs: int, mask: NDArray[np.bool_] | None) -> Seeds
     if isinstance(seed, list | tuple | range) or np.ndim(seed) > 0:
         seed = [None if np.array_equal(each, _NO_SEED) else each for each in seed]
         if len(seed) == num_envs:
-            return seeds_of(seed, num_envs)
+            return seeds_of(seed, num_envs, mask)
     if mask is None:
         return seeds_of(seed, num_envs)
     if (seeds := seeds_of(seed, int(mask.sum()))) is None:

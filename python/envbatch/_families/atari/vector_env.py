@@ -1,37 +1,33 @@
 """The vector env over the C++ engine's Atari games."""
 
 import copy
+import dataclasses
 import json
 import math
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
+from gymnasium import Space
 from gymnasium.spaces import Box, Discrete
-from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
 
-from envbatch._backends.native.rows import Family
+from envbatch import _core
+from envbatch._backends.native.blueprint import Blueprint
 from envbatch._backends.native.vector_env import NativeVectorEnv
 from envbatch._families.atari.arguments import as_numbers
 from envbatch._families.atari.attributes import AtariAttributes
-from envbatch._families.atari.games import FAMILY
+from envbatch._families.atari.games import ROW
+from envbatch._families.atari.library import import_ale
 from envbatch._families.atari.presets import Arguments
 from envbatch._families.atari.results import AleLayout, AtariLayout, ale_seeds, seeds_info
-from envbatch._support import hardware
-from envbatch._support.extras import import_ale
-from envbatch._vector.actions import ActionFormat
-from envbatch._vector.buffers import BufferFormat, Buffers
-from envbatch._vector.contract import Seed
+from envbatch._vector.buffers import Buffers
 from envbatch._vector.results import Info, StepResult
 from envbatch._vector.scores import Scoring
-from envbatch._vector.seeds import seeds_of
-from envbatch._vector.selection import reset_mask
-from envbatch._vector.settings import Settings
-from envbatch._vector.snapshots import SnapshotFormat
-from envbatch._vector.space_tree import SpaceTree
+from envbatch._vector.seeds import SeedRecord, Seeds
+from envbatch._vector.traits import Traits
 
 _PIXEL_RANGES = {None: (0, 255), "unit": (0, 1), "signed": (-1, 1)}
 # Upper estimates: a console with the screens that it keeps, and the copies of an observation in the
@@ -59,99 +55,110 @@ _IN_SNAPSHOTS = (
 
 
 class AtariVectorEnv(NativeVectorEnv):
-    """Atari games in C++ on a thread pool, with their preprocessing. `make_vec` makes it."""
+    """Atari games in C++ on a thread pool, with their preprocessing.
+
+    `make_vec` makes it. `reset` starts new games, whatever lives the old ones had left.
+    """
 
     _results: AtariLayout
+    # Those of an `async_reset` whose results have not all been received.
+    _unreported_seeds: list[int | None] | None = None
 
-    def __init__(self, spec: EnvSpec, games: list[Arguments], settings: Settings) -> None:
-        self._start(spec, FAMILY, settings, games)
+    def _blueprint(self) -> Blueprint:
+        games = self._variants
+        game = games[0]
+        is_ale = game["preset"] == "ale"
+        self._reports_seeds = game["preset"] in ("raw", "gymnasium")
+        tables, blobs = _engine_data(games)
 
-    def _build(
-        self, spec: EnvSpec, family: Family, settings: Settings, maps: list[dict[str, Any]]
-    ) -> None:
-        self._stock_envs = []
-        game, size = maps[0], settings.num_envs
-        self._atari_game, self._preset = game, game["preset"]
-        self._scoring = Scoring(
-            hides_score=game["reward_clipping"] or game["episodic_life"] or game["life_loss_info"],
-            ends_without_reset=game["life_loss_info"] and not game["episodic_life"],
-        )
-        _require_memory(game, size)
-        tables, blobs = _engine_data(maps)
-        pool = self._open_pool(tables, game["max_episode_steps"], blobs=blobs)
+        def attributes(pool: _core.Pool, seeds: SeedRecord) -> AtariAttributes:
+            shared = {
+                "observation_space": self.single_observation_space,
+                "action_space": self.single_action_space,
+                "metadata": self.metadata,
+            }
+            return AtariAttributes(pool, [each | shared for each in games], seeds)
 
-        [(_, dtype, shape)] = pool.observations
-        self.single_observation_space = Box(
-            *_PIXEL_RANGES[game["normalization"]], shape, dtype.type
-        )
-        self.single_action_space = (
-            Box(np.array([0, -np.pi, 0], np.float32), np.array([1, np.pi, 1], np.float32))
-            if game["continuous"]
-            else Discrete(int((pool.view("actions", np.array([0])) >= 0).sum()))
-        )
-        self.observation_space = _batched(self.single_observation_space, size)
-        self.action_space = batch_space(self.single_action_space, size)
-        self.render_mode = game["render_mode"]
-        is_ale = self._preset == "ale"
-        # ale-py's vector env cannot render, and so says nothing of it.
-        metadata = {} if is_ale and not self.render_mode else import_ale().AtariEnv.metadata
-        self.metadata = {**metadata, "autoreset_mode": settings.autoreset_mode}
-
-        shared = {
-            "observation_space": self.single_observation_space,
-            "action_space": self.single_action_space,
-            "metadata": self.metadata,
-        }
-        self._attributes = AtariAttributes(pool, [each | shared for each in maps], self._seeds)
-        name = spec.id if len(maps) == 1 else "this batch of games"
-        self._actions = ActionFormat(name, self.single_action_space, size)
-        self._results = (AleLayout if is_ale else AtariLayout)(
-            [key for key, *_ in pool.infos], size, shows_scores=game["score_info"]
-        )
-        self._buffers = BufferFormat(
-            SpaceTree(self.single_observation_space), size, np.int32 if is_ale else np.float64
-        )
-        self._snapshots = SnapshotFormat(
-            family.kind,
-            _preprocessing(game),
-            pool.fields(),
+        return Blueprint(
+            name=self._env_spec.id if len(games) == 1 else "this batch of games",
+            row=ROW,
+            bytes_an_env=_bytes_a_game(game),
+            time_limit=game["max_episode_steps"],
+            # ale-py's vector env cannot render, and so says nothing of it.
+            metadata={} if is_ale and not game["render_mode"] else import_ale().AtariEnv.metadata,
+            render_mode=game["render_mode"],
+            traits=_traits(game),
+            tables=tables,
+            blobs=blobs,
+            spaces=lambda pool: _spaces(game, pool),
+            attributes=attributes,
+            layout=lambda pool, _, size: (AleLayout if is_ale else AtariLayout)(
+                [key for key, *_ in pool.infos], size, shows_scores=game["score_info"]
+            ),
+            batch_observation_space=_batched,
+            snapshot_kind=ROW.kind,
+            snapshot_tables=_preprocessing(game),
             other_tables="another preset or other preprocessing arguments",
         )
 
-    def reset(
-        self, *, seed: Seed = None, options: Mapping[str, Any] | None = None
+    def _reset(
+        self, seeds: Seeds | None, options: Info | None, mask: NDArray[np.bool_] | None
     ) -> tuple[Any, Info]:
-        """Start new games in all envs, or those in `options["reset_mask"]`, whatever their lives.
-
-        An integer seed gives env `i` the seed `seed + i`. Discards work in flight.
-        """
-        mask = reset_mask(options, self.num_envs)
-        if self._preset == "ale":
-            seed = ale_seeds(seed, self.num_envs, mask)
-        observations, info = super().reset(seed=seed, options=options)
-        if self._preset in ("raw", "gymnasium"):
-            info.update(seeds_info(seeds_of(seed, self.num_envs, mask)))
+        observations, info = super()._reset(seeds, options, mask)
+        self._unreported_seeds = None
+        if self._reports_seeds:
+            info.update(seeds_info(seeds))
         return observations, info
 
-    def async_reset(self, *, seed: Seed = None, options: Mapping[str, Any] | None = None) -> None:
-        if self._preset == "ale":
-            seed = ale_seeds(seed, self.num_envs, None)
-        super().async_reset(seed=seed, options=options)
+    def _async_reset(self, seeds: Seeds | None, options: Info | None) -> None:
+        super()._async_reset(seeds, options)
+        self._unreported_seeds = list(seeds) if seeds and self._reports_seeds else None
 
     def step(self, actions: Any, out: Buffers | None = None) -> StepResult:
         result = super().step(actions, out)
         self._results.post_scores(...)
         return result
 
-    def recv(self) -> StepResult:
-        result = super().recv()
-        self._results.post_scores(result[-1]["env_id"])
-        if self._preset == "ale":
-            del result[-1]["_env_id"]
-        return result
+    def _recv(self) -> tuple[NDArray[np.int32], StepResult]:
+        env_ids, result = super()._recv()
+        self._results.post_scores(env_ids)
+        if (seeds := self._unreported_seeds) is not None:
+            result[4].update(seeds_info([seeds[env] for env in env_ids]))
+            for env in env_ids:
+                seeds[env] = None
+            if seeds.count(None) == len(seeds):
+                self._unreported_seeds = None
+        return env_ids, result
 
     def _scores(self, env_ids: Any) -> tuple[Any, Any]:
         return self._results.scoreboard.read(env_ids)
+
+
+def _traits(game: Arguments) -> Traits:
+    frames = game["stack_num"] or 1
+    traits = Traits(
+        frame_stack=(frames, -1 if game["layout"] == "channels_last" else 0)
+        if frames > 1
+        else None,
+        scoring=Scoring(
+            hides_score=game["reward_clipping"] or game["episodic_life"] or game["life_loss_info"],
+            ends_without_reset=game["life_loss_info"] and not game["episodic_life"],
+        ),
+    )
+    if game["preset"] != "ale":
+        return traits
+    return dataclasses.replace(
+        traits, reward_type=np.int32, has_dense_infos=True, seeds_of=ale_seeds
+    )
+
+
+def _spaces(game: Arguments, pool: _core.Pool) -> tuple[Box, Space[Any]]:
+    [(_, dtype, shape)] = pool.observations
+    observation = Box(*_PIXEL_RANGES[game["normalization"]], shape, dtype.type)
+    if game["continuous"]:
+        low, high = np.array([[0, -np.pi, 0], [1, np.pi, 1]], np.float32)
+        return observation, Box(low, high)
+    return observation, Discrete(int((pool.view("actions", np.array([0])) >= 0).sum()))
 
 
 def _batched(single: Box, num_envs: int) -> Box:
@@ -181,10 +188,9 @@ def _preprocessing(game: Arguments) -> dict[str, Any]:
     return {name: np.array(numbers[name], np.float64) for name in _IN_SNAPSHOTS}
 
 
-def _require_memory(game: Arguments, num_envs: int) -> None:
+def _bytes_a_game(game: Arguments) -> int:
     colours = 1 if game["grayscale"] else 3
     frame = (game["img_height"] or 250, game["img_width"] or 160, colours)
     values = (game["stack_num"] or 1) * (128 if game["obs_type"] == "ram" else math.prod(frame))
     observation_bytes = values * (4 if game["normalization"] else 1)
-    bytes_each = _BYTES_PER_CONSOLE + _COPIES_OF_AN_OBSERVATION * observation_bytes
-    hardware.require_memory(game["id"], num_envs, bytes_each)
+    return int(_BYTES_PER_CONSOLE + _COPIES_OF_AN_OBSERVATION * observation_bytes)

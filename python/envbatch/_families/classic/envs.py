@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from envbatch._backends.native.rows import Attribute, Family, flag, number, numbers, reals, vector
+from envbatch._backends.native.rows import Attribute, Row, flag, number, numbers, reals, vector
 
 _PACKAGE = "gymnasium.envs.classic_control"
 _VALLEY = numbers("max_speed", "min_position", "max_position", "goal_position", "goal_velocity")
@@ -20,8 +20,8 @@ def _car_state(position: float, velocity: float, is_float32: float) -> NDArray[A
     return np.array([position, velocity], np.float32 if is_float32 else np.float64)
 
 
-FAMILIES = (
-    Family(
+ROWS = (
+    Row(
         f"{_PACKAGE}.cartpole:CartPoleEnv",
         "cartpole",
         arguments=("sutton_barto_reward",),
@@ -39,7 +39,7 @@ FAMILIES = (
         state=(vector("state", "x", "x_dot", "theta", "theta_dot"),),
         start_ranges=_between,
     ),
-    Family(
+    Row(
         f"{_PACKAGE}.pendulum:PendulumEnv",
         "pendulum",
         arguments=("g",),
@@ -55,7 +55,7 @@ FAMILIES = (
         ),
         start_ranges=lambda x_init, y_init: [(-x_init, x_init), (-y_init, y_init)],
     ),
-    Family(
+    Row(
         f"{_PACKAGE}.acrobot:AcrobotEnv",
         "acrobot",
         constants=(
@@ -79,7 +79,7 @@ FAMILIES = (
         state=(vector("state", "theta1", "theta2", "theta1_dot", "theta2_dot"),),
         start_ranges=_between,
     ),
-    Family(
+    Row(
         f"{_PACKAGE}.mountain_car:MountainCarEnv",
         "mountain_car",
         arguments=("goal_velocity",),
@@ -87,7 +87,7 @@ FAMILIES = (
         state=(vector("state", "position", "velocity"),),
         start_ranges=_between,
     ),
-    Family(
+    Row(
         f"{_PACKAGE}.continuous_mountain_car:Continuous_MountainCarEnv",
         "continuous_mountain_car",
         arguments=("goal_velocity",),

@@ -51,10 +51,10 @@ class Workspace:
     init_qvel: NDArray[np.float64]
 
     @classmethod
-    def like(cls, gymnasium_env: Any) -> "Workspace":
-        model = copy.copy(gymnasium_env.model)
+    def like(cls, reference: Any) -> "Workspace":
+        model = copy.copy(reference.model)
         data = import_mujoco().MjData(model)
-        return cls(model, data, gymnasium_env.init_qpos.copy(), gymnasium_env.init_qvel.copy())
+        return cls(model, data, reference.init_qpos.copy(), reference.init_qvel.copy())
 
 
 def array_at(owner: Any, path: str) -> NDArray[np.float64]:

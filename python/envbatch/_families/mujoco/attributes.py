@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from envbatch import _core
 from envbatch._backends.native.attributes import OF_THE_ENGINE, Attributes
-from envbatch._backends.native.reference_envs import StockEnv
+from envbatch._backends.native.reference_envs import ReferenceEnv
 from envbatch._families.mujoco import arrays
 from envbatch._families.mujoco.library import collecting_warnings, import_mujoco
 from envbatch._families.mujoco.opengl import require_opengl
-from envbatch._families.mujoco.tasks import FAMILY
+from envbatch._families.mujoco.tasks import ROW
+from envbatch._vector.errors import ResetNeeded
 from envbatch._vector.seeds import SeedRecord
 from envbatch._vector.selection import EnvIds, for_each_env, rows_of
 
@@ -25,10 +26,10 @@ _MOVING = ("reset", "reset_model", "step", "do_simulation", "_step_mujoco_simula
 
 
 class MujocoAttributes(Attributes):
-    def __init__(self, pool: _core.Pool, wrapped: StockEnv, seeds: SeedRecord) -> None:
-        super().__init__(pool, FAMILY, [], seeds)
+    def __init__(self, pool: _core.Pool, wrapped: ReferenceEnv, seeds: SeedRecord) -> None:
+        super().__init__(pool, ROW, [], seeds)
         self._wrapped = wrapped
-        self._gymnasium_env: Any = wrapped.unwrapped
+        self._reference: Any = wrapped.unwrapped
         self._state = list(arrays.state_sizes(wrapped.get_wrapper_attr("model")))
         self._camera_targets: dict[int, NDArray[np.float64]] = {}
 
@@ -53,24 +54,22 @@ class MujocoAttributes(Attributes):
         if field := (arrays.CONSTANTS | _IN_THE_STATE).get(name):
             if name in _IN_THE_STATE:
                 self._require_started(name, None)
-            shape = arrays.array_at(self._gymnasium_env, name).shape
+            shape = arrays.array_at(self._reference, name).shape
             return tuple(self._pool.read([field], ids)[field].reshape(len(envs), *shape))
         if name.startswith("data."):
-            return self._of_each_env(
-                ids, name, lambda env: arrays.array_at(self._gymnasium_env, name)
-            )
+            return self._of_each_env(ids, name, lambda env: arrays.array_at(self._reference, name))
         if name.startswith("model."):
             return tuple(
-                copy.copy(arrays.array_at(self._gymnasium_env, name)) for _ in range(len(envs))
+                copy.copy(arrays.array_at(self._reference, name)) for _ in range(len(envs))
             )
 
-        member = getattr(type(self._gymnasium_env), name, None)
+        member = getattr(type(self._reference), name, None)
         if callable(member):
             return self._of_each_env(
-                ids, name, lambda env: member(self._gymnasium_env, *args, **kwargs)
+                ids, name, lambda env: member(self._reference, *args, **kwargs)
             )
         if isinstance(member, property) and name not in ("dt", "unwrapped"):
-            return self._of_each_env(ids, name, lambda env: getattr(self._gymnasium_env, name))
+            return self._of_each_env(ids, name, lambda env: getattr(self._reference, name))
         return (self._wrapped.get_wrapper_attr(name),) * len(envs)
 
     def set(self, name: str, values: Any) -> None:
@@ -107,19 +106,19 @@ class MujocoAttributes(Attributes):
 
     def _render(self, env: int) -> Any:
         # Each of the reference's envs aims its camera once, at the middle of its first picture.
-        renderer = self._gymnasium_env.mujoco_renderer
-        if renderer.viewer is None and self._gymnasium_env.render_mode:
-            require_opengl(self._gymnasium_env.render_mode)
+        renderer = self._reference.mujoco_renderer
+        if renderer.viewer is None and self._reference.render_mode:
+            require_opengl(self._reference.render_mode)
         target = self._camera_targets.setdefault(
-            env, np.median(self._gymnasium_env.data.geom_xpos, axis=0)
+            env, np.median(self._reference.data.geom_xpos, axis=0)
         )
         is_aimed = "lookat" in (renderer.default_cam_config or {})
-        if renderer.viewer and not is_aimed and self._gymnasium_env.render_mode != "human":
+        if renderer.viewer and not is_aimed and self._reference.render_mode != "human":
             renderer.viewer.cam.lookat[:] = target
-        return self._gymnasium_env.render()
+        return self._reference.render()
 
     def _rows(self, name: str, values: Any, env_ids: EnvIds) -> NDArray[np.float64]:
-        shape = arrays.array_at(self._gymnasium_env, name).shape
+        shape = arrays.array_at(self._reference, name).shape
         count = self._num_envs if env_ids is None else len(env_ids)
         rows = rows_of(name, values, shape, count, whole=False)
         if not np.isfinite(rows).all():
@@ -128,14 +127,14 @@ class MujocoAttributes(Attributes):
 
     def _require_started(self, name: str, env_ids: EnvIds) -> None:
         if not self._is_started(env_ids).all():
-            raise _core.ResetNeeded(f"Call reset() before using {name}.")
+            raise ResetNeeded(f"Call reset() before using {name}.")
 
     def _of_each_env(
         self, ids: NDArray[np.uint32], name: str, read: Callable[[int], Any]
     ) -> tuple[Any, ...]:
         """What `read` gives while Gymnasium's env stands in for one env after another."""
         self._require_started(name, None)
-        mujoco, model, data = import_mujoco(), self._gymnasium_env.model, self._gymnasium_env.data
+        mujoco, model, data = import_mujoco(), self._reference.model, self._reference.data
         fields = [*arrays.CONSTANTS.values(), *self._state, *arrays.POSITIONS, "needs_forward"]
         kept = self._pool.read(fields, ids)
         poses, has_poses = (self._pool.view(each, ids) for each in ("poses", "has_poses"))
@@ -144,7 +143,7 @@ class MujocoAttributes(Attributes):
         with collecting_warnings():
             for row, env in enumerate(ids.tolist()):
                 for path, field in arrays.CONSTANTS.items():
-                    arrays.array_at(self._gymnasium_env, path).flat[:] = kept[field][row]
+                    arrays.array_at(self._reference, path).flat[:] = kept[field][row]
                 state = np.concatenate([kept[part][row] for part in self._state])
                 mujoco.mj_resetData(model, data)
                 mujoco.mj_setState(model, data, state, arrays.state_signature())
@@ -161,5 +160,5 @@ class MujocoAttributes(Attributes):
 
     def _fill(self, names: Sequence[str], values: NDArray[np.float64]) -> None:
         for name in names:
-            array = getattr(self._gymnasium_env.data, name)
+            array = getattr(self._reference.data, name)
             array.flat[:], values = values[: array.size], values[array.size :]

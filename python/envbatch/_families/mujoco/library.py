@@ -89,11 +89,6 @@ def collecting_warnings() -> Iterator[list[str]]:
         mujoco.set_mju_user_warning(previous)
 
 
-def without_log_file(is_mujoco: bool) -> contextlib.AbstractContextManager[object]:
-    """For running Gymnasium's envs beside ours, which report the same warnings."""
-    return collecting_warnings() if is_mujoco else contextlib.nullcontext()
-
-
 @functools.cache
 def _library() -> ctypes.CDLL:
     # The bindings link the library, and a lookup in them searches it too.

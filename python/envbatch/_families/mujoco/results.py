@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from envbatch._vector.results import Columns, Info, ResultLayout, StepResult
+from envbatch._backends.native.layout import Columns, ResultLayout
+from envbatch._vector.results import Info, StepResult
 
 _WAS_RESET = 4
 

@@ -30,10 +30,10 @@ def require_no_stateful_feature(model: Any, env_name: str) -> None:
         )
 
 
-def require_turns_change_nothing(gymnasium_env: Any, env_name: str) -> None:
+def require_turns_change_nothing(reference: Any, env_name: str) -> None:
     """Catches the features that the list above does not know."""
     with collecting_warnings():
-        turn = _first_differing_turn(gymnasium_env)
+        turn = _first_differing_turn(reference)
     if turn is not None:
         raise NotNative(
             f"The model of {env_name} keeps state in MjData that mj_getState leaves out, which "
@@ -42,12 +42,12 @@ def require_turns_change_nothing(gymnasium_env: Any, env_name: str) -> None:
         )
 
 
-def _first_differing_turn(gymnasium_env: Any) -> int | None:
-    mujoco, model, space = import_mujoco(), gymnasium_env.model, gymnasium_env.action_space
+def _first_differing_turn(reference: Any) -> int | None:
+    mujoco, model, space = import_mujoco(), reference.model, reference.action_space
     random = np.random.default_rng(0)
     shared = mujoco.MjData(model)
     try:
-        private = [_started(gymnasium_env, seed) for seed in range(_TRIAL_ENVS)]
+        private = [_started(reference, seed) for seed in range(_TRIAL_ENVS)]
         for turn in range(_TURNS):
             for own in private:
                 own.ctrl[:] = np.clip(random.normal(size=space.shape), space.low, space.high)
@@ -59,12 +59,12 @@ def _first_differing_turn(gymnasium_env: Any) -> int | None:
     return None
 
 
-def _started(gymnasium_env: Any, seed: int) -> Any:
+def _started(reference: Any, seed: int) -> Any:
     """A new MjData, at one of the task's starts."""
-    mujoco, model = import_mujoco(), gymnasium_env.model
-    gymnasium_env.reset(seed=seed)
+    mujoco, model = import_mujoco(), reference.model
+    reference.reset(seed=seed)
     data = mujoco.MjData(model)
-    mujoco.mj_setState(model, data, _state(model, gymnasium_env.data), arrays.state_signature())
+    mujoco.mj_setState(model, data, _state(model, reference.data), arrays.state_signature())
     mujoco.mj_forward(model, data)
     return data
 

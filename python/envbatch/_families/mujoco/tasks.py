@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from envbatch._backends.native.rows import Family, Tables, entry_point_of
-from envbatch._make.ids import original_specs
+from envbatch._backends.native.rows import Row, Tables
 from envbatch._support.inputs import as_array, true_or_false, whole_number
+from envbatch._support.specs import entry_point_of
 
 # Gymnasium's module and class, and the bodies that the task finds by name.
 _TASKS = {
@@ -68,15 +68,11 @@ _OTHERS = ("xml_file", "frame_skip", "main_body", "default_camera_config")
 # A step cannot be interrupted.
 _MOST_FRAMES = 10_000
 
-FAMILY = Family("", "mujoco", arguments=(*_NUMBERS, *_RANGES, *_FLAGS, *_OTHERS))
+ROW = Row("", "mujoco", arguments=(*_NUMBERS, *_RANGES, *_FLAGS, *_OTHERS))
 
 
-def is_mujoco(spec: EnvSpec) -> bool:
+def is_task(spec: EnvSpec) -> bool:
     return entry_point_of(spec) in _VERSIONS
-
-
-def mujoco_ids() -> list[str]:
-    return [spec.id for spec in original_specs() if is_mujoco(spec)]
 
 
 def task_of(spec: EnvSpec) -> tuple[str, int]:
@@ -90,21 +86,21 @@ def with_plain_arguments(spec: EnvSpec) -> EnvSpec:
     )
 
 
-def task_tables(spec: EnvSpec, gymnasium_env: Any) -> Tables:
+def task_tables(spec: EnvSpec, reference: Any) -> Tables:
     task, version = task_of(spec)
     defaults = {
         name: parameter.default
-        for name, parameter in inspect.signature(type(gymnasium_env)).parameters.items()
+        for name, parameter in inspect.signature(type(reference)).parameters.items()
     }
     arguments = defaults | spec.kwargs
     values = {name: arguments[name] for name in (*_NUMBERS, *_RANGES, *_FLAGS) if name in defaults}
-    values |= {name: gymnasium_env.model.body(name).id for name in _TASKS[task][1]}
+    values |= {name: reference.model.body(name).id for name in _TASKS[task][1]}
     if task == "ant":
-        values["main_body"] = gymnasium_env.model.body(arguments.get("main_body", "torso")).id
+        values["main_body"] = reference.model.body(arguments.get("main_body", "torso")).id
     values.update(
         version=version,
-        frame_skip=gymnasium_env.frame_skip,
-        timestep=gymnasium_env.model.opt.timestep,
+        frame_skip=reference.frame_skip,
+        timestep=reference.model.opt.timestep,
     )
     return {name: np.array(value, np.float64) for name, value in values.items()}
 

@@ -4,21 +4,21 @@ import ctypes
 import math
 import numbers
 import os
+import string
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Dict, Discrete, Text
 
 from envbatch import _core
-from envbatch._backends.native.rows import Family, entry_point_of
+from envbatch._backends.native.rows import Row
 from envbatch._support.inputs import whole_number, without_tensors
 
 # Stored specs have this name for the class.
-FAMILY = Family("envbatch._backends.plugin:PluginEnv", "plugin")
+ROW = Row("envbatch._backends.plugin:PluginEnv", "plugin")
 
 _SYMBOL = "envbatch_env"
 # The arguments of an id that are not the plugin's own.
@@ -53,15 +53,11 @@ def register_native(
     Plugin(arguments)
     gymnasium.register(
         id,
-        FAMILY.entry_point,
+        ROW.entry_point,
         reward_threshold,
         max_episode_steps=max_episode_steps,
         kwargs=arguments,
     )
-
-
-def is_plugin(spec: EnvSpec) -> bool:
-    return entry_point_of(spec) == FAMILY.entry_point
 
 
 class Plugin:
@@ -79,10 +75,11 @@ class Plugin:
         try:
             self.name, self.state_version, self.parameters = _core.plugin_identity(self.address)
             self.parameters |= self._given(arguments)
-            *spaces, self.state_bytes = _core.plugin_layout(
+            entries, is_dict, action, self.state_bytes = _core.plugin_layout(
                 self.address, [*self.parameters.values()]
             )
-            self.observation_space, self.action_space = map(_space, spaces)
+            self.observation_space = _dict_space(entries) if is_dict else _space(entries[0][1])
+            self.action_space = _space(action)
         except ValueError as error:
             raise ValueError(f"The plugin {path} cannot be used: {error}") from None
 
@@ -101,9 +98,26 @@ class Plugin:
         return given
 
 
+def _dict_space(entries: list[tuple[str, Any]]) -> Dict:
+    groups: dict[str, list[tuple[str, Any]]] = {}
+    for name, described in entries:
+        groups.setdefault(name.partition("/")[0], []).append((name, described))
+    parts: dict[str, gymnasium.Space[Any]] = {}
+    for key, group in groups.items():
+        if all("/" in name for name, _ in group):
+            parts[key] = _dict_space([(name.partition("/")[2], each) for name, each in group])
+        elif len(group) == 1:
+            parts[key] = _space(group[0][1])
+        else:
+            raise ValueError(f"its entries have the key {key!r} twice")
+    return Dict(parts)
+
+
 def _space(described: Any) -> gymnasium.Space[Any]:
     if isinstance(described, int):
         return Discrete(described)
+    if len(described) == 1:
+        return Text(described[0], min_length=0, charset=string.printable)
     *bounds, shape, dtype = described
     low, high = (each.astype(dtype) if np.ndim(each) else each for each in bounds)
     return Box(low, high, shape, dtype.type)

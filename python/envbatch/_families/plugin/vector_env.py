@@ -1,5 +1,6 @@
 """The vector env over a plugin, and the single env that `gymnasium.make` gives for one."""
 
+import functools
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -12,16 +13,15 @@ from gymnasium.vector import AutoresetMode
 
 from envbatch import _core
 from envbatch._backends.native.attributes import Attributes
-from envbatch._backends.native.rows import Family
+from envbatch._backends.native.blueprint import Blueprint
+from envbatch._backends.native.nested_layout import layout_for
+from envbatch._backends.native.rows import Row
 from envbatch._backends.native.vector_env import NativeVectorEnv
-from envbatch._families.plugin.library import FAMILY, Plugin
-from envbatch._support import hardware, inputs
-from envbatch._vector.actions import ActionFormat
-from envbatch._vector.buffers import BufferFormat
-from envbatch._vector.results import Info, ResultLayout
+from envbatch._families.plugin.library import ROW, Plugin
+from envbatch._support import inputs
+from envbatch._vector.results import Info
 from envbatch._vector.seeds import SeedRecord
 from envbatch._vector.settings import Settings
-from envbatch._vector.snapshots import SnapshotFormat
 from envbatch._vector.space_tree import SpaceTree
 
 # Two steps' results and final results, and the bounds of the batched space.
@@ -32,42 +32,45 @@ _BYTES_PER_ENV = 200
 class PluginVectorEnv(NativeVectorEnv):
     """A plugin's envs on the thread pool. `make_vec` makes it."""
 
-    def __init__(self, spec: EnvSpec, settings: Settings) -> None:
-        self._start(spec, FAMILY, settings, [{}])
-
-    def _build(
-        self, spec: EnvSpec, family: Family, settings: Settings, maps: list[dict[str, Any]]
-    ) -> None:
-        self._stock_envs, size = [], settings.num_envs
+    def _blueprint(self) -> Blueprint:
+        spec = self._env_spec
         plugin = Plugin(spec.kwargs)
-        observation = plugin.observation_space
-        row_bytes = math.prod(observation.shape or ()) * np.dtype(observation.dtype).itemsize
-        bytes_each = _BYTES_PER_ENV + plugin.state_bytes + _COPIES_OF_AN_OBSERVATION * row_bytes
-        hardware.require_memory(spec.id, size, bytes_each)
-        self._adopt_spaces(observation, plugin.action_space, PluginEnv.metadata, None)
-
+        observation, action = plugin.observation_space, plugin.action_space
+        row_bytes = sum(map(_bytes_of, SpaceTree(observation).leaves))
         time_limit = spec.kwargs.get("max_episode_steps")
-        time_limit = spec.max_episode_steps if time_limit is None else time_limit
         tables = {"parameters": np.array([*plugin.parameters.values()], np.float64)}
-        pool = self._open_pool(
-            tables,
-            inputs.time_limit(time_limit),
+        fixed = {**plugin.parameters, "observation_space": observation, "action_space": action}
+        return Blueprint(
+            name=spec.id,
+            row=ROW,
+            bytes_an_env=_BYTES_PER_ENV
+            + plugin.state_bytes
+            + _COPIES_OF_AN_OBSERVATION * row_bytes,
+            time_limit=inputs.time_limit(
+                spec.max_episode_steps if time_limit is None else time_limit
+            ),
+            metadata=PluginEnv.metadata,
+            tables=tables,
             loans={"plugin": [(plugin.address, 0)]},
+            spaces=lambda _: (observation, action),
+            attributes=lambda pool, seeds: _PluginAttributes(pool, seeds, fixed),
+            # Names such as "reward/forward" are usual, and version 1 kept them whole.
+            layout=functools.partial(layout_for, nests_infos=False),
+            snapshot_kind=f"plugin:{re.sub(r'[^!-~]', '_', plugin.name)}:{plugin.state_version}",
+            snapshot_tables=tables,
+            other_tables="other parameters",
         )
-        spaces = {"observation_space": observation, "action_space": plugin.action_space}
-        self._attributes = _PluginAttributes(pool, self._seeds, {**plugin.parameters, **spaces})
-        self._actions = ActionFormat(spec.id, plugin.action_space, size)
-        self._results = ResultLayout(1, [key for key, *_ in pool.infos], size)
-        self._buffers = BufferFormat(SpaceTree(observation), size)
-        kind = f"plugin:{re.sub(r'[^!-~]', '_', plugin.name)}:{plugin.state_version}"
-        self._snapshots = SnapshotFormat(
-            kind, tables, pool.fields(), other_tables="other parameters"
-        )
+
+
+def _bytes_of(leaf: gymnasium.Space[Any]) -> int:
+    if isinstance(leaf, gymnasium.spaces.Text):
+        return leaf.max_length
+    return math.prod(leaf.shape or ()) * np.dtype(leaf.dtype).itemsize
 
 
 class _PluginAttributes(Attributes):
     def __init__(self, pool: _core.Pool, seeds: SeedRecord, fixed: Mapping[str, Any]) -> None:
-        super().__init__(pool, Family("", "", fixed=tuple(fixed)), [], seeds)
+        super().__init__(pool, Row("", "", fixed=tuple(fixed)), [], seeds)
         self._fixed = fixed
 
     def _call_other(
@@ -85,8 +88,10 @@ class PluginEnv(gymnasium.Env[Any, Any]):
     """A batch of one."""
 
     def __init__(self, **arguments: Any) -> None:
-        spec = EnvSpec("Plugin", FAMILY.entry_point, kwargs=arguments)
-        self._envs = PluginVectorEnv(spec, Settings(1, AutoresetMode.DISABLED, True, 1, 1, False))
+        spec = EnvSpec("Plugin", ROW.entry_point, kwargs=arguments)
+        self._envs = PluginVectorEnv(
+            spec, Settings(1, AutoresetMode.DISABLED, True, 1, 1, False), [{}]
+        )
         self.observation_space = self._envs.single_observation_space
         self.action_space = self._envs.single_action_space
 
@@ -109,7 +114,11 @@ class PluginEnv(gymnasium.Env[Any, Any]):
         self._envs.close()
 
     def _single(self, observations: Any) -> Any:
-        return observations.item() if observations.ndim == 1 else observations[0]
+        tree = SpaceTree(self.observation_space)
+        return tree.nest(
+            leaf.item() if getattr(leaf, "ndim", None) == 1 else leaf[0]
+            for leaf in tree.flatten(observations, "")
+        )
 
 
 def _single_info(info: Info) -> Info:

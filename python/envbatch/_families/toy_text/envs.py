@@ -1,4 +1,4 @@
-"""Toy text. All but Blackjack run on the transition tables that the stock envs publish as `P`."""
+"""Toy text. All but Blackjack run on the transition tables that Gymnasium publishes as `P`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium.envs.toy_text.frozen_lake import generate_random_map
 
-from envbatch._backends.native.rows import Attribute, Family, Tables, flag, integer, number
+from envbatch._backends.native.rows import Attribute, Row, Tables, flag, integer, number
 from envbatch._support.inputs import whole_number
 
 _PACKAGE = "gymnasium.envs.toy_text"
@@ -27,24 +27,24 @@ _POSITION = (
 )
 
 
-def _decision_tables(stock_envs: Sequence[Any]) -> Tables:
-    states, actions = len(stock_envs[0].P), len(stock_envs[0].P[0])
+def _decision_tables(reference_envs: Sequence[Any]) -> Tables:
+    states, actions = len(reference_envs[0].P), len(reference_envs[0].P[0])
     # Branches that a move does not have keep a probability of 0.
-    transitions = np.zeros((len(stock_envs), states, actions, _BRANCHES, 4))
-    for table, env in zip(transitions, stock_envs, strict=True):
+    transitions = np.zeros((len(reference_envs), states, actions, _BRANCHES, 4))
+    for table, env in zip(transitions, reference_envs, strict=True):
         for state, moves in env.P.items():
             for action, branches in moves.items():
                 table[state, action, : len(branches)] = branches
     return {
         "shape": np.array(transitions.shape[:3], np.float64),
-        "starts": np.array([env.initial_state_distrib for env in stock_envs]),
+        "starts": np.array([env.initial_state_distrib for env in reference_envs]),
         "transitions": transitions,
     }
 
 
-def _taxi_tables(stock_envs: Sequence[Any]) -> Tables:
-    masks = [stock_envs[0].action_mask(state) for state in range(len(stock_envs[0].P))]
-    return {**_decision_tables(stock_envs), "action_masks": np.array(masks, np.float64)}
+def _taxi_tables(reference_envs: Sequence[Any]) -> Tables:
+    masks = [reference_envs[0].action_mask(state) for state in range(len(reference_envs[0].P))]
+    return {**_decision_tables(reference_envs), "action_masks": np.array(masks, np.float64)}
 
 
 def _lake_maker(arguments: Mapping[str, Any]) -> Callable[[], dict[str, Any]] | None:
@@ -67,8 +67,8 @@ def _label(name: str, field: str, labels: list[str]) -> Attribute:
     return Attribute(name, (field,), labels.__getitem__, lambda label: [labels.index(label)])
 
 
-FAMILIES = (
-    Family(
+ROWS = (
+    Row(
         f"{_PACKAGE}.frozen_lake:FrozenLakeEnv",
         "grid_walk",
         arguments=("desc", "map_name", "is_slippery", "success_rate", "reward_schedule"),
@@ -77,7 +77,7 @@ FAMILIES = (
         tables=_decision_tables,
         map_maker=_lake_maker,
     ),
-    Family(
+    Row(
         f"{_PACKAGE}.cliffwalking:CliffWalkingEnv",
         "grid_walk",
         arguments=("is_slippery",),
@@ -85,7 +85,7 @@ FAMILIES = (
         fixed=_TABLE_SOURCES,
         tables=_decision_tables,
     ),
-    Family(
+    Row(
         f"{_PACKAGE}.taxi:TaxiEnv",
         "taxi",
         arguments=("is_rainy", "rainy_probability", "fickle_passenger", "fickle_probability"),
@@ -98,7 +98,7 @@ FAMILIES = (
         fixed=(*_TABLE_SOURCES, "locs"),
         tables=_taxi_tables,
     ),
-    Family(
+    Row(
         f"{_PACKAGE}.blackjack:BlackjackEnv",
         "blackjack",
         arguments=("natural", "sab"),

@@ -11,9 +11,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from envbatch._families.mujoco.library import without_log_file
-from envbatch._families.mujoco.tasks import is_mujoco
-from envbatch._tools.bench.case import Case, UnavailableError, random_actions
+from envbatch._families import family_of
+from envbatch._families.bench_case import Case, UnavailableError, random_actions
 from envbatch._tools.bench.peers import OURS, Library
 
 # Works for about so many seconds, and returns the steps a second.
@@ -45,7 +44,7 @@ class Measurement:
 
 def measure(case: Case, peers: Sequence[Library], rounds: int, seconds: float) -> Measurement:
     with contextlib.ExitStack() as stack:
-        stack.enter_context(without_log_file(is_mujoco(gymnasium.spec(case.env_id))))
+        stack.enter_context(family_of(gymnasium.spec(case.env_id)).quiet_reference())
         ours = stack.enter_context(OURS.make(case))
         actions = random_actions(ours)
 

@@ -9,10 +9,9 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from envbatch._families.atari.games import is_atari
+from envbatch._families import FAMILIES, family_of
+from envbatch._families.bench_case import Case, UnavailableError
 from envbatch._make.entry import make_vec
-from envbatch._tools.bench.bare_physics import BareSteps, BatchedSteps
-from envbatch._tools.bench.case import Case, UnavailableError
 
 # Gymnasium's async env starts a process for each env, and its sync env a Python object.
 _MOST_PROCESSES = 64
@@ -30,13 +29,13 @@ class Library:
 
 def _is_preprocessed(case: Case) -> bool:
     spec = gymnasium.spec(case.env_id)
-    return case.backend == "native" and is_atari(spec) and spec.vector_entry_point is not None
+    return case.backend == "native" and family_of(spec).preprocesses(spec)
 
 
 def _gymnasium(mode: str, most_envs: int) -> Callable[[Case], Any]:
     def make(case: Case) -> Any:
         if _is_preprocessed(case):
-            raise UnavailableError("does not preprocess Atari games")
+            raise UnavailableError("does no preprocessing")
         if case.num_envs > most_envs:
             raise UnavailableError(f"not run above {most_envs:,} envs")
         return gymnasium.make_vec(case.env_id, case.num_envs, mode)
@@ -50,13 +49,14 @@ def _gymnasium_numpy(case: Case) -> Any:
     return gymnasium.make_vec(case.env_id, case.num_envs, "vector_entry_point")
 
 
-def _ale_py(case: Case) -> Any:
-    if not _is_preprocessed(case):
-        raise UnavailableError("has no such env")
-    # Its own default is a thread for each env or each of the host's CPUs, whichever is fewer.
-    return gymnasium.make_vec(
-        case.env_id, case.num_envs, num_threads=min(case.threads, case.num_envs)
-    )
+def _of_a_family(name: str) -> Library:
+    def make(case: Case) -> Any:
+        peers = family_of(gymnasium.spec(case.env_id)).bench_peers
+        if name not in peers:
+            raise UnavailableError("has no such env")
+        return peers[name](case, make_vec)
+
+    return Library(name, make)
 
 
 def _envpool(case: Case) -> Any:
@@ -64,9 +64,9 @@ def _envpool(case: Case) -> Any:
         raise UnavailableError("not installed")
     import envpool
 
-    # It calls ALE/TicTacToe3D-v5 TicTacToe3d-v5.
+    # Its ids have no namespace, and some differ in letter case.
     names = {name.lower(): name for name in envpool.list_all_envs()}
-    name = names.get(case.env_id.removeprefix("ALE/").lower())
+    name = names.get(case.env_id.rpartition("/")[2].lower())
     if name is None:
         raise UnavailableError("has no such env")
     warnings.filterwarnings("ignore", ".*precision lowered")  # about EnvPool's own spaces
@@ -110,10 +110,8 @@ PEERS = {
         Library("sb3-subproc", _sb3, rival_to=("process",)),
         Library("gymnasium-sync", _gymnasium("sync", _MOST_PYTHON_ENVS), rival_to=_BOTH),
         Library("gymnasium-numpy", _gymnasium_numpy),
-        Library("ale-py", _ale_py),
+        *(_of_a_family(name) for family in FAMILIES for name in family.bench_peers),
         Library("envpool", _envpool, np.int32),
         Library("local-pool", _local, rival_to=("ray",)),
-        Library("mj-step", BareSteps),
-        Library("mujoco-batch", BatchedSteps),
     )
 }

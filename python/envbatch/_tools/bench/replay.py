@@ -12,10 +12,10 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from envbatch._driver.driver import Driver
+from envbatch._families.bench_case import Case, random_actions
 from envbatch._make.entry import make_vec
 from envbatch._make.ids import find_spec
 from envbatch._support import hardware
-from envbatch._tools.bench.case import Case, random_actions
 from envbatch._tools.bench.measure import Measurement, repeating, take_turns
 from envbatch._tools.bench.peers import OURS
 from envbatch.replay import Replay

@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from envbatch._families.bench_case import Case
 from envbatch._make.entry import make_vec
 from envbatch._support import hardware
 from envbatch._support.extras import require_extra
-from envbatch._tools.bench.case import Case
 from envbatch._tools.bench.measure import Measurement, Timer, repeating, take_turns
 from envbatch._tools.bench.peers import OURS
 

@@ -10,16 +10,14 @@ from gymnasium.envs.registration import EnvSpec
 from rich.console import Console
 from rich.progress import track
 
-from envbatch._families import find_family, usual_backend
-from envbatch._families.atari.games import is_atari
-from envbatch._families.mujoco.tasks import is_mujoco
+from envbatch._families import OTHERS, family_of
+from envbatch._families.bench_case import Case
 from envbatch._make.ids import find_spec
 from envbatch._make.request import BACKENDS
 from envbatch._support import hardware
 from envbatch._support.extras import require_extra
 from envbatch._support.inputs import one_of, whole_number
 from envbatch._tools.bench import report
-from envbatch._tools.bench.case import Case
 from envbatch._tools.bench.measure import Measurement, measure
 from envbatch._tools.bench.peers import PEERS
 from envbatch._tools.bench.replay import replay_tasks
@@ -108,13 +106,13 @@ def bench(
 def _cases(
     spec: EnvSpec, backend: str, num_envs: Sequence[int], threads: Sequence[int]
 ) -> list[Case]:
-    if backend == "auto":
-        backend = usual_backend(spec)
+    family = family_of(spec)
+    backend = family.backend if backend == "auto" else backend
     cpus = hardware.usable_cpus()
-    sizes, counts = [32], sorted({cpus, *(2**power for power in range(cpus.bit_length()))})
+    sizes: Sequence[int] = OTHERS.bench_sizes
+    counts = sorted({cpus, *(2**power for power in range(cpus.bit_length()))})
     if backend == "native":
-        find_family(spec)
-        sizes, counts = [16] if is_atari(spec) else [32] if is_mujoco(spec) else [8, 4096], [cpus]
+        sizes, counts = family.bench_sizes, [cpus]
     return [
         Case(
             spec.id,

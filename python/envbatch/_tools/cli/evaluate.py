@@ -6,7 +6,8 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from envbatch._recipe import Recipe, family_facts, ids, make_envs
+from envbatch._families import family_of
+from envbatch._recipe import Recipe, ids, make_envs
 from envbatch._recipe.building import make_in_gymnasium, require_rebuildable
 from envbatch._recipe.recipe import NO_LIMIT
 from envbatch._recipe.scoring import for_scoring
@@ -65,7 +66,7 @@ def print_score(agent: Any, recipe: Recipe, seed: int, episodes: int | None = No
     if left_out:
         note(f"the score is of the env's own rewards, without {' and '.join(left_out)}.")
     if episodes is None:
-        episodes = max(_GAMES if _is_game(recipe) else _EPISODES, len(recipe.envs))
+        episodes = max(_GAMES if _frame_limit_argument(recipe) else _EPISODES, len(recipe.envs))
     count = max(min(whole_number("--episodes", episodes, 1), _MOST_ENVS), len(recipe.envs))
     envs, where = make_in_gymnasium(scored, count), "plain Gymnasium"
     if envs is None:
@@ -73,10 +74,10 @@ def print_score(agent: Any, recipe: Recipe, seed: int, episodes: int | None = No
     with contextlib.closing(envs):
         # ale-py takes 31 bits of a seed. The envs' own limit ends every episode.
         returns = EnvReturn(envs, episodes, seed % 2**30, max_steps=2**62).returns(agent)
-    if _is_game(recipe) and family_facts.FRAME_LIMIT not in recipe.envs[0].arguments:
+    if (frames := _frame_limit_argument(recipe)) and frames not in recipe.envs[0].arguments:
         note(
             f"a game is stopped after {_LONGEST_GAME:,} frames. For longer ones, give eval "
-            f"--env-arg {family_facts.FRAME_LIMIT}=108000."
+            f"--env-arg {frames}=108000."
         )
     print(
         f"Returns from {returns.min():.1f} to {returns.max():.1f}, deviation {returns.std():.1f}."
@@ -84,15 +85,16 @@ def print_score(agent: Any, recipe: Recipe, seed: int, episodes: int | None = No
     print(f"Mean return over {episodes} episodes in {where}: {returns.mean():.1f}")
 
 
-def _is_game(recipe: Recipe) -> bool:
-    return family_facts.has_presets(ids.find_stored(recipe.envs[0].id))
+def _frame_limit_argument(recipe: Recipe) -> str | None:
+    """Only games have one."""
+    return family_of(ids.find_stored(recipe.envs[0].id)).frame_limit_argument
 
 
 def _with_limit(recipe: Recipe) -> Recipe:
     """Gives episodes an end, where the recipe gives them none."""
-    if _is_game(recipe):
-        limit = recipe.envs[0].arguments.get(family_facts.FRAME_LIMIT)
-        return recipe.with_arguments({family_facts.FRAME_LIMIT: limit or _LONGEST_GAME})
+    if frames := _frame_limit_argument(recipe):
+        limit = recipe.envs[0].arguments.get(frames)
+        return recipe.with_arguments({frames: limit or _LONGEST_GAME})
     wrappers = [*recipe.envs[0].wrappers, *recipe.vector_wrappers]
     if any(each.short_name == "TimeLimit" for each in wrappers):
         return recipe

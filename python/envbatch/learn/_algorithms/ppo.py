@@ -12,12 +12,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from envbatch._families.learner_defaults import PPO_FOR_IMAGES
 from envbatch._support.inputs import true_or_false
 from envbatch._vector.contract import Envs
 from envbatch.learn._agent import Agent
 from envbatch.learn._networks.heads import Distribution, Encoder, Head
 from envbatch.learn._networks.spaces import Features, learns
-from envbatch.learn._presets import PPO_FOR_IMAGES
 from envbatch.learn._ranks import Ranks
 from envbatch.learn._training.loop import OnUpdate, train
 from envbatch.learn._training.rollout import Rollout, estimate_advantages

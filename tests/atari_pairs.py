@@ -4,11 +4,10 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.vector import AutoresetMode
-
+from envbatch._families.atari.library import import_ale
 from envbatch._make.entry import make_vec
-from envbatch._support.extras import import_ale
 from envbatch._tools.check.compare import SideBySide
+from gymnasium.vector import AutoresetMode
 
 
 class BesidePlainEnvs(SideBySide):

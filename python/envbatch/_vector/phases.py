@@ -1,4 +1,4 @@
-"""Where each env in another process is in its episode, and which calls that allows."""
+"""Where each env is in its episode, and which calls that allows. The engine has its own copy."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
-from envbatch._core import ResetNeeded
+from envbatch._vector import errors
 from envbatch._vector.selection import EnvIds
 
 
@@ -70,34 +70,26 @@ class Phases:
 
     def require_started(self, mask: NDArray[np.bool_]) -> None:
         if (env := _first(mask & ~self._has_started, None)) is not None:
-            raise _never_reset(env)
+            raise errors.never_reset(env)
 
     def require_in_flight(self) -> None:
         if not self.in_flight:
-            raise RuntimeError(
-                "recv() has nothing to wait for. Call async_reset() or send() first."
-            )
+            raise errors.nothing_sent()
 
     def require_received(self, env_ids: EnvIds) -> None:
         if self.in_flight and (env := _first(self._is_sent, env_ids)) is not None:
-            raise RuntimeError(
-                f"env {env} has a result that was not received. Call recv() until it has come "
-                "back, or reset()."
-            )
+            raise errors.not_received(env)
 
     def require_ready(self, env_ids: EnvIds) -> None:
         self.require_received(env_ids)
         if not self._all_have_started:
             if (env := _first(~self._has_started, env_ids)) is not None:
-                raise _never_reset(env)
+                raise errors.never_reset(env)
             self._all_have_started = bool(self._has_started.all())
         if self._mode is AutoresetMode.NEXT_STEP:
             return
         if (env := _first(self._outcomes.has_ended, env_ids)) is not None:
-            raise ResetNeeded(
-                f"env {env} has ended and will not reset itself. Call "
-                'reset(options={"reset_mask": terminated | truncated}). No env was stepped.'
-            )
+            raise errors.has_ended(env)
 
 
 def _first(flags: NDArray[np.bool_], env_ids: EnvIds) -> int | None:
@@ -105,7 +97,3 @@ def _first(flags: NDArray[np.bool_], env_ids: EnvIds) -> int | None:
     if len(found) == 0:
         return None
     return int(found[0] if env_ids is None else env_ids[found[0]])
-
-
-def _never_reset(env: int) -> ResetNeeded:
-    return ResetNeeded(f"env {env} has not been reset. Call reset() without a mask first.")

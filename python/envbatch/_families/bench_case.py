@@ -1,5 +1,6 @@
-"""What is timed."""
+"""What the bench times, and how a family offers it a peer."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +24,11 @@ class Case:
     @property
     def label(self) -> str:
         return f"{self.env_id}: {self.task}" if self.task else self.env_id
+
+
+MakeVec = Callable[..., Any]
+# Makes something with `reset`, `step` and `close`. It is given our `make_vec` too.
+MakePeer = Callable[[Case, MakeVec], Any]
 
 
 class UnavailableError(Exception):

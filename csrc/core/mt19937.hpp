@@ -9,7 +9,7 @@
 
 #include "core/field.hpp"
 
-namespace envbatch::ENVBATCH_ISA::atari {
+namespace envbatch {
 
 struct Mt19937 {
   static constexpr std::size_t kWords = 624;
@@ -44,4 +44,4 @@ struct Mt19937 {
   }
 };
 
-}  // namespace envbatch::ENVBATCH_ISA::atari
+}  // namespace envbatch

@@ -1,0 +1,36 @@
+"""What `envbatch train` uses for a family's envs, where that is not the algorithm's default."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+# A family's entry for every offline algorithm that has none of its own.
+OFFLINE = "offline"
+
+
+@dataclass(frozen=True)
+class LearnerDefaults:
+    num_envs: int
+    # Env steps online, and updates offline.
+    steps: int
+    settings: dict[str, Any] = field(default_factory=dict)
+
+
+# For a family that has no entry of its own.
+GENERAL = {
+    "ppo": LearnerDefaults(128, 500_000),
+    "dqn": LearnerDefaults(
+        16, 200_000, {"hidden_sizes": (64, 64), "n_step": 8, "observation_scaler": "standard"}
+    ),
+    "sac": LearnerDefaults(4, 20_000),
+    OFFLINE: LearnerDefaults(1, 10_000),
+}
+
+# The PPO paper's settings for pictures, with the four epochs of OpenAI's Baselines.
+PPO_FOR_IMAGES: dict[str, Any] = {
+    "hidden_sizes": (512,),
+    "learning_rate": 2.5e-4,
+    "rollout_length": 128,
+    "clip_range": 0.1,
+    "value_weight": 0.25,
+    "reward_scale": 1.0,
+}

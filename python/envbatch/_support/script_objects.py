@@ -1,0 +1,111 @@
+"""Pickles a script's own classes and functions so that they stay one object in each process.
+
+cloudpickle sends them by value. By itself it also writes the copy's attributes over a class that
+the receiver already has, and gives the receiver no name to find them by, which plain pickle and so
+`multiprocessing` need. Here each gets an identity. What a process already has is left alone.
+
+Stored pickles name `_defined` and `_fill`.
+"""
+
+import functools
+import importlib.machinery
+import io
+import sys
+import types
+import uuid
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import cloudpickle
+
+_identities = weakref.WeakKeyDictionary[Any, str]()
+_objects = weakref.WeakValueDictionary[str, Any]()
+# Those that have been made, and whose attributes have yet to arrive.
+_empty = weakref.WeakSet[Any]()
+_is_stand_in = False
+
+
+def dumps(value: Any) -> bytes:
+    _Pickler(file := io.BytesIO()).dump(value)
+    return file.getvalue()
+
+
+def whereabouts() -> tuple[str | None, str | None]:
+    """The script's file and module name, for `stand_in_for_script`."""
+    script = sys.modules["__main__"]
+    name = getattr(getattr(script, "__spec__", None), "name", None)
+    return getattr(script, "__file__", None), name
+
+
+def stand_in_for_script(file: str | None = None, module: str | None = None) -> None:
+    """Makes this process's `__main__` take the script's definitions as they arrive.
+
+    With its whereabouts, `multiprocessing` can also spawn processes that import the script.
+    """
+    global _is_stand_in
+    _is_stand_in = True
+    script = sys.modules["__main__"]
+    if file:
+        script.__file__ = file
+    if module:
+        script.__spec__ = importlib.machinery.ModuleSpec(module, None)
+
+
+def identify_all() -> None:
+    """Before a fork, so that the child knows its inherited objects when they are sent to it."""
+    for value in list(vars(sys.modules["__main__"]).values()):
+        if _name_in_script(value):
+            _identity_of(value)
+    # Those that a function of the script has defined have no name there.
+    classes: list[type] = [object]
+    seen = set()
+    while classes:
+        if id(kind := classes.pop()) not in seen:
+            seen.add(id(kind))
+            classes += type.__subclasses__(kind)
+            if getattr(kind, "__module__", None) == "__main__":
+                _identity_of(kind)
+
+
+class _Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        reduced = super().reducer_override(value)
+        if reduced is NotImplemented or len(reduced) < 6:
+            return reduced
+        name = _name_in_script(value)
+        # Each lambda and closure that is sent is a new one, with the values that it sees now.
+        if name is None and not isinstance(value, type):
+            return reduced
+        make, arguments, *contents, fill = reduced
+        definition = (_identity_of(value), name, make, arguments)
+        return _defined, definition, *contents, functools.partial(_fill, fill)
+
+
+def _name_in_script(value: Any) -> str | None:
+    if not issubclass(type(value), type | types.FunctionType) or value.__module__ != "__main__":
+        return None
+    name: str = value.__qualname__
+    return name if vars(sys.modules["__main__"]).get(name) is value else None
+
+
+def _identity_of(value: Any) -> str:
+    identity = _identities.setdefault(value, uuid.uuid4().hex)
+    _objects[identity] = value
+    return identity
+
+
+def _defined(identity: str, name: str | None, make: Callable[..., Any], arguments: Any) -> Any:
+    if (value := _objects.get(identity)) is None:
+        value = _objects[identity] = make(*arguments)
+        _identities[value] = identity
+        _empty.add(value)
+        if name and _is_stand_in:
+            setattr(sys.modules["__main__"], name, value)
+    return value
+
+
+def _fill(fill: Callable[[Any, Any], object], value: Any, state: Any) -> None:
+    if value in _empty:
+        fill(value, state)
+        _empty.discard(value)
