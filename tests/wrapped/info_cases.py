@@ -76,3 +76,45 @@ class Reporter(gymnasium.Env):
         info = self.script[self.calls % len(self.script)]
         self.calls += 1
         return np.full(1, self.calls, np.float32), copy.deepcopy(info)
+
+
+def loaded(envs, scripts):
+    """The same envs, each with its script from the start."""
+    envs.unwrapped.set_attr("script", scripts)
+    envs.unwrapped.set_attr("calls", 0)
+    return envs
+
+
+@st.composite
+def scripts(draw, size, keys=tuple(KEYS)):
+    """For each env. Any mixture of their infos fits together in a batch."""
+    infos = draw(infos_of_a_batch(size * 3, keys))
+    return [infos[env::size] for env in range(size)]
+
+
+@st.composite
+def changing_scripts(draw, size, keys=tuple(KEYS)):
+    """Those at the same place fit together, and those at different places need not."""
+    return list(
+        zip(*draw(st.lists(infos_of_a_batch(size, keys), min_size=2, max_size=4)), strict=True)
+    )
+
+
+def assert_identical(ours, expected):
+    """As `assert_same`, for arrays of objects of any shape and dictionaries of any kind too."""
+    assert type(ours) is type(expected), (ours, expected)
+    if isinstance(ours, dict):
+        assert ours.keys() == expected.keys()
+        for key in ours:
+            assert_identical(ours[key], expected[key])
+    elif isinstance(ours, np.ndarray):
+        assert (ours.dtype.newbyteorder("="), ours.shape) == (
+            expected.dtype.newbyteorder("="),
+            expected.shape,
+        )
+        assert_identical(list(ours.flat), list(expected.flat))
+    elif isinstance(ours, list | tuple):
+        for pair in zip(ours, expected, strict=True):
+            assert_identical(*pair)
+    else:
+        assert ours == expected

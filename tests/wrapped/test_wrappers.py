@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from envbatch import make_vec, wrappers
 from envbatch._tools.check.compare import SideBySide
+from envbatch._vector.infos import unbatch
 from envbatch._vector.space_tree import SpaceTree
-from envbatch.wrappers._interfaces import as_list
 from gymnasium.vector import AutoresetMode
 from support import assert_same, play, random_actions
 from wrapper_cases import OTHER_CASES, SINGLE_CASES
@@ -88,7 +88,7 @@ def test_each_async_trajectory_equals_its_synchronous_one(case, autoreset):
     expected = [(observations, *np.zeros((3, 5)), info), *play(synchronous, actions)]
 
     def row_of(result, row):
-        info = as_list(result[4], len(result[1]))[row]
+        info = unbatch(result[4], len(result[1]))[row]
         outcomes = [float(each[row]) for each in result[1:4]]
         return without_clock([tree.take(result[0], np.array([row])), outcomes, info])
 

@@ -6,7 +6,7 @@ mask has a value in every row. Keys are anything hashable.
 """
 
 import contextvars
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 
 Info = dict[Any, Any]
 Rows = NDArray[np.integer[Any]]
+# From a key and its column to the values of the rows.
+Convert = Callable[[Any, NDArray[Any]], Any]
 
 # What NumPy raises for a value that an array cannot hold.
 _MISFITS = (AttributeError, IndexError, TypeError, ValueError, OverflowError)
@@ -24,13 +26,8 @@ def mask_key(key: Any) -> str:
 
 
 def value_keys(info: Mapping[Any, Any]) -> list[Any]:
-    """The keys that are not masks. An env's own key may start with an underscore too."""
-    masked = {mask_key(key): key for key in info}
-
-    def has_values(key: Any) -> bool:
-        return key not in masked or (mask_key(key) in info and not has_values(masked[key]))
-
-    return list(filter(has_values, info))
+    """The keys that are not masks."""
+    return list(_masks(info))
 
 
 def batch(infos: Iterable[tuple[int, Mapping[Any, Any]]], size: int) -> Info:
@@ -44,17 +41,23 @@ def batch(infos: Iterable[tuple[int, Mapping[Any, Any]]], size: int) -> Info:
     return batched
 
 
-def unbatch(info: Mapping[Any, Any], size: int) -> list[Info]:
-    """A dictionary for each row. Numbers come out as NumPy's, and arrays as views."""
+def unbatch(info: Mapping[Any, Any], size: int, convert: Convert | None = None) -> list[Info]:
+    """A dictionary for each row. Without `convert`, numbers are NumPy's and arrays are views."""
     singles: list[Info] = [{} for _ in range(size)]
     for key, mask in _masks(info).items():
         column = info[key]
         if isinstance(column, dict):
-            column = unbatch(column, size)
+            column = unbatch(column, size, convert)
         elif not _is_column(column) or len(column) != size:
             column = [column] * size
-        for row in range(size) if mask is None else mask.nonzero()[0].tolist():
-            singles[row][key] = column[row]
+        elif convert is not None:
+            column = convert(key, column)
+        if mask is None or mask.all():
+            for single, value in zip(singles, column, strict=True):
+                single[key] = value
+        else:
+            for row in mask.nonzero()[0].tolist():
+                singles[row][key] = column[row]
     return singles
 
 
@@ -217,11 +220,19 @@ def _is_column(value: Any) -> bool:
 
 
 def _masks(info: Mapping[Any, Any]) -> dict[Any, NDArray[np.bool_] | None]:
-    masks = {key: info.get(mask_key(key)) for key in value_keys(info)}
-    return {
-        key: np.asarray(mask, bool) if isinstance(mask, np.ndarray) and mask.ndim == 1 else None
-        for key, mask in masks.items()
-    }
+    """Of each key that has values. An env's own key may start with an underscore too."""
+    owners = {mask_key(key): key for key in info}
+    masks = {}
+    for key in info:
+        if key not in owners or (mask_key(key) in info and not _is_mask(key, owners)):
+            mask = info.get(mask_key(key))
+            is_mask = isinstance(mask, np.ndarray) and mask.ndim == 1
+            masks[key] = np.asarray(mask, bool) if is_mask else None
+    return masks
+
+
+def _is_mask(key: Any, owners: Mapping[Any, Any]) -> bool:
+    return key in owners and not _is_mask(owners[key], owners)
 
 
 def _chosen(rows: NDArray[Any], mask: NDArray[np.bool_] | None) -> NDArray[Any]:

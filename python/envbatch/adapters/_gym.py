@@ -1,6 +1,7 @@
 """OpenAI Gym's older interface, whose `step` returns four values."""
 
 import inspect
+import numbers
 from collections.abc import Mapping
 from typing import Any
 
@@ -30,17 +31,34 @@ class _GymEnv(ForeignEnv):
         super().__init__(source, render_mode)
         self.observation_space = _space(self.inner.observation_space)
         self.action_space = _space(self.inner.action_space)
+        metadata = getattr(self.inner, "metadata", None) or {}
+        fps = metadata.get("render_fps") or metadata.get("video.frames_per_second")
+        self.metadata["render_fps"] = fps or self.metadata["render_fps"]
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        self._start: dict[str, Any] = {}
+        if options and self._reset_takes("options"):
+            self._start["options"] = options
+        else:
+            self._warn_of_options(options)
         self._seed(seed)
-        return self.inner.reset(), {}
+        first = self.inner.reset(**self._start)
+        # From Gym 0.26 on, an info comes with the observation.
+        has_info = isinstance(first, tuple) and len(first) == 2 and isinstance(first[1], dict)
+        if has_info and not self.observation_space.contains(first):
+            return first  # type: ignore[no-any-return]
+        return first, {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         result = self.inner.step(action)
+        if len(result) == 5:
+            return result[0], float(result[1]), bool(result[2]), bool(result[3]), result[4]
         if len(result) != 4:
-            raise TypeError(f"from_gym is for a step that returns 4 values, not {len(result)}.")
+            raise TypeError(f"A Gym env's step returns 4 or 5 values, not {len(result)}.")
         observation, reward, done, info = result
-        is_cut = bool(info.get("TimeLimit.truncated", info.get("discount", 0) > 0))
+        discount: Any = info.get("discount")
+        goes_on = isinstance(discount, numbers.Real | np.ndarray) and np.asarray(discount).min() > 0
+        is_cut = bool(info.get("TimeLimit.truncated", goes_on))
         return observation, float(reward), bool(done) and not is_cut, bool(done) and is_cut, info
 
     def render(self) -> Any:
@@ -50,9 +68,18 @@ class _GymEnv(ForeignEnv):
         return self.inner.render(mode="rgb_array") if takes_mode else self.inner.render()
 
     def _seed_in_place(self, seed: int) -> bool:
-        if can_be_seeded := callable(getattr(self.inner, "seed", None)):
+        if self._reset_takes("seed"):
+            self._start["seed"] = seed
+        elif callable(getattr(self.inner, "seed", None)):
             self.inner.seed(seed)
-        return can_be_seeded
+        else:
+            return False
+        return True
+
+    def _reset_takes(self, name: str) -> bool:
+        # Gym's wrappers take any argument, and pass it on.
+        innermost = getattr(self.inner, "unwrapped", self.inner)
+        return name in inspect.signature(innermost.reset).parameters
 
 
 def _space(space: Any) -> spaces.Space[Any]:
@@ -71,4 +98,6 @@ def _space(space: Any) -> spaces.Space[Any]:
         return spaces.Discrete(space.n, start=getattr(space, "start", 0))
     if hasattr(space, "low"):
         return spaces.Box(space.low, space.high, tuple(space.shape), np.dtype(space.dtype).type)
-    raise ValueError(f"from_gym does not know the space {space!r}.")
+    raise ValueError(
+        f"from_gym does not know the space {space!r}. Give the env one of Gymnasium's."
+    )

@@ -1,5 +1,6 @@
 """Vector envs for other frameworks, each of which is imported only when it is asked for."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from envbatch._support.extras import require_extra
@@ -21,11 +22,13 @@ def to_torch(envs: Envs, device: Any = "cpu") -> Any:
     return TorchEnvs(envs, device)
 
 
-def to_torchrl(envs: Envs, device: Any = "cpu") -> Any:
+def to_torchrl(
+    envs: Envs, device: Any = "cpu", *, example_info: Mapping[Any, Any] | None = None
+) -> Any:
     """A TorchRL `EnvBase` with a batch size of `num_envs`, in any autoreset mode."""
     from envbatch.adapters._torchrl import TorchRlEnvs
 
-    return TorchRlEnvs(envs, device)
+    return TorchRlEnvs(envs, device, example_info)
 
 
 def to_dm_env(envs: Envs, *, seed: Any = None) -> Any:

@@ -10,14 +10,18 @@ from gymnasium.vector import AutoresetMode
 
 from envbatch._vector.contract import Envs
 from envbatch._vector.space_tree import SpaceTree, bounds_of, holds_arrays
-from envbatch.wrappers._base import autoreset_mode_of
+from envbatch.adapters._accepted_actions import AcceptedActions
+from envbatch.wrappers._base import autoreset_mode_of, require_plain_results
+from envbatch.wrappers._games import Endings
 
 
 class BatchedDmEnv(dm_env.Environment):  # type: ignore[misc]
     def __init__(self, envs: Envs, seed: Any) -> None:
+        require_plain_results(envs, "to_dm_env")
         if autoreset_mode_of(envs) is not AutoresetMode.NEXT_STEP:
             raise ValueError(
-                "In dm_env a first step follows a last one, so to_dm_env needs next-step autoreset."
+                "In dm_env a first step follows a last one, so to_dm_env needs next-step "
+                "autoreset. Leave autoreset_mode out when you make the envs."
             )
         self.envs, self._seed = envs, seed
         self._observation_spec, self._action_spec = (
@@ -25,6 +29,12 @@ class BatchedDmEnv(dm_env.Environment):  # type: ignore[misc]
             for space in (envs.single_observation_space, envs.single_action_space)
         )
         self._is_first: Any = None
+        self._endings, self._accepted = Endings(envs), AcceptedActions(envs)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Those of envbatch 0.1.0 have neither.
+        self._endings, self._accepted = Endings(state["envs"]), AcceptedActions(state["envs"])
+        self.__dict__.update(state)
 
     def reset(self) -> Any:
         observations, _ = self.envs.reset(seed=self._seed)
@@ -37,10 +47,15 @@ class BatchedDmEnv(dm_env.Environment):  # type: ignore[misc]
     def step(self, action: Any) -> Any:
         if self._is_first is None:
             return self.reset()
-        observations, rewards, terminated, truncated, _ = self.envs.step(action)
-        ended, kinds = terminated | truncated, dm_env.StepType
+        # In dm_env, the action after a last step is ignored, whatever it is.
+        action = self._accepted.in_place_of(action, self._is_first)
+        result = self.envs.step(action)
+        observations, rewards, terminated = result[:3]
+        # A game that goes on after a lost life is in the middle of its sequence, with no discount.
+        ended, kinds = self._endings.of(result, None), dm_env.StepType
         types = np.select([self._is_first, ended], [kinds.FIRST, kinds.LAST], kinds.MID)
         self._is_first = ended
+        self._accepted.note(action)
         return dm_env.TimeStep(types, rewards.astype(np.float64), 1.0 - terminated, observations)
 
     def observation_spec(self) -> Any:
@@ -69,5 +84,8 @@ def _specs(space: Space[Any], size: int) -> Any:
 
 def _bounds(leaf: Space[Any]) -> tuple[Any, Any]:
     if not holds_arrays(leaf):
-        raise TypeError(f"to_dm_env takes spaces of arrays, not {leaf}.")
+        raise TypeError(
+            f"to_dm_env takes spaces of arrays, not {leaf}. Leave that part out or make it an "
+            "array, as with FilterObservation or FlattenObservation."
+        )
     return bounds_of(leaf)

@@ -7,11 +7,15 @@ import torch
 
 from envbatch._support.inputs import without_tensors
 from envbatch._support.uploads import on_device
+from envbatch._vector.buffers import Buffers
 from envbatch._vector.contract import Envs
 from envbatch._vector.results import Info, StepResult
 from envbatch._vector.selection import EnvIds
 from envbatch._vector.space_tree import SpaceTree
-from envbatch.wrappers._base import Mask, Wrapper
+from envbatch.wrappers._base import Mask, Wrapper, has_whole_contract
+
+_HOST = torch.device("cpu")
+_TORCH_TYPES = frozenset(map(np.dtype, "?bBhHiIlLqQefdFD"))
 
 
 class TorchEnvs(Wrapper):
@@ -19,10 +23,29 @@ class TorchEnvs(Wrapper):
 
     def __init__(self, env: Envs, device: str | torch.device) -> None:
         super().__init__(env)
-        self.device = torch.device(device)
-        if self.device.type == "cuda" and not torch.cuda.is_available():
-            raise ValueError(f"device is {device!r}, but torch sees no CUDA device.")
+        self.device = usable_device(device)
         self._action_tree = SpaceTree(env.single_action_space)
+
+    def step(self, actions: Any, out: Buffers | None = None) -> Any:
+        """Step every env. The buffers in `out` may be arrays, or tensors on any device."""
+        if out is None:
+            return self._step(actions)
+        # The envs write to the host's memory, so each buffer that is elsewhere gets a twin there.
+        twins: list[tuple[torch.Tensor, torch.Tensor]] = []
+        on_host = _on_host(out, twins)
+        arrays = self._format_of(on_host).arrays_of(on_host)
+        actions = self._actions(actions, None)
+        if has_whole_contract(self) and arrays[0].dtype == self._buffers.reward_type:
+            info = self.env.step(actions, out=on_host)[4]
+        else:
+            info = self._write(self.env.step(actions), arrays)
+        for buffer, twin in twins:
+            buffer.copy_(twin)
+        return *out, as_tensors(info, self.device)
+
+    def allocate(self) -> Buffers:
+        """A new set of tensors on the device, for `step(actions, out=...)`."""
+        return Buffers(*as_tensors(tuple(super().allocate()), self.device))
 
     def _actions(self, actions: Any, env_ids: EnvIds) -> Any:
         tree = self._action_tree
@@ -35,13 +58,48 @@ class TorchEnvs(Wrapper):
         return as_tensors(result, self.device)
 
 
+def usable_device(name: str | torch.device) -> torch.device:
+    """Otherwise the first upload would raise, after the envs have moved."""
+    device = torch.device(name)
+    if device.type == "cuda" and not torch.cuda.is_available():
+        raise ValueError(f"device is {name!r}, but torch sees no CUDA device. Pass 'cpu'.")
+    try:
+        torch.empty(1, device=device)
+    except (RuntimeError, AssertionError, ImportError) as error:
+        reason = str(error).partition("\n")[0][:200]
+        raise ValueError(f"torch cannot use the device {name!r} ({reason}). Pass 'cpu'.") from None
+    return device
+
+
 def as_tensors(value: Any, device: torch.device) -> Any:
-    if isinstance(value, dict):
+    """Each array of a type that torch has becomes a tensor, and all else stays."""
+    if type(value) is dict:
         return {key: as_tensors(each, device) for key, each in value.items()}
     if type(value) is tuple:
         return tuple(as_tensors(each, device) for each in value)
-    if not isinstance(value, np.ndarray) or value.dtype.kind in "SUV":
+    if not isinstance(value, np.ndarray):
+        if isinstance(value, dict):
+            value = value.copy()
+            value.update(as_tensors(dict(value), device))
         return value
     if value.dtype == object:
-        return np.fromiter((as_tensors(each, device) for each in value), object, len(value))
+        each = (as_tensors(each, device) for each in value.flat)
+        return np.fromiter(each, object, value.size).reshape(value.shape)
+    if value.dtype not in _TORCH_TYPES:
+        if (native := value.dtype.newbyteorder("=")) not in _TORCH_TYPES:
+            return value
+        value = value.astype(native)
+    if not value.flags.carray and (not value.flags.behaved or min(value.strides) < 0):
+        value = value.copy()
     return on_device(torch.from_numpy(value), device)
+
+
+def _on_host(value: Any, twins: list[tuple[torch.Tensor, torch.Tensor]]) -> Any:
+    if isinstance(value, dict):
+        return {key: _on_host(each, twins) for key, each in value.items()}
+    if isinstance(value, tuple | list):
+        return tuple(_on_host(each, twins) for each in value)
+    if not isinstance(value, torch.Tensor) or value.is_cpu or value.requires_grad:
+        return value
+    twins.append((value, torch.empty(value.shape, dtype=value.dtype, device=_HOST)))
+    return twins[-1][1]

@@ -1,5 +1,6 @@
 """TorchRL's EnvBase."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,25 +9,39 @@ from gymnasium import Space, spaces
 from tensordict import TensorDict, TensorDictBase
 from torchrl import data as specs
 from torchrl.envs import EnvBase
+from torchrl.envs.utils import _make_compatible_policy
 
 from envbatch._support.inputs import without_tensors
 from envbatch._vector.contract import Envs
+from envbatch._vector.space_tree import bounds_of, holds_arrays
 from envbatch.adapters._episodes import Episodes
-from envbatch.adapters._torch import as_tensors
+from envbatch.adapters._torch import as_tensors, usable_device
+from envbatch.adapters._torchrl_infos import InfoEntries, first_infos
+from envbatch.wrappers._info_rows import InfoRows
 
 _FLAGS = ("done", "terminated", "truncated")
 
 
 class TorchRlEnvs(EnvBase):  # type: ignore[misc]
-    def __init__(self, envs: Envs, device: str | torch.device) -> None:
+    # Pickles of envbatch 0.1.0 have no entries for them.
+    _reads_infos = False
+
+    def __init__(
+        self, envs: Envs, device: str | torch.device, example_info: Mapping[Any, Any] | None
+    ) -> None:
         episodes, size = Episodes(envs, "to_torchrl"), envs.num_envs
-        super().__init__(device=device, batch_size=[size])
+        super().__init__(device=usable_device(device), batch_size=[size])
         self.envs, self._episodes, self._next_seed = envs, episodes, None
         seen = _spec(envs.single_observation_space, size)
         self._is_dict = isinstance(envs.single_observation_space, spaces.Dict)
-        self.observation_spec = (
-            seen if self._is_dict else specs.Composite(observation=seen, shape=[size])
-        )
+        observed = seen if self._is_dict else specs.Composite(observation=seen, shape=[size])
+        examples = first_infos(envs) if example_info is None else [example_info]
+        self._observed_keys = list(observed.keys())
+        self._infos = InfoEntries(examples, self._observed_keys, size)
+        self._reads_infos = example_info != {}
+        for key, spec in self._infos.specs():
+            observed[key] = spec
+        self.observation_spec = observed
         self.full_action_spec = specs.Composite(
             action=_spec(envs.single_action_space, size), shape=[size]
         )
@@ -37,30 +52,66 @@ class TorchRlEnvs(EnvBase):  # type: ignore[misc]
     def _set_seed(self, seed: Any) -> None:
         self._next_seed = seed
 
-    def _reset(self, tensordict: TensorDictBase | None = None, **options: Any) -> TensorDict:
-        mask = None if tensordict is None else tensordict.get("_reset", None)
-        seed = options.pop("seed", self._next_seed)
-        if mask is None or (seed is not None and mask.all()):
-            observations, _ = self._episodes.reset(seed, options.get("options"))
-            self._next_seed = None
+    def _reset(
+        self, tensordict: TensorDictBase | None = None, *, seed: Any = None, options: Any = None
+    ) -> TensorDict:
+        mask = _mask(tensordict, "_reset")
+        if mask is None or mask.all():
+            seed = self._next_seed if seed is None else seed
+            if seed is not None or not self._episodes.has_started:
+                mask = None
+        if mask is not None and (not mask.any() or (seed is None and options is None)):
+            observations, info = self._episodes.restart(mask)
         else:
-            observations, _ = self._episodes.restart(without_tensors(mask).reshape(-1))
-        return self._packed(observations, dict.fromkeys(_FLAGS, np.zeros(self.envs.num_envs, bool)))
+            observations, info = self._episodes.reset(seed, options, mask)
+        if mask is None:
+            self._next_seed = None
+        flags = dict.fromkeys(_FLAGS, np.zeros(self.envs.num_envs, bool))
+        return self._packed(observations, flags, info)
 
     def _step(self, tensordict: TensorDictBase) -> TensorDict:
         actions = _unpacked(self.envs.single_action_space, tensordict["action"])
-        observations, rewards, terminated, truncated, _ = self._episodes.step(actions)
+        mask = _mask(tensordict, "_step")
+        mask = None if mask is None or mask.all() else mask
+        observations, rewards, terminated, truncated, info = self._episodes.step(actions, mask)
         flags = dict(zip(_FLAGS, (terminated | truncated, terminated, truncated), strict=True))
-        return self._packed(observations, {"reward": rewards.astype(np.float32), **flags})
+        stepped = self._packed(observations, {"reward": rewards.astype(np.float32), **flags}, info)
+        if mask is None:
+            return stepped
+        # As in TorchRL's own batches, an env that stands still keeps the entries that it had.
+        still = torch.from_numpy(~mask).to(self.device)
+        for key in list(stepped.keys(True, True)):
+            if (before := tensordict.get(key, None)) is not None:
+                entry = stepped.get(key)
+                entry[still] = before.to(entry).reshape(entry.shape)[still]
+        return stepped
+
+    def rollout(self, max_steps: int, policy: Any = None, *args: Any, **kwargs: Any) -> Any:
+        """A policy that takes tensors is given the observations alone, and no infos."""
+        if policy is not None and self._reads_infos and not kwargs.get("trust_policy"):
+            observed = specs.Composite(
+                {key: self.observation_spec[key] for key in self._observed_keys}
+            )
+            policy = _make_compatible_policy(policy, observed, env=self, fast_wrap=True)
+        return super().rollout(max_steps, policy, *args, **kwargs)
 
     def close(self, *, raise_if_closed: bool = True) -> None:
         self.envs.close()
         super().close(raise_if_closed=raise_if_closed)
 
-    def _packed(self, observations: Any, columns: dict[str, Any]) -> TensorDict:
+    def _packed(self, observations: Any, columns: dict[str, Any], info: InfoRows) -> TensorDict:
         values = _keyed(observations) if self._is_dict else {"observation": _keyed(observations)}
         values |= {name: column[:, None].copy() for name, column in columns.items()}
-        return TensorDict(as_tensors(values, self.device), self.batch_size, self.device)
+        packed = TensorDict(as_tensors(values, self.device), self.batch_size, self.device)
+        if self._reads_infos:
+            for key, entry in self._infos.values(info, is_of_step="reward" in columns):
+                packed.set(key, as_tensors(entry, self.device))
+        return packed
+
+
+def _mask(tensordict: TensorDictBase | None, key: str) -> Any:
+    mask = None if tensordict is None else tensordict.get(key, None)
+    return None if mask is None else without_tensors(mask).reshape(-1).astype(bool)
 
 
 def _spec(space: Space[Any], size: int) -> Any:
@@ -74,11 +125,13 @@ def _spec(space: Space[Any], size: int) -> Any:
         return specs.Binary(shape=shape, dtype=dtype)
     if isinstance(space, spaces.MultiDiscrete) and not space.start.any():
         return specs.MultiCategorical(torch.from_numpy(space.nvec), shape, dtype=dtype)
-    if not isinstance(space, spaces.Box):
-        raise TypeError(f"to_torchrl has no spec for {space}.")
-    if not (space.bounded_below.any() or space.bounded_above.any()):
+    if not holds_arrays(space):
+        raise TypeError(f"TorchRL has no spec for {space}. Make it an array with a wrapper.")
+    if isinstance(space, spaces.Box) and not (space.bounded_below | space.bounded_above).any():
         return specs.Unbounded(shape, dtype=dtype)
-    low, high = (torch.from_numpy(np.array(each)).expand(shape) for each in (space.low, space.high))
+    low, high = (
+        torch.from_numpy(np.array(each, space.dtype)).expand(shape) for each in bounds_of(space)
+    )
     return specs.Bounded(low, high, shape, dtype=dtype)
 
 

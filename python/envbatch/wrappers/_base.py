@@ -18,11 +18,14 @@ from envbatch._vector.results import Info, StepResult
 from envbatch._vector.selection import EnvIds, checked_env_ids, reset_mask, to_restore
 from envbatch._vector.snapshots import SnapshotFormat
 from envbatch._vector.space_tree import SpaceTree, holds_arrays
+from envbatch.wrappers._finals import read_finals
+from envbatch.wrappers._games import Endings
 
 Mask = NDArray[np.bool_] | None
 _Self = TypeVar("_Self", bound="Wrapper")
 
 _PICKLE_VERSION = 1
+_NO_ROWS = np.empty(0, np.intp)
 
 
 def has_whole_contract(envs: Any) -> bool:
@@ -30,6 +33,16 @@ def has_whole_contract(envs: Any) -> bool:
     while isinstance(envs, Wrapper):
         envs = envs.env
     return isinstance(envs, PoolVectorEnv)
+
+
+def foreign_part(envs: Any) -> str:
+    """For a message: what keeps these envs from the whole contract, and the way out."""
+    while isinstance(envs, Wrapper):
+        envs = envs.env
+    way_out = "Take wrappers from envbatch.wrappers."
+    if not isinstance(envs, VectorWrapper):
+        way_out = "Make the envs with envbatch.make_vec or envbatch.ProcessVectorEnv."
+    return f"{type(envs).__module__}.{type(envs).__name__} is not one of them. {way_out}"
 
 
 def require_masked_reset(envs: Envs, user: str) -> None:
@@ -44,14 +57,17 @@ def require_masked_reset(envs: Envs, user: str) -> None:
 def require_arrays(wrapper: "Wrapper", tree: SpaceTree) -> None:
     for leaf in tree.leaves:
         if not holds_arrays(leaf):
-            raise TypeError(f"{type(wrapper).__name__} keeps arrays, and {leaf} has none.")
+            raise TypeError(
+                f"{type(wrapper).__name__} keeps arrays, and the space {leaf} has none. Wrap the "
+                "single envs instead, with make_vec's wrappers=."
+            )
 
 
 def require_plain_results(envs: Envs, user: str) -> None:
     if getattr(envs, "_is_outermost", False):
         raise TypeError(
             f"{user} takes NumPy arrays and dictionaries. {type(envs).__name__} changes the "
-            "results' form, so it must come last."
+            f"results' form, so it must come last: give {user} the envs inside it."
         )
 
 
@@ -66,6 +82,9 @@ class Wrapper(VectorWrapper):
     _arguments: tuple[tuple[Any, ...], dict[str, Any]]
     # The attributes that change and belong to the whole batch. They are in pickles.
     _SHARED: tuple[str, ...] = ()
+    _changes_rewards = False
+    # If not, its rewards are float64 whatever those of the envs are.
+    _keeps_reward_type = True
 
     def __new__(cls: type[_Self], /, *args: Any, **kwargs: Any) -> _Self:
         # A pickle makes the wrapper again from these, so it outlasts changes to its attributes.
@@ -82,6 +101,7 @@ class Wrapper(VectorWrapper):
         self.autoreset_mode = autoreset_mode_of(env)
         self._resets_next_step = self.autoreset_mode is AutoresetMode.NEXT_STEP
         self._resets_at_once = self.autoreset_mode is AutoresetMode.SAME_STEP
+        self._endings = Endings(env)
         # Whose next result is only the first observation of an episode. Kept by `_fillers`.
         self._is_filler = np.zeros(env.num_envs, bool)
         self._in_flight = 0
@@ -94,6 +114,9 @@ class Wrapper(VectorWrapper):
 
     def _after_step(self, result: StepResult, env_ids: EnvIds) -> Any:
         return result
+
+    def _step(self, actions: Any) -> Any:
+        return self._after_step(self.env.step(self._actions(actions, None)), None)
 
     def _state(self) -> dict[str, NDArray[Any]]:
         """The arrays that have a row for each env. They are in snapshots, under these names."""
@@ -118,14 +141,9 @@ class Wrapper(VectorWrapper):
     def step(self, actions: Any, out: Buffers | None = None) -> Any:
         """Step every env. With `out`, write into its four buffers and return them."""
         if out is None:
-            return self._after_step(self.env.step(self._actions(actions, None)), None)
-        arrays = self._buffers.arrays_of(out)
-        observations, *outcomes, info = self.step(actions)
-        for array, values in zip(
-            arrays, (*outcomes, *self._tree.flatten(observations, "")), strict=True
-        ):
-            array[...] = values
-        return *out, info
+            return self._step(actions)
+        arrays = self._format_of(out).arrays_of(out)
+        return *out, self._write(self._step(actions), arrays)
 
     def allocate(self) -> Buffers:
         """A new set of arrays for `step(actions, out=...)`."""
@@ -195,7 +213,7 @@ class Wrapper(VectorWrapper):
         if has_whole_contract(self):
             return self.env.render(env_ids)
         frames = self.env.render()
-        return tuple(frames[env] for env in np.atleast_1d(env_ids))
+        return tuple(frames[env] for env in np.ravel(checked_env_ids(env_ids, self.num_envs)))  # type: ignore[arg-type]
 
     @property
     def batch_size(self) -> int:
@@ -243,6 +261,34 @@ class Wrapper(VectorWrapper):
         self._is_filler[everyone_or(env_ids)] = ended if self._resets_next_step else False
         return fillers
 
+    def _finals_of(self, result: StepResult) -> tuple[NDArray[np.intp], Any]:
+        """Those of an inner result. Outside same-step mode, "final_obs" is the envs' own key."""
+        if not self._resets_at_once:
+            return _NO_ROWS, None
+        return read_finals(self.env.single_observation_space, result)
+
+    def _format_of(self, out: Any) -> BufferFormat:
+        """Rewards of any type fit in float64."""
+        rewards = out[1] if isinstance(out, tuple | list) and len(out) > 1 else None
+        is_wide = str(getattr(rewards, "dtype", "")).endswith("float64")
+        return self._wide_buffers if is_wide else self._buffers
+
+    def _write(self, result: StepResult, arrays: list[NDArray[Any]]) -> Info:
+        """Fills the buffers, and gives the info. Assigning alone would broadcast and round."""
+        leaves = list(map(np.asarray, self._tree.flatten(result[0], "The observations")))
+        for leaf, values in zip(self._tree.leaves, leaves, strict=True):
+            if values.shape[1:] != leaf.shape or not np.can_cast(
+                values.dtype, np.dtype(leaf.dtype), "same_kind"
+            ):
+                raise ValueError(
+                    f"The envs stepped, but their observations are {values.dtype} of shape "
+                    f"{values.shape}, and out was made for {leaf}. Give the wrapper that changes "
+                    "them a single_observation_space."
+                )
+        for array, values in zip(arrays, (*result[1:4], *leaves), strict=True):
+            array[...] = values
+        return result[4]
+
     def _observe(self, space: Space[Any]) -> None:
         self.single_observation_space = space
         self.observation_space = batch_space(space, self.num_envs)
@@ -253,10 +299,7 @@ class Wrapper(VectorWrapper):
 
     def _require_whole_contract(self, name: str) -> None:
         if not has_whole_contract(self):
-            raise TypeError(
-                f"{name} needs envbatch's own envs and wrappers all the way down, which {self} has "
-                "not."
-            )
+            raise TypeError(f"{name} needs envbatch's own envs and wrappers. {foreign_part(self)}")
 
     @property
     def _pool(self) -> Any:
@@ -268,6 +311,12 @@ class Wrapper(VectorWrapper):
 
     @functools.cached_property
     def _buffers(self) -> BufferFormat:
+        if self._keeps_reward_type and isinstance(self.env, Wrapper | PoolVectorEnv):
+            return BufferFormat(self._tree, self.num_envs, self.env._buffers.reward_type)
+        return self._wide_buffers
+
+    @functools.cached_property
+    def _wide_buffers(self) -> BufferFormat:
         return BufferFormat(self._tree, self.num_envs)
 
     @functools.cached_property

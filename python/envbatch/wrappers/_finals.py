@@ -24,12 +24,12 @@ def split(space: Space[Any], batch: Any, count: int) -> list[Any]:
 
 
 def read_finals(space: Space[Any], result: StepResult) -> tuple[NDArray[np.intp], Any]:
-    """The rows that have one, and those as a batch, or None if there are none."""
+    """Of a same-step result: the rows that have one, and those as a batch, or None if none has."""
     finals = result[4].get("final_obs")
     if finals is None:
         return np.empty(0, np.intp), None
-    # With life_loss_info, an Atari game can report an ending and have no final observation.
-    (rows,) = result[4].get("_final_obs", result[2] | result[3]).nonzero()
+    # In any other row, the key is the env's own.
+    (rows,) = ((result[2] | result[3]) & result[4].get("_final_obs", True)).nonzero()
     if len(rows) == 0:
         return rows, None
     # ale-py's vector env has a row for every env in one array.
@@ -39,9 +39,23 @@ def read_finals(space: Space[Any], result: StepResult) -> tuple[NDArray[np.intp]
 def write_finals(
     space: Space[Any], info: Info, rows: NDArray[np.intp], batch: Any, size: int
 ) -> Info:
-    finals, mask = np.full(size, None, object), np.zeros(size, bool)
+    if "_final_obs" in info:
+        finals, mask = info["final_obs"].copy(), info["_final_obs"].copy()
+    else:
+        finals, mask = np.full(size, None, object), np.zeros(size, bool)
     finals[rows], mask[rows] = np.fromiter(split(space, batch, len(rows)), object, len(rows)), True
     return {**info, "final_obs": finals, "_final_obs": mask}
+
+
+def with_masked_finals(space: Space[Any], result: StepResult, info: Info) -> Info:
+    """In ale-py's layout they have no masks, and so could not be mixed with other steps' rows."""
+    masks = {}
+    if "final_info" in info and "_final_info" not in info:
+        masks["_final_info"] = result[2] | result[3]
+    if "final_obs" in info and "_final_obs" not in info:
+        rows, finals = read_finals(space, (*result[:4], info))
+        info = write_finals(space, info, rows, () if finals is None else finals, len(result[1]))
+    return info | masks
 
 
 def transform_finals(

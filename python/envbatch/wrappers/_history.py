@@ -16,7 +16,7 @@ from envbatch._vector.results import Info, StepResult
 from envbatch._vector.selection import EnvIds
 from envbatch._vector.space_tree import SpaceTree
 from envbatch.wrappers._base import Mask, Wrapper, require_arrays
-from envbatch.wrappers._finals import read_finals, write_finals
+from envbatch.wrappers._finals import write_finals
 from envbatch.wrappers._observations import flattened
 
 Ids = NDArray[np.integer[Any]]
@@ -47,15 +47,22 @@ class _History(Wrapper):
     def _after_step(self, result: StepResult, env_ids: EnvIds) -> StepResult:
         observations, rewards, terminated, truncated, info = result
         envs = self._everyone if env_ids is None else env_ids
-        is_first = self._fillers(terminated | truncated, env_ids)
-        rows, finals = read_finals(self.env.single_observation_space, result)
+        ended = self._endings.of(result, env_ids)
+        is_first = self._fillers(ended, env_ids)
+        rows, finals = self._finals_of(result)
+        # Those that start again are advanced twice, which is cheaper than leaving them out.
+        others: Any = None
         if finals is not None:
             self._advance(envs[rows], finals, rewards[rows])
             shown = self._show(envs[rows], finals)
             info = write_finals(self.single_observation_space, info, rows, shown, len(envs))
-            is_first[rows] = True
-        # Those that start again are advanced too, which is cheaper than leaving them out.
-        self._advance(envs, observations, rewards)
+            is_first[rows] = ended[rows]
+            if self._endings.can_go_on:
+                others = np.delete(np.arange(len(envs)), rows)
+        if others is None:
+            self._advance(envs, observations, rewards)
+        else:
+            self._advance(envs[others], self._inner.take(observations, others), rewards[others])
         if len(rows := is_first.nonzero()[0]):
             self._start(envs[rows], self._inner.take(observations, rows))
         return self._show(envs, observations), rewards, terminated, truncated, info
@@ -236,5 +243,8 @@ def _time_limit(envs: Any) -> int:
     elif hasattr(layer, "get_attr"):
         limits += [each and each.max_episode_steps for each in layer.get_attr("spec")]
     if not (known := [each for each in limits if each is not None and each > 0]):
-        raise ValueError("TimeAwareObservation needs a time limit. Put TimeLimit first.")
+        raise ValueError(
+            "TimeAwareObservation needs a time limit. Pass max_episode_steps to make_vec, or put "
+            "TimeLimit first."
+        )
     return int(min(known))

@@ -7,11 +7,12 @@ from gymnasium import Space, spaces
 
 from envbatch._vector.actions import NestedActionFormat
 from envbatch._vector.contract import Envs
+from envbatch._vector.infos import unbatch
 from envbatch._vector.results import Info, StepResult
 from envbatch._vector.selection import EnvIds
 from envbatch._vector.space_tree import SpaceTree, bounds_of, holds_arrays
 from envbatch.wrappers._base import Mask, Wrapper
-from envbatch.wrappers._finals import read_finals, split
+from envbatch.wrappers._finals import split
 from envbatch.wrappers._observations import ObservationWrapper
 
 
@@ -56,7 +57,7 @@ class CheckSpaces(Wrapper):
 
     def _after_step(self, result: StepResult, env_ids: EnvIds) -> StepResult:
         self._check("observation", self._tree, result[0], env_ids)
-        rows, finals = read_finals(self.single_observation_space, result)
+        rows, finals = self._finals_of(result)
         if finals is not None:
             self._check(
                 "final observation", self._tree, finals, rows if env_ids is None else env_ids[rows]
@@ -85,22 +86,10 @@ class DictInfoToList(Wrapper):
     _is_outermost = True
 
     def _after_reset(self, observations: Any, info: Info, mask: Mask) -> tuple[Any, Any]:
-        return observations, as_list(info, self.num_envs)
+        return observations, unbatch(info, self.num_envs)
 
     def _after_step(self, result: StepResult, env_ids: EnvIds) -> Any:
-        return *result[:4], as_list(result[4], len(result[1]))
-
-
-def as_list(info: Info, count: int) -> list[Info]:
-    infos: list[Info] = [{} for _ in range(count)]
-    for key, values in info.items():
-        if key.startswith("_"):
-            continue
-        mask = info.get(f"_{key}")
-        singles = as_list(values, count) if isinstance(values, dict) else values
-        for row in range(count) if mask is None else mask.nonzero()[0].tolist():
-            infos[row][key] = singles[row]
-    return infos
+        return *result[:4], unbatch(result[4], len(result[1]))
 
 
 def _unified(leaf: Space[Any]) -> Space[Any]:

@@ -155,6 +155,7 @@ class NormalizeReward(_Normalizer):
     """
 
     _SHARED = ("return_rms", "gamma", "epsilon", "update_running_mean")
+    _changes_rewards, _keeps_reward_type = True, False
 
     def __init__(self, env: Envs, gamma: float = 0.99, epsilon: float = 1e-8) -> None:
         super().__init__(env, epsilon)
@@ -182,7 +183,7 @@ class NormalizeReward(_Normalizer):
     def _after_step(self, result: StepResult, env_ids: EnvIds) -> StepResult:
         observations, rewards, terminated, truncated, info = result
         rewards = np.ascontiguousarray(rewards, np.float64)
-        ended = terminated | truncated
+        ended = self._endings.of(result, env_ids)
         rms = self.return_rms
         returns = self.accumulated_reward if env_ids is None else self.accumulated_reward[env_ids]
         fillers, updates = self._fillers(ended, env_ids), self.update_running_mean

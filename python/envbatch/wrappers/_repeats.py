@@ -7,10 +7,13 @@ from numpy.typing import NDArray
 
 from envbatch._support.inputs import whole_number
 from envbatch._vector.contract import Envs
-from envbatch.wrappers._base import Mask, everyone_or, has_whole_contract
-from envbatch.wrappers._finals import read_finals, write_finals
+from envbatch.wrappers._base import Mask, everyone_or, foreign_part, has_whole_contract
+from envbatch.wrappers._finals import write_finals
+from envbatch.wrappers._info_rows import InfoRows
 from envbatch.wrappers._stepper import Stepper
 from envbatch.wrappers._table import Ids
+
+Flags = NDArray[np.bool_]
 
 # A step cannot be interrupted.
 _MOST_REPEATS = 10_000
@@ -24,7 +27,7 @@ class RepeatAction(Stepper):
         if not has_whole_contract(self):
             raise TypeError(
                 f"{type(self).__name__} must stop the envs that end, which only envbatch's own "
-                "envs and wrappers allow. Wrap the single envs instead, with make_vec's wrappers=."
+                f"envs and wrappers allow. {foreign_part(self)} Or wrap each single env instead."
             )
         self.num_repeats = whole_number("The number of repeats", num_repeats, 1, _MOST_REPEATS)
         self._taken = np.zeros(self.num_envs, np.int64)
@@ -39,20 +42,23 @@ class RepeatAction(Stepper):
     def _begin(self, envs: Ids) -> None:
         self._launch(envs)
 
-    def _arrive(self, envs: Ids, result: Any) -> None:
-        ended, is_repeat = result[2] | result[3], self._taken[envs] > 0
+    def _arrive(self, envs: Ids, result: Any, info: InfoRows) -> None:
+        ended, is_repeat = self._endings.of(result, envs), self._taken[envs] > 0
         rewards = result[1] + np.where(is_repeat, self._table.rewards[envs], 0)
-        result = self._seen(envs, (result[0], rewards, *result[2:]), is_repeat)
-        self._table.put(envs, result)
+        observations, info = self._seen(envs, result, info, is_repeat, ended)
+        self._table.put(envs, (observations, rewards, result[2], result[3]))
         taken = self._taken[envs] + 1
-        is_done = self._fillers(ended, envs) | ended | (taken == self.num_repeats)
+        is_done = self._fillers(ended, envs) | result[2] | result[3] | (taken == self.num_repeats)
         self._taken[envs] = taken * ~is_done
+        self._infos.put(envs[is_done], info, is_done.nonzero()[0])
         self._ready.extend(envs[is_done].tolist())
         if not is_done.all():
             self._launch(envs[~is_done])
 
-    def _seen(self, envs: Ids, result: Any, is_repeat: NDArray[np.bool_]) -> Any:
-        return result
+    def _seen(
+        self, envs: Ids, result: Any, info: InfoRows, is_repeat: Flags, ended: Flags
+    ) -> tuple[Any, InfoRows]:
+        return result[0], info
 
 
 class MaxAndSkipObservation(RepeatAction):
@@ -62,7 +68,8 @@ class MaxAndSkipObservation(RepeatAction):
         super().__init__(env, whole_number("skip", skip, 2))
         if not self._tree.is_leaf:
             raise TypeError(
-                f"MaxAndSkipObservation takes one array, not {self.single_observation_space}."
+                f"MaxAndSkipObservation takes one array, not {self.single_observation_space}. Put "
+                "FlattenObservation first, or use RepeatAction."
             )
         self._previous = np.zeros_like(self._table.leaves[0])
 
@@ -74,17 +81,21 @@ class MaxAndSkipObservation(RepeatAction):
         self._table.leaves[0][everyone_or(mask)] = observations[everyone_or(mask)]
         return self._table.observations(self._everyone), info
 
-    def _seen(self, envs: Ids, result: Any, is_repeat: NDArray[np.bool_]) -> Any:
-        space, frames, info = self.single_observation_space, result[0], result[4]
+    def _seen(
+        self, envs: Ids, result: Any, info: InfoRows, is_repeat: Flags, ended: Flags
+    ) -> tuple[Any, InfoRows]:
+        space, frames = self.single_observation_space, result[0]
         before, self._previous[envs] = self._previous[envs], frames
-        rows, finals = read_finals(space, result)
+        rows, finals = self._finals_of(result)
         if finals is not None:
             pooled = _pooled(finals, before[rows], is_repeat[rows])
-            info = write_finals(space, info, rows, pooled, len(envs))
-            is_repeat = is_repeat & ~(result[2] | result[3])
-        return _pooled(frames, before, is_repeat), *result[1:4], info
+            written = write_finals(space, result[4], rows, pooled, len(envs))
+            columns = {key: written[key] for key in ("final_obs", "_final_obs")}
+            info = info.without("final_obs").joined(InfoRows(len(envs), columns))
+            is_repeat = is_repeat & ~ended
+        return _pooled(frames, before, is_repeat), info
 
 
-def _pooled(frames: NDArray[Any], before: NDArray[Any], has_two: NDArray[np.bool_]) -> NDArray[Any]:
+def _pooled(frames: NDArray[Any], before: NDArray[Any], has_two: Flags) -> NDArray[Any]:
     before[~has_two] = frames[~has_two]
     return np.maximum(frames, before)  # type: ignore[no-any-return]

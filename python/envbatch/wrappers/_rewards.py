@@ -16,6 +16,8 @@ from envbatch.wrappers._kernels import SpacesOnly, kernels
 class RewardWrapper(Wrapper):
     """A filler step's reward stays 0."""
 
+    _changes_rewards, _keeps_reward_type = True, False
+
     def rewards(self, rewards: Any) -> Any:
         """Transforms a batch of any size."""
         raise NotImplementedError
@@ -25,7 +27,7 @@ class RewardWrapper(Wrapper):
 
     def _after_step(self, result: StepResult, env_ids: EnvIds) -> StepResult:
         rewards = self.rewards(result[1])
-        if (fillers := self._fillers(result[2] | result[3], env_ids)).any():
+        if (fillers := self._fillers(self._endings.of(result, env_ids), env_ids)).any():
             rewards = np.where(fillers, 0, rewards)
         return result[0], rewards, result[2], result[3], result[4]
 

@@ -5,12 +5,15 @@ import time
 from typing import Any
 
 import numpy as np
+from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
+from envbatch._support.inputs import true_or_false
 from envbatch._vector.contract import Envs
 from envbatch._vector.results import Info, StepResult
 from envbatch._vector.selection import EnvIds
 from envbatch.wrappers._base import Mask, Wrapper, everyone_or
+from envbatch.wrappers._games import hides_game_scores
 from envbatch.wrappers._kernels import kernels
 
 
@@ -19,8 +22,16 @@ class RecordEpisodeStatistics(Wrapper):
 
     _SHARED = ("episode_count", "time_queue", "return_queue", "length_queue")
 
-    def __init__(self, env: Envs, buffer_length: int = 100, stats_key: str = "episode") -> None:
+    def __init__(
+        self,
+        env: Envs,
+        buffer_length: int = 100,
+        stats_key: str = "episode",
+        *,
+        whole_games: bool = True,
+    ) -> None:
         super().__init__(env)
+        self._counts_games = true_or_false("whole_games", whole_games) and hides_game_scores(env)
         self._key, self._kernels = stats_key, kernels()
         self.episode_count = 0
         self.episode_start_times = np.full(self.num_envs, time.perf_counter())
@@ -45,6 +56,8 @@ class RecordEpisodeStatistics(Wrapper):
         self.episode_start_times[envs] = time.perf_counter()
 
     def _after_step(self, result: StepResult, env_ids: EnvIds) -> StepResult:
+        if self._counts_games:
+            return self._after_game_step(result, env_ids)
         observations, rewards, terminated, truncated, info = result
         kept = self.episode_returns, self.episode_lengths, self.episode_start_times
         totals, fillers = kept, self._is_filler
@@ -53,21 +66,47 @@ class RecordEpisodeStatistics(Wrapper):
             fillers = fillers[env_ids]
         now, earned = time.perf_counter(), np.ascontiguousarray(rewards, np.float64)
         ended, count = self._kernels.tally(earned, terminated, truncated, fillers, now, *totals)
-        envs = everyone_or(env_ids)
+        envs, restarts = everyone_or(env_ids), ended
+        if self._endings.can_go_on:
+            restarts = self._endings.of(result, env_ids)
         self.prev_dones[envs] = ended
-        self._is_filler[envs] = ended if self._resets_next_step else False
+        self._is_filler[envs] = restarts if self._resets_next_step else False
         if count:
             info = self._with_episodes(info, ended, totals[0], totals[1], now - totals[2])
-            if self._resets_at_once:
+            if self._resets_at_once or self._endings.can_go_on:
                 totals[0][ended], totals[1][ended], totals[2][ended] = 0, 0, now
         if env_ids is not None:
             for rows, values in zip(kept, totals, strict=True):
                 rows[env_ids] = values
         return observations, rewards, terminated, truncated, info
 
+    def _after_game_step(self, result: StepResult, env_ids: EnvIds) -> StepResult:
+        envs = np.arange(self.num_envs) if env_ids is None else env_ids
+        info, now, restarts = result[4], time.perf_counter(), self._endings.of(result, env_ids)
+        self.episode_lengths[envs] += ~self._fillers(restarts, env_ids)
+        self.episode_returns[envs] += result[1]
+        self.prev_dones[envs] = result[2] | result[3]
+        if len(rows := restarts.nonzero()[0]) == 0:
+            return result
+        scores, is_over = np.full(len(envs), np.nan), restarts.copy()
+        scores[rows], is_over[rows] = self._endings.of_games(result, rows, env_ids)
+        if self.autoreset_mode is AutoresetMode.DISABLED:
+            is_over = restarts  # as the caller's reset starts a new game, whatever lives remain
+        # A game that was lost with its Ray actor has no score.
+        if (reported := is_over & ~np.isnan(scores)).any():
+            seconds = now - self.episode_start_times[envs]
+            info = self._with_episodes(info, reported, scores, self.episode_lengths[envs], seconds)
+        over = envs[is_over]
+        self.episode_returns[over] = self.episode_lengths[over] = 0
+        self.episode_start_times[over] = now
+        return *result[:4], info
+
     def _with_episodes(self, info: Info, ended: NDArray[np.bool_], *totals: NDArray[Any]) -> Info:
         if self._key in info or f"_{self._key}" in info:
-            raise ValueError(f"The info has {self._key!r} already. Pass another stats_key.")
+            raise ValueError(
+                f"The info has {self._key!r} already, from the envs or another wrapper. Pass "
+                "RecordEpisodeStatistics another stats_key."
+            )
         returns, lengths, seconds = (np.where(ended, each, 0) for each in totals)
         episodes = {"r": returns, "l": lengths, "t": seconds.round(6)}
         (rows,) = ended.nonzero()

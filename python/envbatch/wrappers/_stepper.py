@@ -7,20 +7,18 @@ from typing import Any
 import numpy as np
 
 from envbatch._vector.actions import NestedActionFormat
-from envbatch._vector.buffers import Buffers
 from envbatch._vector.contract import Envs, Seed
-from envbatch._vector.selection import checked_env_ids
-from envbatch.wrappers._base import (
-    Wrapper,
-    everyone_or,
-    has_whole_contract,
-    require_arrays,
-)
-from envbatch.wrappers._table import Ids, ResultTable
+from envbatch._vector.selection import checked_env_ids, distinct_env_ids
+from envbatch.wrappers._base import Wrapper, everyone_or, has_whole_contract, require_arrays
+from envbatch.wrappers._finals import with_masked_finals
+from envbatch.wrappers._info_rows import InfoRows, received, with_info_rows
+from envbatch.wrappers._table import Ids, ResultTable, WaitingInfos
 
 
 class Stepper(Wrapper):
     """Results gather in a table, and an env's row is handed out once the env is `_ready`."""
+
+    _keeps_reward_type = False
 
     def __init__(self, env: Envs) -> None:
         super().__init__(env)
@@ -31,15 +29,20 @@ class Stepper(Wrapper):
         leaves = self._format.tree.leaves
         self._held = [np.zeros((size, *(leaf.shape or ())), leaf.dtype) for leaf in leaves]
         self._table = ResultTable(env.single_observation_space, size)
+        self._infos = WaitingInfos(size)
         self._everyone, self._is_sent = np.arange(size), np.zeros(size, bool)
         self._ready: collections.deque[int] = collections.deque()
         self._inner_in_flight = 0
+        # In `step`, whole batches go through the inner `step`, whose result waits here.
+        self._is_synchronous = False
+        self._stepped: tuple[Any, InfoRows] | None = None
+        self._masks_env_ids = True
 
     def _begin(self, envs: Ids) -> None:
         """Their actions are in `_held`."""
         raise NotImplementedError
 
-    def _arrive(self, envs: Ids, result: Any) -> None:
+    def _arrive(self, envs: Ids, result: Any, info: InfoRows) -> None:
         raise NotImplementedError
 
     def _is_unsettled(self) -> bool:
@@ -48,12 +51,9 @@ class Stepper(Wrapper):
     def _settle(self) -> None:
         """Does any work that has waited for the inner envs to stand still."""
 
-    def step(self, actions: Any, out: Buffers | None = None) -> Any:
-        if out is not None:
-            return super().step(actions, out)
-        self._send(actions, None)
-        self._collect(self.num_envs)
-        return self._table.take(self._everyone)
+    def _step(self, actions: Any) -> Any:
+        self._send(actions, None, is_synchronous=True)
+        return self._hand_out(self._collect(self.num_envs))
 
     def async_reset(self, *, seed: Seed = None, options: Mapping[str, Any] | None = None) -> None:
         super().async_reset(seed=seed, options=options)
@@ -61,16 +61,17 @@ class Stepper(Wrapper):
 
     def send(self, actions: Any, env_ids: Any = None) -> None:
         self._require_whole_contract("send")
-        self._send(actions, checked_env_ids(env_ids, self.num_envs))
+        ids = None if env_ids is None else distinct_env_ids(env_ids, self.num_envs)
+        self._send(actions, ids, is_synchronous=False)
 
     def recv(self) -> Any:
-        if not self._in_flight:
-            raise RuntimeError(
-                "recv() has nothing to wait for. Call async_reset() or send() first."
-            )
+        if not self._in_flight or self.closed:
+            return super().recv()  # for the inner envs to say what is wrong
         envs = self._collect(min(self.batch_size, self._in_flight))
-        result = self._table.take(envs)
-        result[4].update(env_id=envs.astype(np.int32), _env_id=np.ones(len(envs), bool))
+        result = self._hand_out(envs)
+        result[4]["env_id"] = envs.astype(np.int32)
+        if self._masks_env_ids:
+            result[4]["_env_id"] = np.ones(len(envs), bool)
         return result
 
     def snapshot(self, env_ids: Any = None) -> list[bytes]:
@@ -84,37 +85,46 @@ class Stepper(Wrapper):
     def _forget_work(self) -> None:
         super()._forget_work()
         self._ready.clear()
+        self._infos.clear()
         self._inner_in_flight, self._is_sent[:] = 0, False
+        self._stepped, self._is_synchronous = None, False
 
-    def _send(self, actions: Any, env_ids: Any) -> None:
+    def _send(self, actions: Any, env_ids: Any, is_synchronous: bool) -> None:
         self._require_received(env_ids)
         envs = self._everyone if env_ids is None else env_ids
-        if env_ids is not None and len(np.unique(envs)) < len(envs):
-            raise ValueError("env_ids names an env more than once.")
         leaves = self._format.checked_leaves(actions, env_ids)
         for held, values in zip(self._held, leaves, strict=True):
             held[everyone_or(env_ids)] = values
+        self._is_synchronous = is_synchronous
         self._begin(envs)
         self._is_sent[envs] = True
         self._in_flight += len(envs)
 
     def _launch(self, envs: Ids) -> None:
-        actions = self._format.tree.nest(held[envs] for held in self._held)
-        if has_whole_contract(self):
-            self.env.send(actions, envs)
-            self._inner_in_flight += len(envs)
+        is_whole = self._is_synchronous and len(envs) == self.num_envs
+        if is_whole or not has_whole_contract(self):
+            actions = self._format.tree.nest(held.copy() for held in self._held)
+            self._stepped = with_info_rows(self.env.step, actions)
         else:
-            self._arrive(envs, self.env.step(actions))
+            self.env.send(self._format.tree.nest(held[envs] for held in self._held), envs)
+            self._inner_in_flight += len(envs)
 
     def _collect(self, count: int) -> Ids:
         # While an env waits for a reset, the others' results are gathered too, or it would starve.
         while len(self._ready) < count or self._is_unsettled():
-            if not self._inner_in_flight:
+            if self._stepped is not None:
+                envs, (result, info), self._stepped = self._everyone, self._stepped, None
+            elif self._inner_in_flight:
+                result, info = received(self.env)
+                envs, self._masks_env_ids = result[4]["env_id"].copy(), "_env_id" in result[4]
+                self._inner_in_flight -= len(envs)
+            else:
                 self._settle()
                 continue
-            result = self.env.recv()
-            self._inner_in_flight -= len(result[1])
-            self._arrive(result[4]["env_id"], result)
+            if self._resets_at_once:
+                space = self.single_observation_space
+                info = info._replace(columns=with_masked_finals(space, result, info.columns))
+            self._arrive(envs, result, info)
         envs = self._everyone
         if count == self.num_envs:
             self._ready.clear()
@@ -124,9 +134,13 @@ class Stepper(Wrapper):
         self._in_flight -= count
         return envs
 
+    def _hand_out(self, envs: Ids) -> Any:
+        return *self._table.take(envs), self._infos.pop(envs).as_batch()
+
     def _require_received(self, env_ids: Any) -> None:
         if self._in_flight and self._is_sent[everyone_or(env_ids)].any():
+            envs = self._everyone[everyone_or(env_ids)]
             raise RuntimeError(
-                "An env has a result that was not received. Call recv() until it has come back, or "
-                "reset()."
+                f"env {envs[self._is_sent[envs]][0]} has a result that was not received. Call "
+                "recv() until it has come back, or reset()."
             )

@@ -82,7 +82,7 @@ class StickyAction(Wrapper):
     def _after_step(self, result: StepResult, env_ids: EnvIds) -> StepResult:
         if env_ids is None:
             self._keep()
-        ended = result[2] | result[3]
+        ended = self._endings.of(result, env_ids)
         self._fillers(ended, env_ids)
         self._has_acted[everyone_or(env_ids)] &= ~ended
         return result

@@ -1,70 +1,58 @@
-"""Each env's latest result, for wrappers that step envs a different number of times."""
+"""Results that wait to be handed out, for whatever steps envs a different number of times."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import Space
 from numpy.typing import NDArray
 
-from envbatch._vector.results import Info
 from envbatch._vector.space_tree import SpaceTree
+from envbatch.wrappers._info_rows import InfoRows
 
 Ids = NDArray[np.integer[Any]]
 
 
+class WaitingInfos:
+    """An env has at most one here. Each keeps its own keys, shapes and types until it leaves."""
+
+    def __init__(self, num_envs: int) -> None:
+        self._num_envs = num_envs
+        self._pieces: list[tuple[Ids, InfoRows]] = []
+
+    def put(self, envs: Ids, info: InfoRows, rows: Ids | None = None) -> None:
+        """Keeps a copy of these `rows` of `info`, or of all, as those of `envs`."""
+        if len(envs) and not info.is_empty:
+            self._pieces.append((envs, info.copy() if rows is None else info.take(rows)))
+
+    def pop(self, envs: Ids) -> InfoRows:
+        if not self._pieces:
+            return InfoRows(len(envs), {})
+        if len(self._pieces) == 1 and np.array_equal(self._pieces[0][0], envs):
+            return self._pieces.pop()[1]
+        place_of = np.full(self._num_envs, -1)
+        place_of[envs] = np.arange(len(envs))
+        leaving, staying = [], []
+        for owners, info in self._pieces:
+            places = place_of[owners]
+            (rows,), (others,) = (places >= 0).nonzero(), (places < 0).nonzero()
+            if len(rows):
+                leaving.append((info.take(rows) if len(others) else info, places[rows]))
+            if len(others):
+                staying.append((owners[others], info.take(others) if len(rows) else info))
+        self._pieces = staying
+        return InfoRows.merged(leaving, len(envs))
+
+    def clear(self) -> None:
+        self._pieces = []
+
+
 class InfoTable:
-    def __init__(self, size: int) -> None:
-        self._size = size
-        self._values: dict[str, Any] = {}
-        self._masks: dict[str, NDArray[np.bool_]] = {}
-        self._has_mask: set[str] = set()
-
-    def put(self, envs: Ids, info: Mapping[str, Any], rows: Any = slice(None)) -> None:
-        """Replaces these envs' infos by those `rows` of `info`."""
-        for key, mask in self._masks.items():
-            mask[envs] = False
-            if isinstance(table := self._values[key], InfoTable):
-                table.put(envs, {})
-        self.add(envs, info, rows)
-
-    def add(self, envs: Ids, info: Mapping[str, Any], rows: Any = slice(None)) -> None:
-        for key, values in info.items():
-            if key == "env_id" or (key.startswith("_") and key[1:] in info):
-                continue
-            if key not in self._values:
-                self._values[key], self._masks[key] = self._like(values), np.zeros(self._size, bool)
-            if isinstance(values, dict):
-                self._values[key].put(envs, values, rows)
-            else:
-                if (dtype := np.result_type(self._values[key], values)) != self._values[key].dtype:
-                    self._values[key] = self._values[key].astype(dtype)
-                self._values[key][envs] = values[rows]
-            self._masks[key][envs] = info[f"_{key}"][rows] if f"_{key}" in info else True
-            if f"_{key}" in info:
-                self._has_mask.add(key)
-
-    def take(self, envs: Ids) -> Info:
-        info: Info = {}
-        for key, values in self._values.items():
-            if not (mask := self._masks[key][envs]).any():
-                continue
-            if isinstance(values, InfoTable):
-                info[key] = values.take(envs)
-            else:
-                info[key] = values[envs]
-                info[key][~mask] = None if values.dtype == object else 0
-            if key in self._has_mask:
-                info[f"_{key}"] = mask
-        return info
-
-    def _like(self, values: Any) -> Any:
-        if isinstance(values, dict):
-            return InfoTable(self._size)
-        return np.zeros((self._size, *values.shape[1:]), values.dtype)
+    """Only for pickles of envbatch 0.1.0's adapters, which hold one that nothing reads."""
 
 
 class ResultTable:
+    """Each env's latest observation, reward and flags."""
+
     def __init__(self, space: Space[Any], size: int) -> None:
         self._tree = SpaceTree(space)
         self.leaves = [
@@ -72,23 +60,19 @@ class ResultTable:
         ]
         self.rewards = np.zeros(size)
         self.terminated, self.truncated = np.zeros(size, bool), np.zeros(size, bool)
-        self.info = InfoTable(size)
 
-    def put(self, envs: Ids, result: Any, rows: Any = slice(None)) -> None:
-        self.put_observations(envs, result[0], rows)
-        for column, values in zip(
-            (self.rewards, self.terminated, self.truncated), result[1:4], strict=True
-        ):
-            column[envs] = values[rows]
-        self.info.put(envs, result[4], rows)
+    def put(self, envs: Ids, result: Any) -> None:
+        self.put_observations(envs, result[0], slice(None))
+        self.rewards[envs], self.terminated[envs], self.truncated[envs] = result[1:4]
 
     def put_observations(self, envs: Ids, observations: Any, rows: Any) -> None:
-        for column, values in zip(self.leaves, self._tree.flatten(observations, ""), strict=True):
+        leaves = self._tree.flatten(observations, "The observations")
+        for column, values in zip(self.leaves, leaves, strict=True):
             column[envs] = values[rows]
 
     def observations(self, envs: Ids) -> Any:
         return self._tree.nest(column[envs] for column in self.leaves)
 
-    def take(self, envs: Ids) -> Any:
+    def take(self, envs: Ids) -> tuple[Any, ...]:
         outcomes = self.rewards[envs], self.terminated[envs], self.truncated[envs]
-        return self.observations(envs), *outcomes, self.info.take(envs)
+        return self.observations(envs), *outcomes

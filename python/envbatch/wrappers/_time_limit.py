@@ -10,6 +10,7 @@ from envbatch._support.inputs import whole_number
 from envbatch._vector.contract import Envs, Seed
 from envbatch.wrappers._base import Mask, everyone_or, has_whole_contract, require_masked_reset
 from envbatch.wrappers._finals import write_finals
+from envbatch.wrappers._info_rows import InfoRows, with_info_rows
 from envbatch.wrappers._stepper import Stepper
 from envbatch.wrappers._table import Ids
 
@@ -47,11 +48,12 @@ class TimeLimit(Stepper):
         self._launch(envs[~self._is_cut[envs]] if has_whole_contract(self) else envs)
         self._awaits_reset[cut] = True
 
-    def _arrive(self, envs: Ids, result: Any) -> None:
-        table, ended, was_cut = self._table, result[2] | result[3], self._is_cut[envs]
+    def _arrive(self, envs: Ids, result: Any, info: InfoRows) -> None:
+        ended, was_cut = self._endings.of(result, envs), self._is_cut[envs]
         steps = np.where(self._fillers(ended, envs), 0, self._steps[envs] + 1)
         is_late = steps >= self.max_episode_steps
-        table.put(envs, (*result[:3], result[3] | is_late, result[4]))
+        self._table.put(envs, (*result[:3], result[3] | is_late))
+        self._infos.put(envs, info)
         self._steps[envs] = steps * ~ended
         self._is_cut[envs] = was_cut | is_late & ~ended
         if self._resets_at_once:
@@ -63,19 +65,18 @@ class TimeLimit(Stepper):
 
     def _settle(self) -> None:
         table, (envs,) = self._table, self._awaits_reset.nonzero()
-        finals: dict[str, Any] = {}
+        last_info, size = self._infos.pop(envs), len(envs)
+        finals = InfoRows(size, {})
         if self._resets_at_once:
-            everyone = np.arange(len(envs))
-            finals = write_finals(
-                self.single_observation_space, {}, everyone, table.observations(envs), len(envs)
-            )
-            finals.update(final_info=table.info.take(envs), _final_info=finals["_final_obs"])
+            space, lasts = self.single_observation_space, table.observations(envs)
+            finals = InfoRows(size, write_finals(space, {}, np.arange(size), lasts, size))
+            finals = finals.joined(last_info.under("final_info"))
         else:
             table.rewards[envs] = table.terminated[envs] = table.truncated[envs] = 0
-        observations, info = self.env.reset(options={"reset_mask": self._awaits_reset.copy()})
+        options = {"reset_mask": self._awaits_reset.copy()}
+        (observations, _), info = with_info_rows(self.env.reset, options=options)
         table.put_observations(envs, observations, envs)
-        table.info.put(envs, info, envs)
-        table.info.add(envs, finals)
+        self._infos.put(envs, info.take(envs).joined(finals))
         self._steps[envs] = 0
         self._is_cut[envs] = self._is_filler[envs] = self._awaits_reset[envs] = False
         self._ready.extend(envs.tolist())

@@ -11,13 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from envbatch._support.extras import require_extra
-from envbatch._support.inputs import whole_number
+from envbatch._support.inputs import real_number, whole_number
 from envbatch._vector.contract import Envs
 from envbatch._vector.results import Info, StepResult
 from envbatch._vector.selection import EnvIds, checked_env_ids
-from envbatch.wrappers._base import Mask, Wrapper
+from envbatch.wrappers._base import Mask, Wrapper, everyone_or
+from envbatch.wrappers._frames import Canvas
 
 Trigger = Callable[[int], bool] | None
+
+# That of the H.264 encoder.
+_LONGEST_SIDE = 16_384
 
 
 class RecordVideo(Wrapper):
@@ -47,7 +51,9 @@ class RecordVideo(Wrapper):
         super().__init__(env)
         require_extra("video", "imageio_ffmpeg")
         if env.render_mode != "rgb_array":
-            raise ValueError(f"RecordVideo needs render_mode='rgb_array', not {env.render_mode!r}.")
+            raise ValueError(
+                f"RecordVideo needs envs with render_mode='rgb_array', not {env.render_mode!r}."
+            )
         if self.batch_size < self.num_envs:
             raise ValueError(
                 "RecordVideo cannot draw envs that are in flight. Leave out batch_size."
@@ -65,7 +71,15 @@ class RecordVideo(Wrapper):
         self.gc_trigger = gc_trigger
         self.disable_logger = disable_logger
         self.video_length = whole_number("video_length", video_length, 0) or np.inf
-        self.frames_per_sec = fps or self.metadata.get("render_fps", 30)
+        self.frames_per_sec = fps or self.metadata.get("render_fps") or 30
+        # The encoder is given the rate to two decimal places.
+        real_number("fps", self.frames_per_sec, 0.01)
+        if np.shape(video_aspect_ratio) != (2,) or not min(video_aspect_ratio) > 0:
+            raise ValueError(
+                f"video_aspect_ratio must be (width, height), not {video_aspect_ratio!r}."
+            )
+        # Whether the next result is that of `async_reset`, which is no step.
+        self._is_starting = False
         self.step_id = self.episode_id = -1
         self._path: Path | None = None
         self._encoder: Generator[None, Any, None] | None = None
@@ -80,15 +94,19 @@ class RecordVideo(Wrapper):
         """Finish any video, and begin `video_name`.mp4 with the next frame."""
         self.stop_recording()
         self._path, self._frames = Path(self.video_folder) / f"{video_name}.mp4", 0
+        self._canvas = Canvas(self.video_aspect_ratio)
+        self._path.parent.mkdir(parents=True, exist_ok=True)
         if self._path.exists():
             warnings.warn(f"Overwriting {self._path}.", stacklevel=2)
 
     def stop_recording(self) -> None:
         """Finish any video."""
         path, encoder, self._path, self._encoder = self._path, self._encoder, None, None
-        if encoder is None:
+        if path is None or encoder is None:
             return
         encoder.close()
+        if not path.is_file() or path.stat().st_size == 0:
+            raise _not_written(path)
         if not self.disable_logger:
             print(f"Wrote {path}")
         if self.gc_trigger and self.gc_trigger(self.episode_id):
@@ -96,17 +114,16 @@ class RecordVideo(Wrapper):
 
     def close(self, **kwargs: Any) -> None:
         """Finish any video, and close the envs."""
-        self.stop_recording()
-        super().close(**kwargs)
-
-    def send(self, actions: Any, env_ids: Any = None) -> None:
-        """Start to step all the envs, for `recv` to return."""
-        if env_ids is not None and np.size(env_ids) < self.num_envs:
-            raise ValueError("Under RecordVideo, all envs step together.")
-        super().send(actions, env_ids)
+        try:
+            self.stop_recording()
+        finally:
+            super().close(**kwargs)
 
     def _state(self) -> dict[str, NDArray[Any]]:
         return {"is_filler": self._is_filler}
+
+    def _on_reset(self, seed: Any, mask: Mask) -> None:
+        self._is_starting = self._in_flight > 0
 
     def _after_reset(self, observations: Any, info: Info, mask: Mask) -> tuple[Any, Info]:
         if mask is None or mask[self.env_ids[0]]:
@@ -115,12 +132,18 @@ class RecordVideo(Wrapper):
         return observations, info
 
     def _after_step(self, result: StepResult, env_ids: EnvIds) -> StepResult:
-        ended, lead = result[2] | result[3], self.env_ids[0]
-        self.step_id += 1
-        if self._fillers(ended, env_ids)[lead] or (self._resets_at_once and ended[lead]):
+        ended = self._endings.of(result, env_ids)
+        begins = self._fillers(ended, env_ids) | (self._resets_at_once & ended)
+        is_lead = np.arange(self.num_envs)[everyone_or(env_ids)] == self.env_ids[0]
+        if not is_lead.any():
+            return result
+        if begins[is_lead].any():
             self._begin_episode()
-        if self.step_trigger and self.step_trigger(self.step_id):
-            self.start_recording(f"{self.name_prefix}-step-{self.step_id}")
+        if not self._is_starting:
+            self.step_id += 1
+            if self.step_trigger and self.step_trigger(self.step_id):
+                self.start_recording(f"{self.name_prefix}-step-{self.step_id}")
+        self._is_starting = False
         self._capture()
         return result
 
@@ -134,35 +157,47 @@ class RecordVideo(Wrapper):
     def _capture(self) -> None:
         if self._path is None:
             return
-        picture = _grid(np.array(self.render(self.env_ids)), self.video_aspect_ratio)
-        if self._encoder is None:
-            import imageio_ffmpeg
-
-            size = picture.shape[1::-1]
-            self._encoder = imageio_ffmpeg.write_frames(
-                self._path, size, fps=self.frames_per_sec, macro_block_size=1
-            )
-            assert self._encoder is not None
-            next(self._encoder)
-        self._encoder.send(picture)
+        try:
+            picture = self._canvas.picture(self.render(self.env_ids), self.env_ids.tolist())
+        except Exception:
+            self.stop_recording()  # which keeps the frames so far
+            raise
+        encoder = self._encoder or self._start_encoder(self._path, *picture.shape[:2])
+        try:
+            encoder.send(picture)
+        except OSError:
+            path, self._path, self._encoder = self._path, None, None
+            raise _not_written(path) from None
         self._frames += 1
         if self._frames > self.video_length:
             self.stop_recording()
+
+    def _start_encoder(self, path: Path, height: int, width: int) -> Generator[None, Any, None]:
+        import imageio_ffmpeg
+
+        self._path = None  # unless it starts
+        if max(height, width) > _LONGEST_SIDE:
+            raise ValueError(
+                f"The video would be {width:,} by {height:,} pixels, and a side can have at most "
+                f"{_LONGEST_SIDE:,}. Record fewer envs, with env_ids= or record_first_only=True."
+            )
+        # Or an older video would hide that ffmpeg has failed.
+        path.write_bytes(b"")
+        encoder: Generator[None, Any, None] = imageio_ffmpeg.write_frames(
+            path, (width, height), fps=self.frames_per_sec, macro_block_size=1
+        )
+        next(encoder)
+        self._path, self._encoder = path, encoder
+        return encoder
+
+
+def _not_written(path: Path) -> OSError:
+    return OSError(
+        f"ffmpeg could not write {path}, and printed why above. Check that the folder can be "
+        "written to and that the disk has room."
+    )
 
 
 def _ever_more_seldom(episode: int) -> bool:
     """Gymnasium's default: the cubes up to 1,000, and then every thousandth."""
     return episode % 1000 == 0 or episode in (root**3 for root in range(10))
-
-
-def _grid(frames: NDArray[np.uint8], aspect: tuple[int, int]) -> NDArray[np.uint8]:
-    count, height, width, _ = frames.shape
-    rows = min(
-        (each for each in range(1, int(count**0.5) + 1) if count % each == 0),
-        key=lambda each: abs(count // each * width / (each * height) - aspect[0] / aspect[1]),
-    )
-    picture = (
-        frames.reshape(rows, -1, height, width, 3).swapaxes(1, 2).reshape(rows * height, -1, 3)
-    )
-    # The encoder takes only even sides.
-    return np.pad(picture, [(0, picture.shape[0] % 2), (0, picture.shape[1] % 2), (0, 0)])

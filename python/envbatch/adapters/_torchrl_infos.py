@@ -1,0 +1,162 @@
+"""Infos as entries of TorchRL's tensordicts, whose keys, shapes and types cannot change."""
+
+import copy
+import warnings
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium.vector import AutoresetMode
+from tensordict import NonTensorData, NonTensorStack
+from torchrl import data as specs
+
+from envbatch._support.inputs import as_array, is_tensor
+from envbatch._vector import infos
+from envbatch._vector.contract import Envs, PoolVectorEnv
+from envbatch._vector.infos import Info
+from envbatch.wrappers import RecordEpisodeStatistics
+from envbatch.wrappers._base import autoreset_mode_of
+from envbatch.wrappers._games import layers_of
+from envbatch.wrappers._info_rows import InfoRows, with_info_rows
+
+Path = tuple[Any, ...]
+
+_TRIAL_ROWS = 16
+_TORCHRLS_KEYS = ("action", "collector", "done", "next", "reward", "terminated", "truncated")
+
+
+class InfoEntries:
+    def __init__(
+        self, examples: list[Mapping[Any, Any]], taken: Collection[str], size: int
+    ) -> None:
+        """`examples` are single envs' infos, and `taken` are the keys of the observations."""
+        self._size, self._taken = size, {*taken, *_TORCHRLS_KEYS}
+        # The value for an env that has none: zeros, or None for what is no array of numbers.
+        self._blanks: dict[Path, Any] = {}
+        for example in examples:
+            for path, value in _leaves(example, ()):
+                blank = _blank_like(value)
+                if blank is not None and (known := self._blanks.get(path, blank)) is not None:
+                    self._blanks[path] = known.astype(np.result_type(known, blank))
+                else:
+                    self._blanks[path] = None
+        self._groups = {path[:end] for path in self._blanks for end in range(1, len(path))}
+        self._blanks = {k: v for k, v in self._blanks.items() if k not in self._groups}
+        self._warned: set[Path] = set()
+
+    def specs(self) -> Iterator[tuple[tuple[str, ...], Any]]:
+        for path, blank in self._blanks.items():
+            if blank is None:
+                yield self._key(path), specs.NonTensor((self._size,))
+                continue
+            shape, dtype = (self._size, *blank.shape), torch.from_numpy(blank).dtype
+            if dtype is torch.bool:
+                yield self._key(path), specs.Categorical(2, shape, dtype=dtype)
+            else:
+                yield self._key(path), specs.Unbounded(shape, dtype=dtype)
+
+    def values(self, info: InfoRows, is_of_step: bool) -> Iterator[tuple[tuple[str, ...], Any]]:
+        if not self._blanks and not info.columns and not info.own:
+            return
+        found = dict(_columns(info.columns, ()))
+        own: dict[Path, dict[int, Any]] = {}
+        for row, single in enumerate(info.own or ()):
+            for path, value in _leaves(single, ()):
+                own.setdefault(path, {})[row] = value
+        for path in (found.keys() | own.keys()) - self._blanks.keys() if is_of_step else ():
+            self._warn(path, "was not in the first infos")
+        for path, blank in self._blanks.items():
+            column, rows = found.get(path, (None, None))
+            yield self._key(path), self._entry(path, blank, column, rows, own.get(path, {}))
+
+    def _entry(self, path: Path, blank: Any, column: Any, rows: Any, own: dict[int, Any]) -> Any:
+        if blank is not None:
+            entry = np.zeros((self._size, *blank.shape), blank.dtype)
+            if column is not None and (column.dtype, column.shape) == (entry.dtype, entry.shape):
+                entry[rows], column = column[rows], None
+        if column is not None:
+            own = {row: column[row] for row in np.arange(self._size)[rows].tolist()} | own
+        if blank is None:
+            return NonTensorStack(*(NonTensorData(own.get(row)) for row in range(self._size)))
+        for row, value in own.items():
+            if _fits(value, blank):
+                entry[row] = as_array(value)
+            else:
+                self._warn(path, f"is {value!r:.40}, and no {blank.dtype} of shape {blank.shape}")
+        return entry
+
+    def _key(self, path: Path) -> tuple[str, ...]:
+        first, *rest = map(str, path)
+        is_free = first not in self._taken and first[:1] not in ("", "_")
+        return first if is_free else f"info_{first}", *rest
+
+    def _warn(self, path: Path, problem: str) -> None:
+        if path not in self._warned:
+            self._warned.add(path)
+            warnings.warn(
+                f"info{''.join(f'[{key!r}]' for key in path)} {problem}. TorchRL's specs are "
+                "fixed, so it is left out. Give to_torchrl an example_info that has it, with None "
+                "for a value whose form changes.",
+                stacklevel=2,
+            )
+
+
+def first_infos(envs: Envs) -> list[Mapping[Any, Any]]:
+    """Those of a trial reset and step, which the wrappers do not see or count."""
+    pool: Any = envs.unwrapped
+    is_native = isinstance(pool, PoolVectorEnv) and not pool._has_pickles
+    is_under_way = is_native and set(pool._phase_names()) != {b"unstarted"}
+    before = pool.snapshot() if is_under_way else None
+    actions = copy.deepcopy(pool.action_space)  # whose generator is the user's
+    actions.seed(0)
+    rows = np.arange(min(pool.num_envs, _TRIAL_ROWS))
+    first = with_info_rows(pool.reset)[1].take(rows)
+    second = with_info_rows(pool.step, actions.sample())[1].take(rows)
+    examples = first.as_list()
+    if autoreset_mode_of(pool) is AutoresetMode.SAME_STEP:
+        examples += second.inside("final_info").as_list()
+        second = second.without("final_obs", "final_info")
+    examples += second.as_list()
+    if before is not None:
+        pool.restore(before)
+    recorders = (each for each in layers_of(envs) if isinstance(each, RecordEpisodeStatistics))
+    return [*examples, *({each._key: {"r": 0.0, "l": 0, "t": 0.0}} for each in recorders)]
+
+
+def _leaves(info: Mapping[Any, Any], above: Path) -> Iterator[tuple[Path, Any]]:
+    for key, value in info.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, (*above, key))
+        else:
+            yield (*above, key), value
+
+
+def _columns(info: Info, above: Path, within: Any = True) -> Iterator[tuple[Path, tuple[Any, Any]]]:
+    """Each column with its rows that have values."""
+    for key in infos.value_keys(info):
+        column, mask = info[key], info.get(infos.mask_key(key), True) & within
+        if isinstance(column, dict):
+            yield from _columns(column, (*above, key), mask)
+        elif isinstance(column, np.ndarray) and column.ndim:
+            yield (*above, key), (column, slice(None) if mask is True else mask)
+
+
+def _blank_like(value: Any) -> Any:
+    if not (isinstance(value, int | float | np.generic | np.ndarray) or is_tensor(value)):
+        return None
+    array = as_array(value)
+    if array.dtype.kind not in "biuf" or array.itemsize > 8:
+        return None
+    # Few of torch's operations take unsigned integers of more than a byte.
+    is_wide = array.dtype.kind == "u" and array.itemsize > 1
+    return np.zeros(array.shape, np.int64 if is_wide else array.dtype.newbyteorder("="))
+
+
+def _fits(value: Any, blank: Any) -> bool:
+    if (other := _blank_like(value)) is None or other.shape != blank.shape:
+        return False
+    if blank.dtype.kind == "f" or other.dtype == blank.dtype:
+        return True
+    with np.errstate(invalid="ignore"):
+        return bool((as_array(value).astype(blank.dtype) == as_array(value)).all())
