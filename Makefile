@@ -12,7 +12,7 @@ CXX_SOURCES := $(shell find csrc examples python tests -name '*.[ch]pp' -o -name
 GPU_TESTS := tests/learning tests/test_arrays.py tests/experience/test_flow.py \
   tests/wrapped/test_to_torch.py
 
-.PHONY: run test test-slow test-atari test-arm sanitize soak gpu-check lint format bench figures dist venv clean
+.PHONY: run test test-slow test-atari test-cluster test-arm sanitize soak gpu-check lint format bench figures dist venv clean
 # Two installs at once would spoil the venv. The compiler uses every core in any case.
 .NOTPARALLEL:
 
@@ -29,6 +29,9 @@ test-slow: $(DEV)
 
 test-atari: $(DEV)
 	$(BIN)/pytest -m marathon
+
+test-cluster: $(DEV)
+	$(BIN)/pytest -m cluster -rs tests/cluster
 
 test-arm: $(DEV)
 	$(BIN)/pytest -m arm tests/native
@@ -66,6 +69,7 @@ bench: $(DEV) $(VENV)/.peers
 
 figures: $(DEV) $(VENV)/.peers
 	$(BIN)/python bench/figures.py
+	$(BIN)/python docs/pictures.py
 
 dist: $(DEV)
 	rm -rf build/dist

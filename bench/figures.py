@@ -28,7 +28,7 @@ from envbatch._tools.bench.measure import Measurement, measure
 from envbatch._tools.bench.peers import OURS, PEERS, Library
 from envbatch._tools.bench.replay import replay_tasks
 from envbatch._tools.bench.training import cpu_tasks, gpu_tasks
-from gymnasium.wrappers import vector as stock
+from gymnasium.wrappers import vector as gymnasiums
 
 DOCS = Path(__file__).parent.parent / "docs"
 ROUNDS, SECONDS = 9, 0.2
@@ -120,12 +120,13 @@ def peers() -> str:
 
 def threads() -> str:
     ATARI.ids()  # registers them
-    counts = [2**power for power in range(hardware.usable_cpus().bit_length())]
+    counts = [2**power for power in range(1, hardware.usable_cpus().bit_length())]
+    alone = Library("alone", lambda case: OURS.make(Case(case.env_id, case.num_envs, 1)))
     return table(
-        ["Env", "Envs", *(f"{count} thread{'s' * (count > 1)}" for count in counts)],
+        ["Env", "Envs", *(f"{count} threads" for count in counts)],
         (
             [env_id, f"{size:,}"]
-            + [rate(measure(Case(env_id, size, count), [], 5, 0.1)) for count in counts]
+            + [ratio(measure(Case(env_id, size, n), [alone], 9, 0.1), alone.name) for n in counts]
             for env_id, sizes in THREADED.items()
             for size in sizes
         ),
@@ -257,10 +258,12 @@ def wrappers() -> str:
 
     def numpy_clip(envs: Any) -> Any:
         space = envs.single_action_space
-        return stock.TransformAction(envs, lambda actions: np.clip(actions, space.low, space.high))
+        return gymnasiums.TransformAction(
+            envs, lambda actions: np.clip(actions, space.low, space.high)
+        )
 
     ours = Library("ours", stack(envbatch.wrappers, envbatch.wrappers.ClipAction))
-    theirs = Library("theirs", stack(stock, numpy_clip))
+    theirs = Library("theirs", stack(gymnasiums, numpy_clip))
     rows = []
     for size in (8, 4096, 65_536):
         each = measure(Case("Pendulum-v1", size, hardware.usable_cpus()), [ours, theirs], 31, 0.1)

@@ -1,9 +1,14 @@
+import doctest
 import importlib
+import inspect
 import re
 import runpy
 from pathlib import Path
 
 import pytest
+from envbatch._backends.native.vector_env import NativeVectorEnv
+from envbatch._families.mujoco.vector_env import MujocoVectorEnv
+from envbatch._vector.contract import PoolVectorEnv
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -28,6 +33,28 @@ def test_links_lead_somewhere(page):
         assert target.exists()
         if anchor:
             assert re.search(rf"^#+ {anchor.replace('-', '.')}$", target.read_text(), re.I | re.M)
+
+
+def public_classes():
+    modules = map(
+        importlib.import_module, runpy.run_path(ROOT / "docs" / "reference.py")["MODULES"]
+    )
+    named = [getattr(module, name) for module in modules for name in module.__all__]
+    returned = [PoolVectorEnv, NativeVectorEnv, MujocoVectorEnv]
+    return [
+        each
+        for each in dict.fromkeys(named + returned)
+        if callable(each) and each.__module__.startswith("envbatch")
+    ]
+
+
+@pytest.mark.parametrize("public", public_classes(), ids=lambda public: public.__name__)
+def test_a_docstring_has_an_example_that_runs(public, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    example = doctest.DocTestParser().get_doctest(public.__doc__, {}, public.__name__, None, 0)
+    results = doctest.DocTestRunner().run(example)
+    assert not results.failed
+    assert results.attempted or not inspect.isclass(public) or issubclass(public, Exception)
 
 
 def test_the_reference_is_the_public_surface():

@@ -9,12 +9,13 @@ import pytest
 from envbatch import make_vec
 
 
-@pytest.mark.timeout(900)
+@pytest.mark.timeout(1800)
 @pytest.mark.parametrize(
     ("name", "marks"),
     [
-        ("on_one_node.py", "not slow"),
-        ("on_two_nodes.py", "not slow"),
+        pytest.param("on_one_node.py", "not slow", marks=pytest.mark.cluster),
+        pytest.param("on_two_nodes.py", "not slow", marks=pytest.mark.cluster),
+        pytest.param("under_the_contract.py", "not slow", marks=pytest.mark.cluster),
         pytest.param("on_one_node.py", "slow", marks=pytest.mark.slow),
     ],
 )

@@ -62,6 +62,12 @@ def make_vec(
         preset: Whose Atari preprocessing to follow: "ale", "raw", "gymnasium", "deepmind", "rllib",
             "dreamer" or "envpool". `env_kwargs` override its options. Other envs refuse it.
         **env_kwargs: The env's own arguments, and `max_episode_steps`.
+
+    Example:
+        >>> import envbatch
+        >>> envs = envbatch.make_vec("Pendulum-v1", 64, g=1.6)
+        >>> envs.reset(seed=0)[0].shape
+        (64, 3)
     """
     given = {
         "num_envs": num_envs,
