@@ -34,7 +34,7 @@ def ale_pair(
     _hush_ale()
     given["autoreset_mode"] = autoreset
     reference = gymnasium.make_vec(env_id, num_envs, **given)
-    return SideBySide(make_vec(env_id, num_envs, **given), reference, 0, pixel_tolerance=1)
+    return SideBySide(make_vec(env_id, num_envs, **given), reference, 0)
 
 
 def _hush_ale() -> None:

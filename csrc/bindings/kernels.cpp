@@ -127,7 +127,7 @@ class PythonResizer {
       : sizes_{sizes[0], sizes[1], sizes[2], sizes[3], sizes[4]} {
     const auto [least, most] = std::minmax_element(sizes.begin(), sizes.end());
     if (*least < 1 || *most > ImageResizer::kMostSide) {
-      throw py::value_error("An image to resize has from 1 to 2,048 rows, columns and channels.");
+      throw py::value_error("An image to resize has from 1 to 2^20 rows, columns and channels.");
     }
     resizer_ = kernels.kernels.make_resizer(sizes_);
   }

@@ -15,7 +15,7 @@ class InterleavedResizer final : public ImageResizer {
       : source_{sizes.height, sizes.width},
         target_{sizes.new_height, sizes.new_width},
         channels_(sizes.channels),
-        resizer_(source_, target_, Interpolation::kArea) {}
+        resizer_(PlaneResizer::make(source_, target_, channels_, Interpolation::kArea)) {}
 
   void resize(const std::uint8_t* images, std::size_t count, std::uint8_t* out) const override {
     const std::size_t stride = padded(source_.width), channels = channels_;
@@ -27,7 +27,7 @@ class InterleavedResizer final : public ImageResizer {
         for (std::size_t y = 0; y < source_.height; ++y) {
           gather(images + y * source_.width * channels + channel, plane + y * stride);
         }
-        resizer_.resize(plane, small);
+        resizer_->resize(plane, small);
         for (std::size_t at = 0; at < target_.pixels(); ++at)
           out[at * channels + channel] = small[at];
       }
@@ -47,7 +47,7 @@ class InterleavedResizer final : public ImageResizer {
 
   Plane source_, target_;
   std::size_t channels_;
-  Resizer resizer_;
+  std::unique_ptr<PlaneResizer> resizer_;
 };
 
 }  // namespace
@@ -67,7 +67,6 @@ void interleaved_to_grey(const std::uint8_t* rgb, std::size_t pixels, std::uint8
 }
 
 std::unique_ptr<ImageResizer> make_resizer(ImageSizes sizes) {
-  static_assert(ImageResizer::kMostSide <= Resizer::kMostSourceRows);
   return std::make_unique<InterleavedResizer>(sizes);
 }
 

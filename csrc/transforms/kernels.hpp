@@ -30,7 +30,7 @@ struct EpisodeTotals {
 // Images are in bytes, with their channels last.
 class ImageResizer {
  public:
-  static constexpr std::size_t kMostSide = 2048;
+  static constexpr std::size_t kMostSide = 1 << 20;
 
   virtual ~ImageResizer() = default;
   virtual void resize(const std::uint8_t* images, std::size_t count, std::uint8_t* out) const = 0;

@@ -1,7 +1,7 @@
 """The libraries that the presets name, each as a vector env.
 
-RLlib and DreamerV3 are too heavy to be test dependencies, so their preprocessing is restated here
-on ale-py, OpenCV and Pillow.
+DreamerV3 is too heavy to install and RLlib needs Ray, so their preprocessing is restated
+here on ale-py, OpenCV and Pillow. A long test also plays RLlib itself.
 """
 
 import functools
@@ -60,9 +60,9 @@ def rllib_wrappers(env, dim=64, framestack=None, grayscale=True):
 class Dreamer(gymnasium.Env):
     """DreamerV3's `atari` configuration, with the cap reported as a truncation."""
 
-    def __init__(self, game, size=96, grey=True, length=108_000):
+    def __init__(self, game, size=(96, 96), grey=True, length=108_000):
         self.game, self.size, self.grey, self.length = game, size, grey, length
-        self.observation_space = Box(0, 255, (size, size, 1 if grey else 3), np.uint8)
+        self.observation_space = Box(0, 255, (*size, 1 if grey else 3), np.uint8)
         self.action_space = Discrete(18)
 
     def reset(self, *, seed=None, options=None):
@@ -92,7 +92,7 @@ class Dreamer(gymnasium.Env):
 
     def _image(self):
         pooled = Image.fromarray(np.maximum(*self.screens))
-        image = np.array(pooled.resize((self.size, self.size), Image.BILINEAR))
+        image = np.array(pooled.resize(self.size[::-1], Image.BILINEAR))
         if not self.grey:
             return image
         weights = np.array([0.299, 0.587, 1 - (0.299 + 0.587)])

@@ -20,7 +20,7 @@ PONG = "ALE/Pong-v5"
 class BesideLibrary(SideBySide):
     """Passes over what only we report: scores, and the infos that a library loses at a reset."""
 
-    def compare(self, where, ours, reference, slack=0):
+    def compare(self, where, ours, reference):
         if where == "metadata":
             return
         if isinstance(ours, dict):
@@ -29,7 +29,7 @@ class BesideLibrary(SideBySide):
                 if f"_{key}" in reference:
                     ours[key] = ours[key] * reference[f"_{key}"]
                     ours[f"_{key}"] = ours[f"_{key}"] & reference[f"_{key}"]
-        super().compare(where, ours, reference, slack)
+        super().compare(where, ours, reference)
 
 
 def write_ram(pair, writes):

@@ -1,6 +1,10 @@
-"""Each preset beside the library that it names: rewards and endings equal, pixels within 1."""
+"""Each preset beside the library that it names: pixels, rewards and endings are equal."""
 
 import functools
+import importlib
+import sys
+import types
+from pathlib import Path
 
 import atari_references as references
 import numpy as np
@@ -15,24 +19,24 @@ CAP = {"max_num_frames_per_episode": 900}
 STEPS = 260
 
 
-def assert_matches(ours, reference, pixels=1, steps=STEPS):
-    played = BesideLibrary(ours, reference, 0, pixels).play(steps, seed=4)
+def assert_matches(ours, reference, steps=STEPS):
+    played = BesideLibrary(ours, reference, 0).play(steps, seed=4)
     assert played.terminations + played.truncations >= 2
     assert played.rewards > 0
 
 
 @pytest.mark.parametrize("env_id", GAMES)
 @pytest.mark.parametrize(
-    ("preset", "wrap", "pixels"),
+    ("preset", "wrap"),
     [
-        ("gymnasium", references.gymnasium_wrappers, 1),
-        ("deepmind", references.sb3_wrappers, 1),
-        ("rllib", references.rllib_wrappers, 1 / 128),
+        ("gymnasium", references.gymnasium_wrappers),
+        ("deepmind", references.sb3_wrappers),
+        ("rllib", references.rllib_wrappers),
     ],
 )
-def test_a_preset_equals_its_wrappers(preset, wrap, pixels, env_id):
+def test_a_preset_equals_its_wrappers(preset, wrap, env_id):
     ours = make_vec(env_id, 2, preset=preset, **CAP)
-    assert_matches(ours, references.wrapped(wrap, env_id, 2, **CAP), pixels)
+    assert_matches(ours, references.wrapped(wrap, env_id, 2, **CAP))
 
 
 def test_episodic_life_in_every_autoreset_mode(mode):
@@ -66,7 +70,6 @@ def test_an_option_overrides_its_preset(ours, theirs):
     assert_matches(
         make_vec(BREAKOUT, 2, preset="gymnasium", **CAP, **ours),
         references.wrapped(wrap, BREAKOUT, 2, **CAP),
-        1.001 / 255 if "normalization" in ours else 1,
         steps=320,
     )
 
@@ -75,7 +78,40 @@ def test_a_stack_with_channels_last():
     wrap = functools.partial(references.rllib_wrappers, framestack=3, grayscale=False, dim=42)
     options = {"stack_num": 3, "grayscale": False, "img_height": 42, "img_width": 42}
     ours = make_vec(BREAKOUT, 2, preset="rllib", **options)
-    assert_matches(ours, references.wrapped(wrap, BREAKOUT, 2), 1 / 128)
+    assert_matches(ours, references.wrapped(wrap, BREAKOUT, 2))
+
+
+@pytest.fixture
+def rllib(monkeypatch):
+    """RLlib's Atari wrappers alone, as importing its packages would need all its dependencies."""
+    root = Path(pytest.importorskip("ray").__file__).parent
+    for name in ("rllib", "rllib.env", "rllib.env.wrappers", "rllib.utils"):
+        package = types.ModuleType(f"ray.{name}")
+        package.__path__ = [str(root.joinpath(*name.split(".")))]
+        monkeypatch.setitem(sys.modules, package.__name__, package)
+    return importlib.import_module("ray.rllib.env.wrappers.atari_wrappers")
+
+
+@pytest.mark.marathon
+@pytest.mark.parametrize("env_id", GAMES)
+def test_rllib_itself(env_id, rllib):
+    wrap = functools.partial(rllib.wrap_atari_for_new_api_stack, framestack=4)
+    ours = make_vec(env_id, 2, preset="rllib", stack_num=4)
+    assert_matches(ours, references.wrapped(wrap, env_id, 2), steps=1200)
+
+
+@pytest.mark.marathon
+def test_rllib_stays_at_the_cap_where_we_start_a_new_game(rllib):
+    cap = {"max_num_frames_per_episode": 300}
+    theirs = references.wrapped(rllib.wrap_atari_for_new_api_stack, PONG, 1, **cap)
+    frames_at_the_end = []
+    for envs in (theirs, make_vec(PONG, preset="rllib", **cap)):
+        envs.reset(seed=0)
+        while not envs.step([0])[3]:
+            pass
+        *_, truncated, info = [envs.step([0]) for _ in range(5)][1]
+        frames_at_the_end.append((bool(truncated[0]), info["episode_frame_number"][0] >= 300))
+    assert frames_at_the_end == [(True, True), (False, False)]
 
 
 @pytest.mark.parametrize("env_id", GAMES)

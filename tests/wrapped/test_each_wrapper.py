@@ -18,9 +18,9 @@ from wrapper_cases import NESTED, gallery
 
 
 class BesideStock(SideBySide):
-    def compare(self, where, ours, reference, slack=0):
+    def compare(self, where, ours, reference):
         if not where.endswith("['t']"):
-            super().compare(where, ours, reference, slack)
+            super().compare(where, ours, reference)
 
 
 def usual_stack(module, envs):

@@ -21,18 +21,18 @@ NEED_OUR_ENVS = ("RepeatAction", "MaxAndSkipObservation")
 class Lenient(SideBySide):
     """One env's final observation may be a Python or a NumPy number, or an array without axes."""
 
-    def compare(self, where, ours, reference, slack=0):
+    def compare(self, where, ours, reference):
         if (
             "final_obs" in where
             and ": the " not in where
             and isinstance(reference, int | np.number)
         ):
             ours, reference = np.float64(ours)[None], np.float64(reference)[None]
-        super().compare(where, ours, reference, slack)
+        super().compare(where, ours, reference)
 
 
 def assert_equals_single_wrappers(ours, case, mode):
-    pair = Lenient(ours, case.on_gymnasium(5, mode, wrapped_singly=True), 1e-6, case.pixels)
+    pair = Lenient(ours, case.on_gymnasium(5, mode, wrapped_singly=True), 1e-6)
     pair.play(25, seed=1)
     pair.reset(options={"reset_mask": np.arange(5) % 2 == 1})
     for actions in random_actions(ours, 25):

@@ -88,7 +88,6 @@ class Case:
     kwargs: dict = field(default_factory=dict)
     space: object = None
     reference: object = None
-    pixels: int = 0
 
     def __str__(self):
         return f"{self.name}-{self.env_id}"
@@ -115,8 +114,8 @@ class Case:
         return gymnasium.vector.SyncVectorEnv([make] * num_envs, autoreset_mode=mode)
 
 
-def gallery(name, space, *args, pixels=0, **kwargs):
-    return Case(name, "Gallery-v0", args, kwargs, space, pixels=pixels)
+def gallery(name, space, *args, **kwargs):
+    return Case(name, "Gallery-v0", args, kwargs, space)
 
 
 def image(*shape):
@@ -143,8 +142,8 @@ SINGLE_CASES = [
     gallery("FlattenObservation", spaces.Dict(word=spaces.Text(3), number=spaces.Discrete(2))),
     gallery("FilterObservation", NESTED, ["keys"]),
     gallery("GrayscaleObservation", image(37, 41, 3), keep_dim=True),
-    gallery("ResizeObservation", image(300, 45, 3), (21, 34), pixels=1),
-    gallery("ResizeObservation", image(7, 9), (20, 11), pixels=1),
+    gallery("ResizeObservation", image(300, 45, 3), (21, 34)),
+    gallery("ResizeObservation", image(7, 9), (20, 11)),
     Case("FrameStackObservation", CARTPOLE, (3,)),
     Case("FrameStackObservation", PENDULUM, (2,), {"padding_type": np.full(3, 0.5, np.float32)}),
     gallery("FrameStackObservation", NESTED, 4, padding_type="zero"),

@@ -9,7 +9,7 @@
 namespace envbatch::ENVBATCH_ISA::atari {
 namespace {
 
-static_assert(kScreenWidth % kChunk == 0 && kMaxScreenRows <= Resizer::kMostSourceRows);
+static_assert(kScreenWidth % kChunk == 0);
 
 void keep_brighter(const std::uint8_t* other, std::size_t count, std::uint8_t* __restrict values) {
   for (std::size_t index = 0; index < count; ++index) {
@@ -30,7 +30,8 @@ Darkroom::Darkroom(const Options& options, const GameFacts& facts)
       grey_(palette_greys(facts.pal, formula_)),
       rgb_{Lookup(palette_channel(facts.pal, 0)), Lookup(palette_channel(facts.pal, 1)),
            Lookup(palette_channel(facts.pal, 2))} {
-  if (!(source_ == target_)) resizer_.emplace(source_, target_, options.interpolation);
+  if (source_ == target_) return;
+  resizer_ = PlaneResizer::make(source_, target_, colours_, options.interpolation);
 }
 
 void Darkroom::develop(Screen first, Screen second, std::uint8_t* frame) const {

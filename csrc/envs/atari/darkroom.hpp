@@ -4,7 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <memory>
 
 #include "envs/atari/options.hpp"
 #include "transforms/lookup.hpp"
@@ -47,7 +47,7 @@ class Darkroom {
   Plane whole_, source_, target_;
   Lookup grey_;
   std::array<Lookup, 3> rgb_;
-  std::optional<Resizer> resizer_;
+  std::unique_ptr<PlaneResizer> resizer_;  // none if the size stays
 };
 
 }  // namespace envbatch::ENVBATCH_ISA::atari

@@ -148,7 +148,7 @@ class GrayscaleObservation(VectorizeTransformObservation):
 
 
 class ResizeObservation(ObservationWrapper):
-    """Resizes images to `(height, width)`, within 1 of OpenCV's `INTER_AREA`."""
+    """Resizes images to `(height, width)`, to the very pixels of OpenCV's `INTER_AREA`."""
 
     def __init__(self, env: Envs, shape: Sequence[int]) -> None:
         super().__init__(env)

@@ -50,12 +50,9 @@ def make_pair(
 class SideBySide:
     """Makes each call on both sides and raises DifferenceError unless the results agree."""
 
-    def __init__(
-        self, ours: Envs, reference: Envs, tolerance: float, pixel_tolerance: float = 0
-    ) -> None:
-        """`tolerance` is for floats. `pixel_tolerance` is absolute, and for observations alone."""
-        self.ours, self.reference = ours, reference
-        self.tolerance, self.pixel_tolerance = tolerance, pixel_tolerance
+    def __init__(self, ours: Envs, reference: Envs, tolerance: float) -> None:
+        """`tolerance` is for floats. Everything else must be equal."""
+        self.ours, self.reference, self.tolerance = ours, reference, tolerance
         self.played = Played()
         for name in ("num_envs", "metadata", *_SPACES):
             self.compare(name, getattr(ours, name), getattr(reference, name))
@@ -100,9 +97,9 @@ class SideBySide:
         self.reference.close()
 
     def compare_observations(self, where: str, ours: Any, reference: Any) -> None:
-        self.compare(f"{where}: observations", ours, reference, self.pixel_tolerance)
+        self.compare(f"{where}: observations", ours, reference)
 
-    def compare(self, where: str, ours: Any, reference: Any, slack: float = 0) -> None:
+    def compare(self, where: str, ours: Any, reference: Any) -> None:
         if type(ours) is not type(reference):
             raise DifferenceError(f"{where} is {ours!r}, but the reference has {reference!r}")
         if isinstance(ours, dict):
@@ -111,30 +108,29 @@ class SideBySide:
                 # The reference truncates these to integers if env 0 has just been reset.
                 if key == "prob" and reference[key].dtype.kind == "i":
                     value = value.astype(reference[key].dtype)
-                slack = self.pixel_tolerance if key == "final_obs" else 0
-                self.compare(f"{where}[{key!r}]", value, reference[key], slack)
+                self.compare(f"{where}[{key!r}]", value, reference[key])
         elif isinstance(ours, tuple | list) or (
             isinstance(ours, np.ndarray) and ours.dtype == object
         ):
             self.compare(f"{where}: the length", len(ours), len(reference))
             for index, value in enumerate(ours):
-                self.compare(f"{where}[{index}]", value, reference[index], slack)
+                self.compare(f"{where}[{index}]", value, reference[index])
         elif isinstance(ours, np.ndarray):
-            self._compare_arrays(where, ours, reference, slack)
+            self._compare_arrays(where, ours, reference)
         elif ours != reference:
             raise DifferenceError(f"{where} is {ours!r}, but the reference has {reference!r}")
 
-    def _compare_arrays(self, where: str, ours: Any, reference: Any, slack: float) -> None:
+    def _compare_arrays(self, where: str, ours: Any, reference: Any) -> None:
         self.compare(f"{where}: the dtype", ours.dtype.name, reference.dtype.name)
         self.compare(f"{where}: the shape", list(ours.shape), list(reference.shape))
         differs = ours != reference
         if not differs.any():
             return
-        if slack or ours.dtype.kind == "f":
+        if ours.dtype.kind == "f":
             expected = reference[differs].astype(np.float64)
-            errors = np.abs(ours[differs] - expected) / (1 if slack else 1 + np.abs(expected))
+            errors = np.abs(ours[differs] - expected) / (1 + np.abs(expected))
             self.played.largest_error = max(self.played.largest_error, float(errors.max()))
-            differs[differs.copy()] = ~(errors <= (slack or self.tolerance))
+            differs[differs.copy()] = ~(errors <= self.tolerance)
         if differs.any():
             index = tuple(np.argwhere(differs)[0].tolist())
             raise DifferenceError(
