@@ -70,6 +70,7 @@ def test_what_minari_wrote_is_imported(tmp_path):
         Dataset.from_minari("theirs-v0")
 
 
+@pytest.mark.slow
 def test_d3rlpy_reads_our_export(tmp_path):
     import d3rlpy
 

@@ -47,7 +47,6 @@ def held_steps(envs, replay):
     return held
 
 
-@settings(max_examples=200)
 @given(scenes(), some.integers(1, 5), some.booleans())
 def test_transitions_equal_the_models_and_all_are_drawn(scene, n_step, returns):
     envs, replay, driver, depth, padding = scene
@@ -71,7 +70,6 @@ def test_transitions_equal_the_models_and_all_are_drawn(scene, n_step, returns):
         driver.run(policy, steps=23)
 
 
-@settings(max_examples=200)
 @given(scenes())
 def test_it_holds_the_newest_steps_that_fit(scene):
     envs, replay, driver, depth, _ = scene
@@ -98,7 +96,6 @@ def test_it_holds_the_newest_steps_that_fit(scene):
     assert len(replay) + ends >= stats["places"] - (depth + 3) * envs.num_envs
 
 
-@settings(max_examples=150)
 @given(scenes(), some.integers(1, 9), some.booleans(), some.booleans())
 def test_sequences_are_consecutive_steps_of_one_env(scene, length, within, online):
     envs, replay, _, depth, padding = scene
@@ -399,6 +396,7 @@ def test_adding_and_sampling_from_several_threads():
         assert_transitions_are_right(envs, batch, 2, 0.5)
 
 
+@pytest.mark.slow
 def test_each_frame_of_100_000_atari_steps_is_stored_once():
     program = """
         import os, sys, envbatch
@@ -424,3 +422,16 @@ def test_each_frame_of_100_000_atari_steps_is_stored_once():
     frames, growth, has_torch, child = run_python(program).split()
     assert 0.9 < float(frames) < 1.1 and int(growth) < 5e6
     assert (has_torch, child) == ("False", "7")
+
+
+@pytest.mark.slow
+@settings(max_examples=300)
+@given(scenes(), some.integers(1, 5), some.integers(1, 9), some.booleans(), some.booleans())
+def test_many_more_scenes(scene, n_step, length, first_flag, second_flag):
+    test_transitions_equal_the_models_and_all_are_drawn.hypothesis.inner_test(
+        scene, n_step, first_flag
+    )
+    test_it_holds_the_newest_steps_that_fit.hypothesis.inner_test(scene)
+    test_sequences_are_consecutive_steps_of_one_env.hypothesis.inner_test(
+        scene, length, first_flag, second_flag
+    )

@@ -4,6 +4,7 @@ import functools
 
 import gymnasium
 import numpy as np
+import pytest
 import torch
 from envbatch import Driver, learn, make_vec
 from envbatch._tools.cli import main
@@ -21,6 +22,11 @@ ENV_IDS = {
 }
 ONLINE = ["PPO", "DQN", "SAC"]
 OFFLINE = ["BC", "CQL", "DiscreteCQL", "IQL"]
+# For tests that take long on a CPU.
+LONG_DEVICES = [
+    pytest.param("cpu", marks=pytest.mark.slow),
+    pytest.param("cuda", marks=pytest.mark.gpu),
+]
 
 
 class Walk(gymnasium.Env):

@@ -11,6 +11,7 @@ from envbatch.replay import Dataset
 from gymnasium.spaces import Box, Discrete
 from learning_support import (
     ENV_IDS,
+    LONG_DEVICES,
     OFFLINE,
     ONLINE,
     Target,
@@ -83,7 +84,7 @@ def test_continuous_actions_are_learnt_from_dict_observations(algorithm, steps, 
     assert miss(agent.fit_online(several(Target), steps)) < 0.15
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", LONG_DEVICES)
 @pytest.mark.parametrize("algorithm", [CQL, IQL])
 def test_offline_learners_do_better_than_their_data(algorithm, device):
     def sloppy(seen):
@@ -110,7 +111,9 @@ def test_cql_shuns_actions_that_the_data_lacks():
 @pytest.mark.parametrize(
     "settings",
     [
-        {"encoder": {"name": "impala_cnn", "channels": [4, 4]}},
+        pytest.param(
+            {"encoder": {"name": "impala_cnn", "channels": [4, 4]}}, marks=pytest.mark.slow
+        ),
         {"conv_channels": [8, 16, 16], "prioritized": True},
     ],
     ids=["impala", "nature"],

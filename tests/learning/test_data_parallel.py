@@ -13,6 +13,7 @@ from support import assert_same
 HERE = Path(__file__).parent
 
 
+@pytest.mark.slow
 def test_two_ranks_train_one_agent(tmp_path):
     paths = os.pathsep.join([str(HERE.parent), os.environ.get("PYTHONPATH", "")])
     torchrun = "-m torch.distributed.run --standalone --local-addr 127.0.0.1 --nproc-per-node 2"

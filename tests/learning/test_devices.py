@@ -12,6 +12,7 @@ from envbatch import make_vec
 from envbatch.learn import PPO, Run
 from envbatch.learn._algorithms import offline, ppo
 from learning_support import (
+    LONG_DEVICES,
     OFFLINE,
     ONLINE,
     Target,
@@ -20,7 +21,7 @@ from learning_support import (
     train_briefly,
     weights_of,
 )
-from support import DEVICES, Corners
+from support import Corners
 
 SCALERS = {"observation_scaler": "standard", "reward_scaler": "standard"}
 IMAGES = {"conv_channels": [4, 4, 4]}
@@ -81,17 +82,14 @@ def test_the_stand_in_catches_a_wait_and_a_misplaced_tensor(on_meta, monkeypatch
         small("PPO").fit_online(several(Target), 1)
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", LONG_DEVICES)
 def test_bf16_learns(device):
     agent = small("PPO", device=device, bf16=True, hidden_sizes=[16], **IMAGES)
     agent.fit_online(several(Corners), 2500)
     assert agent.predict([Corners().picture(each) for each in range(4)]).tolist() == [0, 1, 2, 3]
 
 
-@pytest.mark.parametrize(
-    "device",
-    [pytest.param("cpu", marks=pytest.mark.slow), pytest.param("cuda", marks=pytest.mark.gpu)],
-)
+@pytest.mark.parametrize("device", LONG_DEVICES)
 @pytest.mark.parametrize("algorithm", ["PPO", "SAC"])
 def test_compiling_changes_only_rounding(algorithm, device):
     plain, compiled = (

@@ -10,11 +10,11 @@ from envbatch.learn import PPO, load
 from envbatch.learn._training.progress import Stopwatch
 from envbatch.learn._training.rollout import Rollout, estimate_advantages
 from gymnasium.vector import AutoresetMode
-from learning_support import briefly_trained, command, score_in_gymnasium, weights_of
+from learning_support import LONG_DEVICES, briefly_trained, command, score_in_gymnasium, weights_of
 from support import DEVICES, IDS, Corners, assert_same
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", LONG_DEVICES)
 def test_the_command_solves_cartpole(device, tmp_path, capsys):
     command(f"train ppo CartPole-v1 --device {device} --out", tmp_path)
     assert capsys.readouterr().out.count("mean return") >= 9
@@ -31,7 +31,12 @@ def trained_on_corners(device="cpu", **layout):
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(
-    "layout", [{}, {"shape": (36, 40, 3), "rows": 0, "dtype": np.float32}], ids=["first", "last"]
+    "layout",
+    [
+        pytest.param({}, marks=pytest.mark.slow),
+        {"shape": (36, 40, 3), "rows": 0, "dtype": np.float32},
+    ],
+    ids=["first", "last"],
 )
 def test_the_convolutional_encoder_learns_from_pixels(layout, device, tmp_path):
     trained_on_corners(device, **layout).save(tmp_path)
@@ -40,7 +45,7 @@ def test_the_convolutional_encoder_learns_from_pixels(layout, device, tmp_path):
     assert load(tmp_path).predict(pictures[2].tolist()) == 2
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", LONG_DEVICES)
 def test_the_command_runs_on_pong(device, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(sys.modules["envbatch._tools.cli.evaluate"], "_LONGEST_GAME", 600)
     command(f"train ppo ALE/Pong-v5 --steps 256 --num-envs 2 --device {device} --out", tmp_path)

@@ -73,7 +73,7 @@ def test_a_resumed_run_is_the_run_that_never_stopped(algorithm, settings, mode, 
 
 
 @pytest.mark.parametrize("algorithm", ["PPO", "DQN"])
-@pytest.mark.parametrize("backend", ["native", "process"])
+@pytest.mark.parametrize("backend", ["native", pytest.param("process", marks=pytest.mark.slow)])
 def test_wrapped_envs_resume_too(algorithm, backend, tmp_path):
     def train(**keywords):
         with make_vec("CartPole-v1", 4, backend=backend) as envs:
@@ -109,12 +109,13 @@ def test_envs_that_cannot_be_restored_start_afresh_with_a_warning(
 @pytest.mark.parametrize(
     "number",
     [
-        pytest.param(signal.SIGINT, marks=pytest.mark.slow),
+        signal.SIGINT,
         signal.SIGTERM,
-        pytest.param(signal.SIGKILL, marks=pytest.mark.slow),
+        signal.SIGKILL,
     ],
     ids=["ctrl-c", "term", "kill"],
 )
+@pytest.mark.slow
 def test_the_command_resumes_exactly_after_a_signal(number, tmp_path, capsys):
     flags = "train dqn CartPole-v1 --steps 6000 --set hidden_sizes=[8] batch_size=8 --out"
     program = f"""

@@ -36,7 +36,38 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 @dataclass(kw_only=True, eq=False)
 class Agent:
-    """Its networks are built from the spaces of the first envs or dataset that it meets."""
+    """The base of every algorithm. Its networks are built from the first spaces that it meets.
+
+    Args:
+        seed: Seeds the envs, the weights and the exploration.
+        device: "auto", "cpu", "cuda" or "cuda:N".
+        encoder: The network that turns an observation into features. "auto" is "nature_cnn" if
+            there is an image, and otherwise "mlp".
+        hidden_sizes: The widths of the encoder's dense layers.
+        conv_channels: The channels of the three convolutions of "nature_cnn".
+        observation_scaler: "auto" divides images of bytes by 255, and leaves the rest alone.
+        action_scaler: How continuous actions are scaled for the networks.
+        reward_scaler: How each reward is scaled before it is learnt from.
+        gamma: The discount of each further step's reward.
+        learning_rate: The step size of Adam.
+        anneal: Whether the learning rate falls to 0 over each call of `fit` or `fit_online`.
+        max_gradient_norm: Longer gradients are shortened to this. None leaves them.
+        compile: Whether to pass the losses through `torch.compile`.
+        cuda_graphs: Whether to replay updates as CUDA graphs. It changes nothing on a CPU.
+        bf16: Whether to run the encoders in bfloat16.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.learn import PPO, load
+        >>> envs = envbatch.make_vec("FrozenLake-v1", 2, is_slippery=False)
+        >>> PPO().fit_online(envs, 64).save("agent")
+        >>> agent = load("agent")
+        >>> agent.recipe["envs"][0]["arguments"]
+        {'is_slippery': False}
+        >>> observations, info = agent.make_envs(3).reset(seed=0)
+        >>> agent.predict(observations).shape
+        (3,)
+    """
 
     NAME: ClassVar[str]
     # The values that an update reports.

@@ -31,13 +31,24 @@ _PIECE = 512
 
 
 class EnvReturn:
-    """The greedy agent's mean return on an env, given by id or as a vector env of its own.
+    """Scores an agent by the mean return of its greedy actions.
 
-    An id gets the arguments, the wrappers and the frozen statistics that the agent was trained
-    with, and no `env` means the agent's own. A spec or a vector env is played as it is.
+    Each env's first episode after a reset counts, so short episodes are not favoured. An Atari
+    score is that of a whole game, unclipped.
 
-    Each env's first episode after a reset counts, so short episodes are not favoured. One that
-    lasts `max_steps` is cut short. An Atari score is that of a whole game, unclipped.
+    Args:
+        env: None is the env that the agent was trained on. An id gets that env's arguments,
+            wrappers and frozen statistics. A spec, or a vector env kept for scoring, is as it is.
+        episodes: How many episodes to play.
+        seed: Seeds the envs, so that every call plays from the same starts.
+        max_steps: An episode that lasts so long is cut short.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.learn import PPO, EnvReturn
+        >>> agent = PPO().fit_online(envbatch.make_vec("CartPole-v1", 2, max_episode_steps=5), 64)
+        >>> EnvReturn(episodes=3)(agent)
+        5.0
     """
 
     def __init__(
@@ -133,7 +144,21 @@ class _OnDataset:
 
 
 class TDError(_OnDataset):
-    """The mean squared error of one-step targets. On held-out data, it shows overfitting."""
+    """Scores an agent by the mean squared error of its values against one-step targets.
+
+    On data that it has not learnt from, a rising error shows overfitting.
+
+    Args:
+        dataset: A `Replay`, a `Dataset`, its folder, or a Minari dataset or id.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.learn import DQN, TDError
+        >>> envs = envbatch.make_vec("CartPole-v1", 4, max_episode_steps=5)
+        >>> agent = DQN().fit_online(envs, 40)
+        >>> TDError(agent.replay)(agent) > 0
+        True
+    """
 
     def __call__(self, agent: Agent) -> float:
         total, count = 0.0, 0
@@ -149,7 +174,19 @@ class TDError(_OnDataset):
 
 
 class InitialValue(_OnDataset):
-    """The mean value that the agent expects from the episodes' first states."""
+    """Scores an agent by the mean value that it expects from the episodes' first states.
+
+    Args:
+        dataset: A `Replay`, a `Dataset`, its folder, or a Minari dataset or id.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.learn import DQN, InitialValue
+        >>> envs = envbatch.make_vec("CartPole-v1", 4, max_episode_steps=5)
+        >>> agent = DQN().fit_online(envs, 40)
+        >>> abs(InitialValue(agent.replay)(agent)) < 1  # it has not learnt yet
+        True
+    """
 
     def __call__(self, agent: Agent) -> float:
         episodes = (each for each in self._dataset.episodes() if each.has_start)
@@ -158,10 +195,21 @@ class InitialValue(_OnDataset):
 
 
 class SoftOPC(_OnDataset):
-    """Soft off-policy classification (Irpan and others, 2019).
+    """Scores an agent by how much more it values the steps of good episodes than those of all.
 
-    It is how much more the agent values the steps of episodes whose return is at least `threshold`
-    than those of all episodes. Only whole episodes count.
+    This is soft off-policy classification (Irpan and others, 2019). Only whole episodes count.
+
+    Args:
+        dataset: A `Replay`, a `Dataset`, its folder, or a Minari dataset or id.
+        threshold: An episode is good if its return is at least this.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.learn import DQN, SoftOPC
+        >>> envs = envbatch.make_vec("CartPole-v1", 4, max_episode_steps=5)
+        >>> agent = DQN().fit_online(envs, 40)
+        >>> SoftOPC(agent.replay, threshold=5)(agent)  # every episode is good
+        0.0
     """
 
     def __init__(self, dataset: Any, threshold: float) -> None:

@@ -6,10 +6,18 @@ from envbatch._support.inputs import real_number, whole_number
 
 
 class Clock:
-    """`if clock(step):` is true every so many steps or seconds, whichever comes first.
+    """Says when periodic work is due: `clock(step)` is true every so many steps or seconds.
 
-    Steps are due at the multiples of `steps`, however they are batched, so a run that is resumed
-    with `start` keeps its schedule.
+    Args:
+        steps: It is due at each multiple of this, however the steps are batched.
+        seconds: It is also due this long after it last was.
+        start: The step that a resumed run starts from, so that it keeps its schedule.
+
+    Example:
+        >>> from envbatch.replay import Clock
+        >>> is_due = Clock(steps=10)
+        >>> [step for step in range(0, 32, 4) if is_due(step)]
+        [12, 20]
     """
 
     def __init__(

@@ -24,9 +24,26 @@ Folder = str | os.PathLike[str]
 
 
 class Dataset(Experience):
-    """Opens what `DatasetWriter`, `envbatch collect` or `Replay.save` wrote, without loading it.
+    """Steps on disk, which are sampled as a `Replay`'s are, without being loaded into memory.
 
-    It reads every chunk once to check it, unless `verify` is false.
+    Args:
+        folder: What `DatasetWriter`, `envbatch collect` or `Replay.save` wrote.
+        selector: What chooses the steps to sample, or its name.
+        seed: Seeds the sampling.
+        verify: Whether to read every file once, to check it for damage.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.replay import Dataset, Replay
+        >>> envs = envbatch.make_vec("CartPole-v1", 2, max_episode_steps=5)
+        >>> replay = Replay(envs, capacity=100, seed=0)
+        >>> driver = envbatch.Driver(envs, seed=0)
+        >>> _ = driver.on_step(replay.add)
+        >>> driver.run(lambda observations: [0, 1], steps=40)
+        >>> replay.save("data")
+        >>> train, test = Dataset("data").split(test_fraction=0.25)
+        >>> len(train), len(test)
+        (30, 10)
     """
 
     def __init__(

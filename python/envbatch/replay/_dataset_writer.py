@@ -36,9 +36,29 @@ _STEPS_OF_SLACK = 32
 
 
 class DatasetWriter:
-    """`driver.on_step(writer.add)` records steps in a new folder, for `Dataset` to open.
+    """Records steps in a new folder, for `Dataset` to open. It holds about one chunk in memory.
 
-    The keywords are those of `Replay`. It is a context manager, and `close` writes the last chunk.
+    It is a context manager, and `close` writes the last chunk. Until then no other process can
+    write into the folder.
+
+    Args:
+        folder: It must not hold a dataset already.
+        envs: The vector env whose steps it will be given.
+        frame_stack: How many frames an observation stacks. Each frame is then kept once. If the
+            envs give single frames, they are stacked when they are sampled.
+        stack_axis: The axis on which the envs stack frames: 0, -1, None if they do not, or "auto".
+        padding: What fills a stack at an episode's start: the "reset" frame, or "zero".
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.replay import Dataset, DatasetWriter
+        >>> envs = envbatch.make_vec("Acrobot-v1", 2)
+        >>> driver = envbatch.Driver(envs, seed=0)
+        >>> with DatasetWriter("data", envs) as writer:
+        ...     _ = driver.on_step(writer.add)
+        ...     driver.run(lambda observations: [0, 1], steps=40)
+        >>> len(Dataset("data"))
+        40
     """
 
     def __init__(

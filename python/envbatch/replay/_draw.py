@@ -15,7 +15,17 @@ NEVER, LATER, READY = range(3)
 
 
 class TooFewStepsError(RuntimeError, ValueError):
-    """The store does not yet hold what was asked for. Nothing has changed."""
+    """The replay or dataset does not yet hold what was asked for. Nothing has changed.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.replay import Replay, TooFewStepsError
+        >>> try:
+        ...     Replay(envbatch.make_vec("CartPole-v1"), 100).sample(8)
+        ... except TooFewStepsError as error:
+        ...     print(error)
+        There is nothing to sample: the store is empty.
+    """
 
 
 @dataclass

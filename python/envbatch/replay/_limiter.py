@@ -15,14 +15,42 @@ _GRACE_SECONDS = 2.0
 
 
 class LimiterClosedError(RuntimeError):
-    """A call would have had to wait for a thread that will not come."""
+    """A call would have had to wait for a thread that will not come.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.replay import LimiterClosedError, RateLimiter, Replay
+        >>> replay = Replay(envbatch.make_vec("CartPole-v1"), 100, limiter=RateLimiter(8))
+        >>> replay.limiter.close()
+        >>> try:
+        ...     replay.sample(8)
+        ... except LimiterClosedError:
+        ...     print("no more steps will come")
+        no more steps will come
+    """
 
 
 class RateLimiter:
-    """Holds a replay near `samples_per_insert` steps sampled for each one added.
+    """Keeps a thread that samples from a replay in step with one that adds to it.
 
-    Sampling waits until `min_size` steps have been added, and then whenever it is ahead. Adding
-    waits while sampling is more than `tolerance` steps behind. The two never wait at once.
+    Whichever is ahead waits for the other. The two never wait at once.
+
+    Args:
+        samples_per_insert: How many steps are to be sampled for each one that is added.
+        tolerance: Adding waits while sampling is more than so many steps behind.
+        min_size: Sampling waits until so many steps have been added.
+        timeout: A wait of so many seconds raises `TimeoutError`. None sets no limit.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.replay import RateLimiter, Replay
+        >>> envs = envbatch.make_vec("CartPole-v1", 2, max_episode_steps=5)
+        >>> replay = Replay(envs, 100, limiter=RateLimiter(samples_per_insert=8, min_size=20))
+        >>> driver = envbatch.Driver(envs, seed=0)
+        >>> _ = driver.on_step(replay.add)
+        >>> driver.run(lambda observations: [0, 1], steps=40)
+        >>> len(replay.sample(32).reward)  # which need not wait
+        32
     """
 
     def __init__(

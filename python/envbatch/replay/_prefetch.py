@@ -19,7 +19,19 @@ _PATIENCE_SECONDS = 1.0
 
 
 class Prefetch(Stream):
-    """Keeps `size` items ready. With a torch `device`, their arrays become tensors on it."""
+    """Gives another stream's items, which a thread makes ahead of time.
+
+    Args:
+        stream: Where the items come from.
+        size: How many to keep ready.
+        device: With a torch device, the items' arrays become tensors on it.
+
+    Example:
+        >>> from envbatch.replay import streams
+        >>> with streams.Prefetch(streams.Source(int, 3)) as items:
+        ...     list(items)
+        [0, 1, 2]
+    """
 
     def __init__(self, stream: Stream, size: int = 2, device: Any = None) -> None:
         self._read_from(stream)

@@ -33,11 +33,30 @@ from envbatch.replay._selectors import Selector, find_selector
 
 
 class Replay(Experience):
-    """Keeps the newest steps of some envs, each observation once.
+    """Keeps the newest steps of some envs in memory, each observation once, and samples from them.
 
-    `capacity` counts places over all envs: a step takes one, and so does an episode's first
-    observation. With `frame_stack`, each frame is kept once. If the envs do not stack frames, the
-    replay does, padded with the `"reset"` frame or with `"zero"`.
+    Args:
+        envs: The vector env whose steps it will be given.
+        capacity: How many places it has, over all envs. A step takes one, and so does an episode's
+            first observation.
+        frame_stack: How many frames an observation stacks. Each frame is then kept once. If the
+            envs give single frames, they are stacked when they are sampled.
+        selector: What chooses the steps to sample, or its name.
+        seed: Seeds the sampling.
+        stack_axis: The axis on which the envs stack frames: 0, -1, None if they do not, or "auto".
+        padding: What fills a stack at an episode's start: the "reset" frame, or "zero".
+        limiter: Keeps adding and sampling in step, when different threads do them.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.replay import Replay
+        >>> envs = envbatch.make_vec("CartPole-v1", 2, max_episode_steps=5)
+        >>> replay = Replay(envs, capacity=100, seed=0)
+        >>> driver = envbatch.Driver(envs, seed=0)
+        >>> _ = driver.on_step(replay.add)
+        >>> driver.run(lambda observations: [0, 1], steps=40)
+        >>> len(replay), replay.sample(8).observation.shape
+        (40, (8, 4))
     """
 
     def __init__(

@@ -90,7 +90,19 @@ class _Random(Selector):
 
 
 class Uniform(_Random):
-    """Every window is equally likely."""
+    """Samples every step equally often. It is the default selector, and takes no arguments.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.replay import Replay, Uniform
+        >>> envs = envbatch.make_vec("CartPole-v1", 2, max_episode_steps=5)
+        >>> replay = Replay(envs, 100, selector=Uniform())
+        >>> driver = envbatch.Driver(envs, seed=0)
+        >>> _ = driver.on_step(replay.add)
+        >>> driver.run(lambda observations: [0, 1], steps=40)
+        >>> replay.sample(2).weight.tolist()
+        [1.0, 1.0]
+    """
 
     def _propose(self, draw: Draw, count: int) -> Rows:
         return draw.generator.integers(draw.store.begin, draw.store.end, count)
@@ -100,7 +112,22 @@ class Uniform(_Random):
 
 
 class Recency(_Random):
-    """The odds fall as a power of a step's age, which is how many places were filled since it."""
+    """Samples newer steps more often. A step's age is how many places were filled since it.
+
+    Args:
+        exponent: A step's odds fall as this power of its age.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.replay import Recency, Replay
+        >>> envs = envbatch.make_vec("CartPole-v1", 2, max_episode_steps=5)
+        >>> replay = Replay(envs, 100, selector=Recency(exponent=2), seed=0)
+        >>> driver = envbatch.Driver(envs, seed=0)
+        >>> _ = driver.on_step(replay.add)
+        >>> driver.run(lambda observations: [0, 1], steps=40)
+        >>> bool(replay.sample(100).index.mean() > 30)
+        True
+    """
 
     _SETTINGS = ("exponent",)
 
@@ -123,9 +150,27 @@ class Recency(_Random):
 
 
 class Prioritized(_Random):
-    """The odds are `(priority + epsilon) ** alpha` (Schaul and others, 2016).
+    """Samples steps with odds of `(priority + epsilon) ** alpha` (Schaul and others, 2016).
 
-    A new step has the highest priority so far. `beta` can be changed at any time.
+    A new step has the highest priority so far, until `update_priorities` gives it another.
+
+    Args:
+        alpha: How much priorities matter. At 0 they do not.
+        beta: How far a batch's weights undo the bias, from 0 to 1. It can be changed at any time.
+        epsilon: Gives a step of priority 0 some chance.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.replay import Prioritized, Replay
+        >>> envs = envbatch.make_vec("CartPole-v1", 2, max_episode_steps=5)
+        >>> replay = Replay(envs, 100, selector=Prioritized(alpha=1), seed=0)
+        >>> driver = envbatch.Driver(envs, seed=0)
+        >>> _ = driver.on_step(replay.add)
+        >>> driver.run(lambda observations: [0, 1], steps=40)
+        >>> index = replay.sample(1).index
+        >>> replay.update_priorities(index, [1e9])
+        >>> bool((replay.sample(5).index == index).all())
+        True
     """
 
     _SETTINGS = ("alpha", "beta", "epsilon")
@@ -184,7 +229,19 @@ class Prioritized(_Random):
 
 
 class Fifo(Selector):
-    """A queue: each step starts one window, oldest first."""
+    """Samples each step once, oldest first, as a queue does. It takes no arguments.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.replay import Fifo, Replay
+        >>> envs = envbatch.make_vec("CartPole-v1", 2, max_episode_steps=5)
+        >>> replay = Replay(envs, 100, selector=Fifo())
+        >>> driver = envbatch.Driver(envs, seed=0)
+        >>> _ = driver.on_step(replay.add)
+        >>> driver.run(lambda observations: [0, 1], steps=40)
+        >>> len(set(replay.sample(40).index))
+        40
+    """
 
     def _bind(self, store: _core.Store, capacity: int) -> None:
         self._claim()
@@ -215,9 +272,22 @@ class Fifo(Selector):
 
 
 class Mixture(Selector):
-    """Each window comes from one of several selectors, and has that one's weight.
+    """Takes each sample from one of several selectors, with that one's weight.
 
-    `shares` maps selectors, or their names, to their shares. Others make up for a short queue.
+    Args:
+        shares: Maps selectors, or their names, to their shares. The others make up for a `Fifo`
+            that has too few steps.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.replay import Mixture, Replay
+        >>> envs = envbatch.make_vec("CartPole-v1", 2, max_episode_steps=5)
+        >>> replay = Replay(envs, 100, selector=Mixture({"uniform": 0.5, "fifo": 0.5}))
+        >>> driver = envbatch.Driver(envs, seed=0)
+        >>> _ = driver.on_step(replay.add)
+        >>> driver.run(lambda observations: [0, 1], steps=40)
+        >>> len(replay.sample(200).index)
+        200
     """
 
     def __init__(self, shares: Mapping[Any, float] | Iterable[tuple[Any, float]]) -> None:

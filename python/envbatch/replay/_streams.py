@@ -15,7 +15,18 @@ _Self = TypeVar("_Self", bound="Stream")
 
 
 class Stream(abc.ABC):
-    """An iterator whose position can be saved. It is also a context manager."""
+    """The base of the streams: iterators whose position can be saved. Each is a context manager.
+
+    Example:
+        >>> from envbatch.replay import streams
+        >>> squares = streams.Source(lambda position: position**2)
+        >>> next(squares), next(squares)
+        (0, 1)
+        >>> again = streams.Source(lambda position: position**2)
+        >>> again.restore(squares.state())
+        >>> next(again)
+        4
+    """
 
     _inputs: tuple["Stream", ...] = ()
 
@@ -55,7 +66,17 @@ class Stream(abc.ABC):
 
 
 class Source(Stream):
-    """`function(0)`, `function(1)` and so on, up to `count` if that is given."""
+    """Gives `function(0)`, `function(1)` and so on.
+
+    Args:
+        function: Makes the item at a position.
+        count: How many items there are. None gives them no end.
+
+    Example:
+        >>> from envbatch.replay import streams
+        >>> list(streams.Source(str, count=3))
+        ['0', '1', '2']
+    """
 
     def __init__(self, function: Callable[[int], Any], count: int | None = None) -> None:
         self._function, self._position = function, 0
@@ -76,7 +97,17 @@ class Source(Stream):
 
 
 class Map(Stream):
-    """`function` of each item."""
+    """Gives a function of each item of another stream.
+
+    Args:
+        stream: Where the items come from.
+        function: What to do to each.
+
+    Example:
+        >>> from envbatch.replay import streams
+        >>> list(streams.Map(streams.Source(int, 3), lambda item: 2 * item))
+        [0, 2, 4]
+    """
 
     def __init__(self, stream: Stream, function: Callable[[Any], Any]) -> None:
         self._read_from(stream)
@@ -87,7 +118,16 @@ class Map(Stream):
 
 
 class Zip(Stream):
-    """A tuple of one item from each stream."""
+    """Gives tuples of one item from each of several streams.
+
+    Args:
+        streams: The streams, of which the shortest ends it.
+
+    Example:
+        >>> from envbatch.replay import streams
+        >>> list(streams.Zip([streams.Source(int, 2), streams.Source(str)]))
+        [(0, '0'), (1, '1')]
+    """
 
     def __init__(self, streams: Iterable[Stream]) -> None:
         self._read_from(*streams)
@@ -97,7 +137,18 @@ class Zip(Stream):
 
 
 class Mix(Stream):
-    """Each item comes from one of the streams, chosen at random by their weights."""
+    """Takes each item from one of several streams, chosen at random.
+
+    Args:
+        streams: The streams to choose from.
+        weights: The odds of each.
+        seed: Seeds the choices.
+
+    Example:
+        >>> from envbatch.replay import streams
+        >>> next(streams.Mix([streams.Source(int), streams.Source(str)], weights=[0, 1]))
+        '0'
+    """
 
     def __init__(self, streams: Iterable[Stream], weights: Iterable[float], seed: int = 0) -> None:
         self._read_from(*streams)
@@ -121,10 +172,26 @@ class Mix(Stream):
 
 
 class Consecutive(Stream):
-    """Cuts sequences into chunks of `length` steps, and gives `(number, chunk)` for each.
+    """Cuts long `Sequences` into consecutive chunks, and gives `(number, chunk)` for each.
 
-    A model's state can be carried into every chunk but number 0. Each chunk starts with the
-    `prefix` steps before it.
+    A recurrent model's state can be carried into every chunk but number 0.
+
+    Args:
+        stream: Gives `Sequences` that are as long as the prefix and some whole chunks.
+        length: How many new steps a chunk has.
+        prefix: How many of the steps before those it starts with.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.replay import Replay, streams
+        >>> envs = envbatch.make_vec("CartPole-v1", 2, max_episode_steps=5)
+        >>> replay = Replay(envs, capacity=100, seed=0)
+        >>> driver = envbatch.Driver(envs, seed=0)
+        >>> _ = driver.on_step(replay.add)
+        >>> driver.run(lambda observations: [0, 1], steps=40)
+        >>> long = streams.Source(lambda _: replay.sample_sequences(8, 6), count=1)
+        >>> [(number, chunk.reward.shape) for number, chunk in streams.Consecutive(long, 3)]
+        [(0, (8, 3)), (1, (8, 3))]
     """
 
     def __init__(self, stream: Stream, length: int, prefix: int = 0) -> None:

@@ -12,7 +12,23 @@ from envbatch.learn._networks.spaces import Features
 
 @dataclass(kw_only=True, eq=False)
 class BC(Offline):
-    """Offline, for discrete or continuous actions."""
+    """Behaviour cloning. It learns offline to repeat a dataset's discrete or continuous actions.
+
+    It takes the keywords of `Agent`, and this one.
+
+    Args:
+        batch_size: How many transitions each update learns from.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.learn import BC
+        >>> envs = envbatch.make_vec("CartPole-v1", 4)
+        >>> replay, driver = envbatch.replay.Replay(envs, 200), envbatch.Driver(envs, seed=0)
+        >>> _ = driver.on_step(replay.add)
+        >>> driver.run(lambda observations: envs.action_space.sample(), steps=100)
+        >>> BC(batch_size=16).fit(replay, steps=2).updates
+        2
+    """
 
     NAME = "bc"
     _LOSSES = ("actor_loss",)

@@ -13,7 +13,24 @@ from envbatch.learn._algorithms.sac import SAC
 
 @dataclass(kw_only=True, eq=False)
 class DiscreteCQL(DQN):
-    """Offline, for discrete actions."""
+    """Conservative Q-learning for discrete actions, which learns offline.
+
+    It is `DQN` with a penalty on the values of actions that the data lacks. It takes the keywords
+    of `DQN`, and this one.
+
+    Args:
+        conservative_weight: The weight of that penalty in the loss.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.learn import DiscreteCQL
+        >>> envs = envbatch.make_vec("CartPole-v1", 4)
+        >>> replay, driver = envbatch.replay.Replay(envs, 200), envbatch.Driver(envs, seed=0)
+        >>> _ = driver.on_step(replay.add)
+        >>> driver.run(lambda observations: envs.action_space.sample(), steps=100)
+        >>> DiscreteCQL(batch_size=16).fit(replay, steps=2).updates
+        2
+    """
 
     NAME = "discrete_cql"
 
@@ -27,7 +44,25 @@ class DiscreteCQL(DQN):
 
 @dataclass(kw_only=True, eq=False)
 class CQL(SAC):
-    """Offline, for continuous actions."""
+    """Conservative Q-learning for continuous actions, which learns offline.
+
+    It is `SAC` with a penalty on the values of actions that the data lacks. It takes the keywords
+    of `SAC`, and these.
+
+    Args:
+        conservative_weight: The weight of that penalty in the loss.
+        action_samples: How many actions the penalty draws from each of its three distributions.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.learn import CQL
+        >>> envs = envbatch.make_vec("Pendulum-v1", 4)
+        >>> replay, driver = envbatch.replay.Replay(envs, 200), envbatch.Driver(envs, seed=0)
+        >>> _ = driver.on_step(replay.add)
+        >>> driver.run(lambda observations: envs.action_space.sample(), steps=100)
+        >>> CQL(batch_size=16).fit(replay, steps=2).updates
+        2
+    """
 
     NAME = "cql"
 

@@ -14,7 +14,33 @@ from envbatch.learn._networks.spaces import Features
 
 @dataclass(kw_only=True, eq=False)
 class DQN(OffPolicy):
-    """Off-policy, for discrete actions."""
+    """Deep Q-learning, for discrete actions. It learns online from a replay, or offline.
+
+    It learns the value of each action, and plays the best one but for a share epsilon of random
+    ones. It takes the keywords of `Agent`, and these.
+
+    Args:
+        batch_size: How many transitions each update learns from.
+        q_function: "mean" learns each action's expected return, and "quantile" its distribution.
+        n_step: How many steps of real rewards a target adds up before it uses an estimate.
+        capacity: How many steps the replay of online training holds.
+        prioritized: Whether the replay prefers the steps whose errors were large.
+        warmup_steps: How many steps a new agent plays at random before it starts to learn.
+        updates_per_step: How many updates it makes for each env step.
+        double: Whether the newest network chooses the action that the target network values.
+        duelling: Whether values are split into that of the state and each action's advantage.
+        target_period: After how many updates the target network copies the newest one.
+        first_epsilon: How often it acts at random at the start.
+        last_epsilon: How often it acts at random in the end.
+        exploring_share: Over what share of the steps epsilon falls from the first to the last.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.learn import DQN
+        >>> agent = DQN(warmup_steps=32).fit_online(envbatch.make_vec("Acrobot-v1", 4), 64)
+        >>> agent.updates, len(agent.replay)
+        (2, 64)
+    """
 
     NAME = "dqn"
     _LOSSES = ("q_loss", "q_value")

@@ -14,7 +14,35 @@ from envbatch.learn._networks.spaces import Features
 
 @dataclass(kw_only=True, eq=False)
 class IQL(OffPolicy):
-    """Offline, for discrete or continuous actions."""
+    """Implicit Q-learning, which learns offline, with discrete or continuous actions.
+
+    It values only the data's own actions, and imitates those that did better than usual. It takes
+    the keywords of `Agent`, and these.
+
+    Args:
+        batch_size: How many transitions each update learns from.
+        q_function: "mean" learns each action's expected return, and "quantile" its distribution.
+        n_step: How many steps of real rewards a target adds up before it uses an estimate.
+        capacity: How many steps the replay of online training holds.
+        prioritized: Whether the replay prefers the steps whose errors were large.
+        warmup_steps: How many steps a new agent plays at random before it starts to learn.
+        updates_per_step: How many updates it makes for each env step.
+        critics: How many critics, which value actions, it learns.
+        target_rate: What share of the way each target network moves to its critic in an update.
+        expectile: At 0.5 a state is worth its average action, and towards 1 its best.
+        advantage_weight: How strongly the better actions are preferred.
+        max_weight: The most weight that one action can get.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.learn import IQL
+        >>> envs = envbatch.make_vec("Pendulum-v1", 4)
+        >>> replay, driver = envbatch.replay.Replay(envs, 200), envbatch.Driver(envs, seed=0)
+        >>> _ = driver.on_step(replay.add)
+        >>> driver.run(lambda observations: envs.action_space.sample(), steps=100)
+        >>> IQL(batch_size=16).fit(replay, steps=2).updates
+        2
+    """
 
     NAME = "iql"
     _LOSSES = ("value_loss", "critic_loss", "actor_loss")

@@ -38,7 +38,27 @@ class _Samples(NamedTuple):
 
 @dataclass(kw_only=True, eq=False)
 class PPO(Agent):
-    """On-policy, for discrete or continuous actions."""
+    """Proximal policy optimisation. It learns online, with discrete or continuous actions.
+
+    It plays a short rollout in every env, learns from it for a few passes, and throws it away.
+    It takes the keywords of `Agent`, and these.
+
+    Args:
+        rollout_length: How many steps each env plays between two rounds of learning.
+        epochs: How many passes it makes over each rollout.
+        minibatches: Into how many batches each pass is cut.
+        gae_lambda: How far ahead an advantage looks, from 0 (one step) to 1 (the whole rollout).
+        clip_range: How far an action's probability may move from its old one, as a share.
+        entropy_weight: How much an uncertain policy is rewarded, which keeps it exploring.
+        value_weight: The weight of the value's error in the loss.
+        reward_scale: Multiplies every reward, which keeps values near 1.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.learn import PPO
+        >>> PPO(rollout_length=8).fit_online(envbatch.make_vec("CartPole-v1", 4), 64).steps
+        64
+    """
 
     NAME = "ppo"
     _LOSSES = ("policy_loss", "value_loss", "entropy")

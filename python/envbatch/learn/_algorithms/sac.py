@@ -15,7 +15,30 @@ from envbatch.learn._networks.spaces import Features
 
 @dataclass(kw_only=True, eq=False)
 class SAC(OffPolicy):
-    """Off-policy, for continuous actions."""
+    """Soft actor-critic, for continuous actions. It learns online from a replay, or offline.
+
+    An actor chooses actions, and critics learn their values. The actor is also rewarded for staying
+    random, by a learnt weight called the temperature. It takes the keywords of `Agent`, and these.
+
+    Args:
+        batch_size: How many transitions each update learns from.
+        q_function: "mean" learns each action's expected return, and "quantile" its distribution.
+        n_step: How many steps of real rewards a target adds up before it uses an estimate.
+        capacity: How many steps the replay of online training holds.
+        prioritized: Whether the replay prefers the steps whose errors were large.
+        warmup_steps: How many steps a new agent plays at random before it starts to learn.
+        updates_per_step: How many updates it makes for each env step.
+        critics: How many critics it learns. Targets use the one that expects least.
+        target_rate: What share of the way each target network moves to its critic in an update.
+        first_temperature: The temperature at the start.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.learn import SAC
+        >>> agent = SAC(warmup_steps=32).fit_online(envbatch.make_vec("Pendulum-v1", 4), 36)
+        >>> agent.predict([1.0, 0.0, 0.0]).shape
+        (1,)
+    """
 
     NAME = "sac"
     _LOSSES = ("critic_loss", "actor_loss", "temperature")

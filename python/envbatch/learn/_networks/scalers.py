@@ -7,7 +7,20 @@ from envbatch._support.inputs import real_number
 
 
 class Scaler(nn.Module):
-    """Leaves values as they are. `shape` is that of one value."""
+    """The base of the scalers of observations, actions and rewards. It leaves values as they are.
+
+    Args:
+        shape: That of one value.
+
+    Example:
+        >>> import torch
+        >>> from envbatch.learn import Scaler
+        >>> class Halve(Scaler):
+        ...     def forward(self, values):
+        ...         return values / 2
+        >>> Halve(shape=())(torch.tensor([3.0]))
+        tensor([1.5000])
+    """
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         super().__init__()

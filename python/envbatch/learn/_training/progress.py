@@ -14,22 +14,47 @@ _RECENT_EPISODES = 100
 
 
 class DivergedError(FloatingPointError):
-    """A loss or a weight is no longer finite."""
+    """A loss or a weight is no longer finite. Any checkpoint is from before that.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.learn import PPO, DivergedError
+        >>> envs = envbatch.make_vec("CartPole-v1", 2)
+        >>> envs = envbatch.wrappers.TransformReward(envs, lambda rewards: rewards * float("nan"))
+        >>> try:
+        ...     PPO().fit_online(envs, 64)
+        ... except DivergedError:
+        ...     print("diverged")
+        diverged
+    """
 
 
 @dataclass(frozen=True)
 class Progress:
-    """How far one call of `fit_online` or `fit` has come. A resumed run counts from its start."""
+    """How far a training has come, as `on_update` is told. A resumed run counts from its start.
+
+    Attributes:
+        steps: Env steps online, and updates offline.
+        seconds: The time spent training.
+        mean_return: Over the last 100 training episodes, or whole unclipped Atari games. It is NaN
+            until one has ended.
+        metrics: The latest losses, and the evaluators' scores if they have just run.
+        split: The seconds spent on each of "env", "policy", "copy" and "update".
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.learn import PPO
+        >>> envs = envbatch.make_vec("CartPole-v1", 2)
+        >>> agent = PPO().fit_online(envs, 128, on_update=lambda progress: print(progress.steps))
+        64
+        128
+    """
 
     steps: int
-    """Env steps online, and updates offline."""
     seconds: float
     mean_return: float
-    """Over the last 100 training episodes, or whole unclipped Atari games. NaN until one ends."""
     metrics: Mapping[str, float] = field(default_factory=dict)
-    """The latest losses, and the evaluators' scores if they have just run."""
     split: Mapping[str, float] = field(default_factory=dict)
-    """The seconds spent on each of `env`, `policy`, `copy` and `update`."""
 
 
 class Stopwatch:

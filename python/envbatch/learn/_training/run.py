@@ -12,11 +12,25 @@ from envbatch._support.keys import as_count
 
 @dataclass
 class Run:
-    """`folder` gets the config, the agent, logs, a curve and checkpoints. It must hold no run yet.
+    """Says where a training keeps its files, and how it is scored as it goes.
 
-    With `resume`, training goes on from its checkpoint, until `steps` in all. The snapshots of
-    Python envs are pickles, so without `allow_pickle` those start new episodes. Each of
-    `evaluators` scores the agent every `evaluate_every` steps, or ten times.
+    Args:
+        folder: Gets the config, the agent, logs, a curve and checkpoints. It must hold no run yet.
+        resume: Go on from the folder's checkpoint instead, until `steps` in all.
+        allow_pickle: Restore Python envs, whose snapshots can run code. Otherwise they start new
+            episodes.
+        checkpoint_seconds: The time between checkpoints. Ctrl-C, SIGTERM and the end save one too.
+        evaluators: Named functions from the agent to a score, such as an `EnvReturn`.
+        evaluate_every: How many steps apart they run. By default they run ten times.
+
+    Example:
+        >>> import envbatch
+        >>> from envbatch.learn import PPO, Run
+        >>> envs = envbatch.make_vec("CartPole-v1", 2)
+        >>> PPO().fit_online(envs, 64, run=Run("run")).steps
+        64
+        >>> PPO().fit_online(envs, 128, run=Run("run", resume=True)).steps
+        128
     """
 
     folder: str | os.PathLike[str] | None = None
