@@ -76,6 +76,7 @@ def test_a_split_shares_no_episode(tmp_path):
     assert names(train.split(0.5)[1]) < names(train)
 
 
+@pytest.mark.slow
 def test_a_dataset_larger_than_memory_and_with_more_chunks_than_descriptors(tmp_path):
     program = f"""
         import re, resource, envbatch

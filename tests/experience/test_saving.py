@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from envbatch.replay import Dataset, Mixture, RateLimiter, Replay, _folder
 from experience_support import assert_same_batches, assert_transitions_are_right, filled, policy
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as some
 from support import STORED, python_command
 
@@ -169,7 +169,6 @@ def test_a_wrong_manifest_is_refused(tmp_path, change, message):
         Replay.load(tmp_path)
 
 
-@settings(max_examples=100)
 @given(
     some.sampled_from([1, 3]),
     some.lists(some.tuples(some.integers(0, 20), some.integers(0, 255)), min_size=1, max_size=4),

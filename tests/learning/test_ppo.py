@@ -166,3 +166,14 @@ def test_it_trains_on_gymnasiums_envs_to_the_same_weights(mode):
 
     ours = make_vec("Taxi-v4", 4, autoreset_mode=mode, max_episode_steps=5)
     assert_same(predictions(ours), predictions(gymnasium.make_vec(ours.spec)))
+
+
+def test_the_step_after_a_lost_life_that_resets_nothing_is_learnt_from():
+    envs = make_vec("ALE/Breakout-v5", 1, obs_type="ram", life_loss_info=True)
+    rollout = Rollout([envs], SpaceTree(envs.single_observation_space), 200, torch.device("cpu"))
+    rollout.reset(0)
+    fire = torch.ones(1, dtype=torch.long)
+    rollout.collect(lambda *_: (fire, fire), torch.zeros(200, 1), Stopwatch())
+    ends = rollout.terminated[:, 0].nonzero()[:, 0]
+    # Only the fifth life's end is followed by a reset.
+    assert rollout.is_real[ends[:5] + 1, 0].tolist() == [True] * 4 + [False]

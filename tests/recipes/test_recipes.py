@@ -88,6 +88,7 @@ CASES = {
     "several ids": lambda: make_vec(["CartPole-v0", "CartPole-v1"], 2, num_workers=1),
     "preset": lambda: make_vec("ALE/Breakout-v5", 2, preset="dreamer", full_action_space=False),
     "ale": lambda: make_vec("ALE/Pong-v5", 2, stack_num=2),
+    "several games": lambda: make_vec(["ALE/Pong-v5", "ALE/Qbert-v5"], 2, preset="envpool"),
     "raw": lambda: make_vec("ALE/Pong-v5", 2, "sync", obs_type="ram"),
 }
 

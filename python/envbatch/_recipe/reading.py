@@ -51,6 +51,7 @@ def recipe_of(envs: Any) -> Recipe:
     return Recipe(
         _one_round(kinds),
         AutoresetMode(mode).value,
+        # Envs from the first release's pickles have it only in their settings.
         getattr(core, "_exact", getattr(getattr(core, "_settings", None), "exact", False)),
         str(getattr(core, "backend", "gymnasium")),
         # Ours are kept even if they only look on, since snapshots have a part for them.

@@ -21,13 +21,13 @@ from envbatch._recipe import Recipe, make_envs
 from envbatch._support.keys import known_keys
 from envbatch._support.space_json import describe_space
 from envbatch.learn import _agent_files
+from envbatch.learn._defaults import defaults_for
 from envbatch.learn._devices import find_device, upload
 from envbatch.learn._networks.heads import Encoder
 from envbatch.learn._networks.optimiser import Adam, flatten_weights
 from envbatch.learn._networks.parts import Part, make_part, name_of
 from envbatch.learn._networks.scalers import Scaler
 from envbatch.learn._networks.spaces import Actions, Features, Observations, into_space
-from envbatch.learn._presets import preset_for
 from envbatch.learn._settings import CONFIG_VERSION, check_settings, recipe_in
 
 _Self = TypeVar("_Self", bound="Agent")
@@ -104,7 +104,7 @@ class Agent:
     @classmethod
     def for_env(cls: type[_Self], env_id: str, **settings: Any) -> _Self:
         """An agent with the settings that `envbatch train` uses there, other than those given."""
-        return cls._from_settings(preset_for(cls.NAME, find_spec(env_id)).settings, settings)
+        return cls._from_settings(defaults_for(cls.NAME, find_spec(env_id)).settings, settings)
 
     @property
     def recipe(self) -> dict[str, Any] | None:

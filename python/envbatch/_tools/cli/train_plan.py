@@ -1,4 +1,4 @@
-"""What `envbatch train` is to do, from its flags, a stored config and the presets."""
+"""What `envbatch train` is to do, from its flags, a stored config and the defaults."""
 
 import os
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ from envbatch._tools.cli.stored_envs import plain_recipe
 from envbatch.learn import CQL, DiscreteCQL
 from envbatch.learn._algorithms.loading import find_algorithm
 from envbatch.learn._algorithms.offline import Offline, as_experience
-from envbatch.learn._presets import preset_for
+from envbatch.learn._defaults import defaults_for
 from envbatch.learn._settings import recipe_in
 
 
@@ -63,7 +63,7 @@ def plan_training(
         require_rebuildable(recipe, WAY_OUT)
     spec = ids.registered(recipe.envs[0].id) if recipe and recipe.envs else None
 
-    preset = preset_for(learner.NAME, spec)
+    defaults = defaults_for(learner.NAME, spec)
     sources: dict[str, Any] = {}
     if data is not None:
         sources["env_id"] = spec and spec.id
@@ -72,14 +72,14 @@ def plan_training(
     return Plan(
         learner=learner,
         settings=[
-            preset.settings,
+            defaults.settings,
             stored.get("settings", {}),
             parse_assignments("--set", assignments),
         ],
         recipe=recipe,
         data=data,
-        steps=as_count("--steps", chosen.get("steps", preset.steps), 1),
-        num_envs=chosen.get("num_envs", preset.num_envs),
+        steps=as_count("--steps", chosen.get("steps", defaults.steps), 1),
+        num_envs=chosen.get("num_envs", defaults.num_envs),
         sources=sources,
     )
 

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from envbatch._driver.games import finished_scores, keeps_scores
+from envbatch._vector.autoresets import Autoresets, autoreset_mode_of
 from envbatch._vector.buffers import Buffers
 from envbatch._vector.contract import Envs
 from envbatch._vector.space_tree import SpaceTree
 from envbatch.learn._devices import upload
 from envbatch.learn._networks.spaces import into_space
 from envbatch.learn._training.progress import RecentReturns, Stopwatch
-from envbatch.wrappers._base import autoreset_mode_of
 from envbatch.wrappers._finals import read_finals
 
 # From observations and noise to the actions as the network has them, and as the envs take them.
@@ -44,31 +44,32 @@ class Rollout:
         self._arrays = [leaf.numpy() for leaf in self._host]
         self._rewards = np.zeros(shape)
         self._terminated, self._truncated = np.zeros(shape, bool), np.zeros(shape, bool)
-        # Whose next step only resets it.
-        self._is_autoreset = np.zeros(self.num_envs, bool)
-        self._resets_late = np.zeros(self.num_envs, bool)
+        # False where an env ignored its action, and only started its next episode.
+        self._is_real = np.ones(shape, bool)
         self._sums_rewards = np.ones(self.num_envs, bool)
         self.returns = RecentReturns(self.num_envs)
         self._groups, start = [], 0
         for envs in groups:
             group = _Group(envs, slice(start, start := start + envs.num_envs), device)
             self._groups.append(group)
-            self._resets_late[group.rows] = group.mode is AutoresetMode.NEXT_STEP
             self._sums_rewards[group.rows] = not group.plays_games
         self._actions: Tensor | None = None
 
     def reset(self, seed: int) -> None:
         for group in self._groups:
             self._put(self.length, group.rows, group.envs.reset(seed=seed + group.rows.start)[0])
-        self._is_autoreset[:] = False
+            group.autoresets.note_reset()
 
     def state(self) -> dict[str, NDArray[Any]]:
         leaves = {f"observation{number}": leaf[-1] for number, leaf in enumerate(self._arrays)}
-        return {"is_filler": self._is_autoreset, **leaves}
+        is_due = np.concatenate([group.autoresets.is_due for group in self._groups])
+        return {"is_filler": is_due, **leaves}
 
     def restore(self, state: dict[str, NDArray[Any]]) -> None:
         for name, array in self.state().items():
             array[...] = state[name]
+        for group in self._groups:
+            group.autoresets.is_due[:] = state["is_filler"][group.rows]
 
     @torch.no_grad()
     def collect(self, act: Act, noise: Tensor, stopwatch: Stopwatch) -> None:
@@ -114,6 +115,7 @@ class Rollout:
             observations = self._tree.nest(leaf[time + 1, rows] for leaf in self._arrays)
             result = group.envs.step(actions, out=Buffers(observations, group.rewards, *flags))
         self._rewards[time, rows] = result[1]
+        np.logical_not(group.autoresets.note_step(*flags), self._is_real[time, rows])
         if group.plays_games:
             outcome = np.arange(group.envs.num_envs), flags[0], flags[0] | flags[1]
             self.returns.finished.extend(finished_scores(group.envs, *outcome))
@@ -139,8 +141,7 @@ class Rollout:
 
     def _finish(self) -> None:
         ended = self._terminated | self._truncated
-        is_real = ~np.concatenate([self._is_autoreset[None], ended[:-1] & self._resets_late])
-        self._is_autoreset = ended[-1] & self._resets_late
+        is_real = self._is_real.copy()
         for rewards, ends in zip(self._rewards * is_real, ended, strict=True):
             self.returns.add(slice(None), rewards, ends & self._sums_rewards)
         assert self._actions is not None
@@ -173,7 +174,7 @@ class _Group:
 
     def __init__(self, envs: Any, rows: slice, device: torch.device) -> None:
         self.envs, self.rows, self.mode = envs, rows, autoreset_mode_of(envs)
-        self.plays_games = keeps_scores(envs)
+        self.autoresets, self.plays_games = Autoresets(envs), keeps_scores(envs)
         # In the envs' own dtype, if they can write into buffers.
         self.rewards = envs.allocate().rewards if hasattr(envs, "allocate") else None
         self._device, self._action_space = device, envs.single_action_space
