@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from envbatch import _core, make_vec, wrappers
 from envbatch._tools.check.compare import SideBySide
-from gymnasium.wrappers import vector as stock
+from gymnasium.wrappers import vector as gymnasiums
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -17,7 +17,7 @@ from support import STORED, assert_same, play, random_actions, require_gymnasium
 from wrapper_cases import NESTED, gallery
 
 
-class BesideStock(SideBySide):
+class BesideGymnasium(SideBySide):
     def compare(self, where, ours, reference):
         if not where.endswith("['t']"):
             super().compare(where, ours, reference)
@@ -34,9 +34,10 @@ def usual_stack(module, envs):
 @pytest.mark.parametrize("env_id", ["CartPole-v1", "Pendulum-v1", "Hopper-v5"])
 def test_the_usual_stack_equals_gymnasiums_which_also_works_on_our_envs(env_id):
     ours, theirs = (
-        usual_stack(each, make_vec(env_id, 37, max_episode_steps=20)) for each in (wrappers, stock)
+        usual_stack(each, make_vec(env_id, 37, max_episode_steps=20))
+        for each in (wrappers, gymnasiums)
     )
-    assert BesideStock(ours, theirs, 1e-4).play(70, seed=0).truncations > 0
+    assert BesideGymnasium(ours, theirs, 1e-4).play(70, seed=0).truncations > 0
     for name in ("mean", "var", "count"):
         for pair in ((ours.return_rms, theirs.return_rms), (ours.env.obs_rms, theirs.env.obs_rms)):
             assert getattr(pair[0], name) == pytest.approx(getattr(pair[1], name), 1e-4, 1e-6)
@@ -58,9 +59,9 @@ def test_rewards_and_statistics_equal_gymnasiums_in_same_step_mode():
         each.NormalizeReward(
             each.RecordEpisodeStatistics(make_vec("CartPole-v1", 9, autoreset_mode="SameStep"))
         )
-        for each in (wrappers, stock)
+        for each in (wrappers, gymnasiums)
     )
-    assert BesideStock(ours, theirs, 1e-6).play(70, seed=0).terminations > 9
+    assert BesideGymnasium(ours, theirs, 1e-6).play(70, seed=0).terminations > 9
 
 
 def test_a_masked_reset_leaves_the_other_envs_returns_alone():
@@ -188,7 +189,7 @@ def test_a_stored_version_1(form):
         envs.restore([(folder / f"env-{env}.bin").read_bytes() for env in range(2)])
         envs.load(folder / "rewards.npz")
         envs.env.load(folder / "observations.npz")
-    pair = BesideStock(envs, live, 1e-5)
+    pair = BesideGymnasium(envs, live, 1e-5)
     for actions in random_actions(live, 20):
         pair.step(actions)
     assert pair.played.truncations == 4
@@ -268,7 +269,7 @@ def test_the_space_check_names_the_env():
 def test_infos_as_a_list_equal_gymnasiums(mode):
     case = gallery("DictInfoToList", NESTED)
     ours, theirs = (
-        each.DictInfoToList(case.bare(3, autoreset_mode=mode)) for each in (wrappers, stock)
+        each.DictInfoToList(case.bare(3, autoreset_mode=mode)) for each in (wrappers, gymnasiums)
     )
     actions = random_actions(ours, 15)
     assert_same(*([each.reset(seed=0), *play(each, actions)] for each in (ours, theirs)))
@@ -286,7 +287,7 @@ def test_a_single_env_wrapper_vectorised(name):
             func=np.negative,
             **kwargs,
         )
-        for each in (wrappers, stock)
+        for each in (wrappers, gymnasiums)
     )
     actions = random_actions(ours, 10)
     assert_same(*([each.reset(seed=0), *play(each, actions)] for each in (ours, theirs)))

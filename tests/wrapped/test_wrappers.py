@@ -13,7 +13,7 @@ from envbatch._vector.infos import unbatch
 from envbatch._vector.space_tree import SpaceTree
 from gymnasium.vector import AutoresetMode
 from support import assert_same, play, random_actions
-from wrapper_cases import OTHER_CASES, SINGLE_CASES
+from wrapper_cases import OTHER_CASES, SINGLE_CASES, Case
 
 NEED_OUR_ENVS = ("RepeatAction", "MaxAndSkipObservation")
 
@@ -218,3 +218,47 @@ def test_every_name_of_gymnasiums_is_here_with_its_arguments():
 def test_what_cannot_work_is_refused_when_built(build, error, message):
     with pytest.raises(error, match=message):
         build(make_vec("CartPole-v1", 2))
+
+
+@pytest.mark.parametrize("name", ["TimeLimit", "RepeatAction"])
+def test_misuse_raises_gymnasiums_errors_and_names_the_env(name):
+    envs, errors = getattr(wrappers, name)(make_vec("CartPole-v1", 3), 1), gymnasium.error
+    with pytest.raises(errors.ResetNeeded, match="has not been reset"):
+        envs.step([0] * 3)
+    envs.reset()
+    with pytest.raises(errors.NoAsyncCallError, match="nothing to wait for"):
+        envs.recv()
+    envs.send([0], [2])
+    with pytest.raises(errors.AlreadyPendingCallError, match="env 2 has a result") as caught:
+        envs.step([0] * 3)
+    assert caught.value.env_index == 2
+    envs.recv()
+    envs.step([0] * 3)
+    envs.close()
+    for call in (envs.recv, envs.reset, lambda: envs.step([0] * 3)):
+        with pytest.raises(errors.ClosedEnvironmentError, match="closed"):
+            call()
+
+
+@pytest.mark.parametrize("name", ["TimeLimit", "RepeatAction"])
+def test_native_text_and_nested_infos_pass_through(courier, name, mode):
+    case = Case(name, courier, (3,))
+    assert_equals_single_wrappers(case.wrap(case.bare(5, autoreset_mode=mode)), case, mode)
+
+
+@pytest.mark.parametrize("role", ["Observation", "Action"])
+def test_a_batched_space_without_its_single_one_is_warned_of(role):
+    other = gymnasium.spaces.Box(0, 1, (2, 7))
+    with pytest.warns(UserWarning, match=f"Pass single_{role.lower()}_space"):
+        getattr(wrappers, f"Transform{role}")(make_vec("CartPole-v1", 2), np.negative, other)
+
+
+def test_a_column_of_the_wrong_length_is_named():
+    class Short(gymnasium.vector.VectorEnv):
+        def reset(self, **_):
+            return None, {"x": np.zeros(2)}
+
+    envs = wrappers.DictInfoToList(Short())
+    envs.unwrapped.num_envs = 3
+    with pytest.raises(ValueError, match=r"info\['x'\] has 2 rows for 3 envs"):
+        envs.reset()

@@ -10,8 +10,8 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
+from envbatch._vector.games import Endings
 from envbatch._vector.selection import EnvIds
-from envbatch._vector.traits import traits_of
 
 Flags = NDArray[np.bool_]
 
@@ -25,8 +25,7 @@ class Autoresets:
 
     def __init__(self, envs: Any) -> None:
         self._resets_next_step = autoreset_mode_of(envs) is AutoresetMode.NEXT_STEP
-        scoring = traits_of(envs).scoring
-        self._games = envs.unwrapped if scoring and scoring.ends_without_reset else None
+        self.endings = Endings(envs)
         # Whose next result is only the first observation of an episode. It changes in place.
         self.is_due: Flags = np.zeros(envs.num_envs, bool)
 
@@ -39,21 +38,19 @@ class Autoresets:
     def note_step(self, terminated: Flags, truncated: Flags, env_ids: EnvIds = None) -> Flags:
         """Gives the rows of this step that were autoreset steps."""
         were_due = self.is_due.copy() if env_ids is None else self.is_due[env_ids]
-        if self._games is not None and terminated.any():
-            envs = np.arange(len(self.is_due)) if env_ids is None else env_ids
-            terminated = np.logical_and(terminated, self._games._scores(envs)[1])
         if not self._resets_next_step:
             self.is_due[... if env_ids is None else env_ids] = False
-        elif env_ids is None:
+        elif env_ids is None and not self.endings.can_go_on:
             np.logical_or(terminated, truncated, self.is_due)
         else:
-            self.is_due[env_ids] = np.logical_or(terminated, truncated)
+            ended = self.endings.of(terminated, truncated, env_ids)
+            self.is_due[... if env_ids is None else env_ids] = ended
         return were_due
 
     def starting(self, were_due: Flags, is_last: Flags, env_ids: EnvIds = None) -> Flags:
         """After `note_step`: the rows whose next step is the first real one of an episode."""
         if not self._resets_next_step:
             return is_last.copy()
-        if self._games is None:
+        if not self.endings.can_go_on:
             return were_due
         return were_due | (is_last & ~self.is_due[... if env_ids is None else env_ids])

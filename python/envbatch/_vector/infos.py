@@ -21,6 +21,10 @@ Convert = Callable[[Any, NDArray[Any]], Any]
 _MISFITS = (AttributeError, IndexError, TypeError, ValueError, OverflowError)
 
 
+class WrongRowCount(ValueError, AssertionError):
+    """Gymnasium asserts it."""
+
+
 def mask_key(key: Any) -> str:
     return f"_{key}"
 
@@ -48,8 +52,13 @@ def unbatch(info: Mapping[Any, Any], size: int, convert: Convert | None = None) 
         column = info[key]
         if isinstance(column, dict):
             column = unbatch(column, size, convert)
-        elif not _is_column(column) or len(column) != size:
+        elif not _is_column(column):
             column = [column] * size
+        elif len(column) != size:
+            raise WrongRowCount(
+                f"info[{key!r}] has {len(column)} rows for {size} envs. The vector env or wrapper "
+                "that adds it must give it one for each env."
+            )
         elif convert is not None:
             column = convert(key, column)
         if mask is None or mask.all():

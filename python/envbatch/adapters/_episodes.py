@@ -8,18 +8,18 @@ from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
 from envbatch._support.inputs import as_array
+from envbatch._vector.autoresets import autoreset_mode_of
 from envbatch._vector.contract import Envs
+from envbatch._vector.games import Endings
 from envbatch._vector.space_tree import SpaceTree
 from envbatch.adapters._accepted_actions import AcceptedActions
 from envbatch.wrappers._base import (
-    autoreset_mode_of,
     foreign_part,
     has_whole_contract,
     require_masked_reset,
     require_plain_results,
 )
 from envbatch.wrappers._finals import read_finals
-from envbatch.wrappers._games import Endings
 from envbatch.wrappers._info_rows import InfoRows, received, with_info_rows
 from envbatch.wrappers._table import Ids, ResultTable, WaitingInfos
 
@@ -137,7 +137,7 @@ class Episodes:
         if self._mode is AutoresetMode.SAME_STEP and ended.any():
             return observations, *result[1:4], self._show_finals(envs, result, info, observations)
         if self._endings.can_go_on:
-            self._goes_on[envs] = goes_on = ended & ~self._endings.of(result, envs)
+            self._goes_on[envs] = goes_on = ended & ~self._endings.of(result[2], result[3], envs)
             rows = goes_on.nonzero()[0]
             self._first_infos.put(envs[rows], info.without(*_report_keys(info)), rows)
         # The rows keep views of the columns, which copy=False would write over.

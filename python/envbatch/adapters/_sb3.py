@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
+from envbatch._vector import errors
 from envbatch._vector.contract import Envs
 from envbatch._vector.infos import Info
 from envbatch._vector.space_tree import SpaceTree
@@ -22,8 +23,8 @@ from envbatch.adapters._single_envs import single_envs
 from envbatch.wrappers import RecordEpisodeStatistics, TimeLimit
 from envbatch.wrappers._base import require_plain_results
 from envbatch.wrappers._finals import stacked
-from envbatch.wrappers._games import hides_game_scores, layers_of
 from envbatch.wrappers._info_rows import InfoRows
+from envbatch.wrappers._layers import hides_game_scores, layers_of
 
 # Where the scores of whole games are on their way to "episode", which another wrapper may use.
 _GAME_KEY = "envbatch.game"
@@ -77,7 +78,9 @@ class Sb3Envs(VecEnv):
 
     def step_wait(self) -> Any:
         if self._actions is None:
-            raise RuntimeError("step_wait() has no actions. Call step_async() first, or step().")
+            raise errors.NothingSent(
+                "step_wait() has no actions. Call step_async() first, or step()."
+            )
         observations, rewards, terminated, truncated, info = self._episodes.step(self._actions)
         # The steps that restart envs may write over these, with copy=False.
         rewards, ended = rewards.astype(np.float32), terminated | truncated

@@ -28,7 +28,7 @@ def single_envs(pool: Envs) -> "SingleEnvs":
         return _LocalEnvs(pool)
     if not isinstance(pool, PoolVectorEnv):
         return _ForeignEnvs(pool)
-    return _WorkerEnvs(pool) if pool._has_pickles else _NativeEnvs(pool)
+    return _WorkerEnvs(pool) if pool._traits.has_pickles else _NativeEnvs(pool)
 
 
 def class_name(kind: type) -> str:

@@ -8,11 +8,12 @@ from dm_env import specs
 from gymnasium import Space
 from gymnasium.vector import AutoresetMode
 
+from envbatch._vector.autoresets import autoreset_mode_of
 from envbatch._vector.contract import Envs
+from envbatch._vector.games import Endings
 from envbatch._vector.space_tree import SpaceTree, bounds_of, holds_arrays
 from envbatch.adapters._accepted_actions import AcceptedActions
-from envbatch.wrappers._base import autoreset_mode_of, require_plain_results
-from envbatch.wrappers._games import Endings
+from envbatch.wrappers._base import require_plain_results
 
 
 class BatchedDmEnv(dm_env.Environment):  # type: ignore[misc]
@@ -52,7 +53,7 @@ class BatchedDmEnv(dm_env.Environment):  # type: ignore[misc]
         result = self.envs.step(action)
         observations, rewards, terminated = result[:3]
         # A game that goes on after a lost life is in the middle of its sequence, with no discount.
-        ended, kinds = self._endings.of(result, None), dm_env.StepType
+        ended, kinds = self._endings.of(result[2], result[3], None), dm_env.StepType
         types = np.select([self._is_first, ended], [kinds.FIRST, kinds.LAST], kinds.MID)
         self._is_first = ended
         self._accepted.note(action)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from envbatch._support.inputs import without_tensors
 from envbatch._support.uploads import on_device
@@ -33,12 +34,7 @@ class TorchEnvs(Wrapper):
         # The envs write to the host's memory, so each buffer that is elsewhere gets a twin there.
         twins: list[tuple[torch.Tensor, torch.Tensor]] = []
         on_host = _on_host(out, twins)
-        arrays = self._format_of(on_host).arrays_of(on_host)
-        actions = self._actions(actions, None)
-        if has_whole_contract(self) and arrays[0].dtype == self._buffers.reward_type:
-            info = self.env.step(actions, out=on_host)[4]
-        else:
-            info = self._write(self.env.step(actions), arrays)
+        info = self._format_of(on_host).step_into(on_host, self._step_for_buffers, actions)[4]
         for buffer, twin in twins:
             buffer.copy_(twin)
         return *out, as_tensors(info, self.device)
@@ -46,6 +42,14 @@ class TorchEnvs(Wrapper):
     def allocate(self) -> Buffers:
         """A new set of tensors on the device, for `step(actions, out=...)`."""
         return Buffers(*as_tensors(tuple(super().allocate()), self.device))
+
+    def _step_for_buffers(self, actions: Any, arrays: list[NDArray[Any]]) -> Any:
+        actions = self._actions(actions, None)
+        if has_whole_contract(self) and arrays[0].dtype == self._buffers.reward_type:
+            return self.env.step(actions, out=Buffers(self._tree.nest(arrays[3:]), *arrays[:3]))
+        result = self.env.step(actions)
+        self._require_in_space(result[0])
+        return result
 
     def _actions(self, actions: Any, env_ids: EnvIds) -> Any:
         tree = self._action_tree

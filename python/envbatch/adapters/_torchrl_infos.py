@@ -13,12 +13,12 @@ from torchrl import data as specs
 
 from envbatch._support.inputs import as_array, is_tensor
 from envbatch._vector import infos
+from envbatch._vector.autoresets import autoreset_mode_of
 from envbatch._vector.contract import Envs, PoolVectorEnv
 from envbatch._vector.infos import Info
 from envbatch.wrappers import RecordEpisodeStatistics
-from envbatch.wrappers._base import autoreset_mode_of
-from envbatch.wrappers._games import layers_of
 from envbatch.wrappers._info_rows import InfoRows, with_info_rows
+from envbatch.wrappers._layers import layers_of
 
 Path = tuple[Any, ...]
 
@@ -105,7 +105,7 @@ class InfoEntries:
 def first_infos(envs: Envs) -> list[Mapping[Any, Any]]:
     """Those of a trial reset and step, which the wrappers do not see or count."""
     pool: Any = envs.unwrapped
-    is_native = isinstance(pool, PoolVectorEnv) and not pool._has_pickles
+    is_native = isinstance(pool, PoolVectorEnv) and not pool._traits.has_pickles
     is_under_way = is_native and set(pool._phase_names()) != {b"unstarted"}
     before = pool.snapshot() if is_under_way else None
     actions = copy.deepcopy(pool.action_space)  # whose generator is the user's

@@ -12,7 +12,6 @@ from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
 from envbatch._driver.driver import Driver
-from envbatch._driver.games import keeps_scores
 from envbatch._driver.step import Step
 from envbatch._make.entry import make_vec
 from envbatch._recipe import Recipe, ids, make_envs, recipe_of
@@ -21,6 +20,7 @@ from envbatch._recipe.scoring import for_scoring, hides_scores
 from envbatch._support.inputs import real_number, whole_number
 from envbatch._support.trees import map_leaves
 from envbatch._vector.contract import Envs
+from envbatch._vector.games import keeps_scores
 from envbatch.learn._agent import Agent
 from envbatch.learn._algorithms.offline import as_experience
 from envbatch.replay import Episode

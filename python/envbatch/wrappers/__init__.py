@@ -2,7 +2,7 @@
 
 from typing import Any as _Any
 
-from gymnasium.wrappers import vector as _stock
+from gymnasium.wrappers import vector as _gymnasiums
 
 from envbatch.wrappers._actions import (
     ClipAction,
@@ -79,6 +79,6 @@ for _name in __all__:
 
 def __getattr__(name: str) -> _Any:
     """The rest are Gymnasium's own, some of which import JAX or torch when they are named."""
-    if name in _stock.__all__:
-        return getattr(_stock, name)
+    if name in _gymnasiums.__all__:
+        return getattr(_gymnasiums, name)
     raise AttributeError(f"envbatch.wrappers has no {name!r}.")

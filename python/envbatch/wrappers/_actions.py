@@ -38,6 +38,7 @@ class TransformAction(ActionWrapper):
             self._act_in(single_action_space)
         if action_space is not None:
             self.action_space = action_space
+            self._warn_unless_batched("action")
         self.func = func
 
     def _actions(self, actions: Any, env_ids: EnvIds) -> Any:
@@ -66,7 +67,7 @@ class ClipAction(VectorizeTransformAction):
     def __init__(self, env: Envs) -> None:
         space: Any = env.single_action_space
         if not isinstance(space, gymnasium.spaces.Box):
-            raise TypeError(f"ClipAction takes a Box, not {space}.")
+            raise TypeError(f"ClipAction takes a Box, not {space}. Leave it out for these envs.")
         super().__init__(env, single.ClipAction)
         self._format = ActionFormat("ClipAction", space, self.num_envs)
         self._low, self._high = np.ascontiguousarray(space.low), np.ascontiguousarray(space.high)
@@ -104,10 +105,10 @@ class DiscretizeAction(ActionWrapper):
             counts *= int(np.prod(space.shape or ()))
         if not self.multidiscrete and np.prod(counts, dtype=object) >= 2**63:
             raise ValueError(f"{counts} bins are too many for one number. Pass multidiscrete=True.")
-        stock: Any = single.DiscretizeAction(SpacesOnly(env), tuple(counts), self.multidiscrete)
-        self.bins, self.bin_centers = stock.bins, stock.bin_centers
-        self._act_in(stock.action_space)
-        self._format = ActionFormat("DiscretizeAction", stock.action_space, self.num_envs)
+        reference: Any = single.DiscretizeAction(SpacesOnly(env), tuple(counts), self.multidiscrete)
+        self.bins, self.bin_centers = reference.bins, reference.bin_centers
+        self._act_in(reference.action_space)
+        self._format = ActionFormat("DiscretizeAction", reference.action_space, self.num_envs)
 
     def _actions(self, actions: Any, env_ids: EnvIds) -> Any:
         numbers = self._format.checked(actions, env_ids)

@@ -2,6 +2,7 @@
 
 import functools
 import pickle
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from envbatch._support import pickling
+from envbatch._vector.autoresets import Autoresets, autoreset_mode_of
 from envbatch._vector.buffers import BufferFormat, Buffers
 from envbatch._vector.contract import Envs, PoolVectorEnv, Seed
 from envbatch._vector.results import Info, StepResult
@@ -19,7 +21,6 @@ from envbatch._vector.selection import EnvIds, checked_env_ids, reset_mask, to_r
 from envbatch._vector.snapshots import SnapshotFormat
 from envbatch._vector.space_tree import SpaceTree, holds_arrays
 from envbatch.wrappers._finals import read_finals
-from envbatch.wrappers._games import Endings
 
 Mask = NDArray[np.bool_] | None
 _Self = TypeVar("_Self", bound="Wrapper")
@@ -71,10 +72,6 @@ def require_plain_results(envs: Envs, user: str) -> None:
         )
 
 
-def autoreset_mode_of(envs: Envs) -> AutoresetMode:
-    return AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
-
-
 class Wrapper(VectorWrapper):
     """In the hooks, `env_ids` says which env each row is for; None is all of them, in order."""
 
@@ -101,9 +98,6 @@ class Wrapper(VectorWrapper):
         self.autoreset_mode = autoreset_mode_of(env)
         self._resets_next_step = self.autoreset_mode is AutoresetMode.NEXT_STEP
         self._resets_at_once = self.autoreset_mode is AutoresetMode.SAME_STEP
-        self._endings = Endings(env)
-        # Whose next result is only the first observation of an episode. Kept by `_fillers`.
-        self._is_filler = np.zeros(env.num_envs, bool)
         self._in_flight = 0
 
     def _actions(self, actions: Any, env_ids: EnvIds) -> Any:
@@ -126,7 +120,7 @@ class Wrapper(VectorWrapper):
         """Reset all envs, or those in `options["reset_mask"]`. Discards work in flight."""
         mask = reset_mask(options, self.num_envs)
         # The envs outside the mask carry on from the work that is discarded.
-        while mask is not None and self._in_flight:
+        while mask is not None and self._has_work():
             self.recv()
         # Gymnasium's envs take the mask out of the dictionary that they are given.
         given = None if options is None else dict(options)
@@ -134,7 +128,7 @@ class Wrapper(VectorWrapper):
             given["reset_mask"] = mask.copy()
         observations, info = self.env.reset(seed=seed, options=given)
         self._forget_work()
-        self._is_filler[everyone_or(mask)] = False
+        self._autoresets.note_reset(mask)
         self._on_reset(seed, mask)
         return self._after_reset(observations, info, mask)
 
@@ -142,8 +136,7 @@ class Wrapper(VectorWrapper):
         """Step every env. With `out`, write into its four buffers and return them."""
         if out is None:
             return self._step(actions)
-        arrays = self._format_of(out).arrays_of(out)
-        return *out, self._write(self._step(actions), arrays)
+        return self._format_of(out).step_into(out, self._step_for_buffers, actions)
 
     def allocate(self) -> Buffers:
         """A new set of arrays for `step(actions, out=...)`."""
@@ -154,7 +147,8 @@ class Wrapper(VectorWrapper):
         self._require_whole_contract("async_reset")
         self.env.async_reset(seed=seed, options=options)
         self._forget_work()
-        self._in_flight, self._is_filler[:] = self.num_envs, True
+        self._in_flight = self.num_envs
+        self._autoresets.note_async_reset()
         self._on_reset(seed, None)
 
     def send(self, actions: Any, env_ids: Any = None) -> None:
@@ -255,11 +249,20 @@ class Wrapper(VectorWrapper):
     def _forget_work(self) -> None:
         self._in_flight = 0
 
-    def _fillers(self, ended: NDArray[np.bool_], env_ids: EnvIds) -> NDArray[np.bool_]:
-        """Which rows of this result are no experience. Notes those of the next result."""
-        fillers = self._is_filler.copy() if env_ids is None else self._is_filler[env_ids]
-        self._is_filler[everyone_or(env_ids)] = ended if self._resets_next_step else False
-        return fillers
+    def _has_work(self) -> bool:
+        return self._in_flight > 0
+
+    def _autoreset_steps(self, result: Any, env_ids: EnvIds) -> NDArray[np.bool_]:
+        """Which rows only started an episode. A wrapper that asks must ask of every result."""
+        return self._autoresets.note_step(result[2], result[3], env_ids)
+
+    def _autoreset_state(self) -> dict[str, NDArray[Any]]:
+        # Stored snapshots and pickles have this name.
+        return {"is_filler": self._autoresets.is_due}
+
+    def _ended(self, result: Any, env_ids: EnvIds) -> NDArray[np.bool_]:
+        """Which rows have come to an end that a reset follows."""
+        return self._autoresets.endings.of(result[2], result[3], env_ids)
 
     def _finals_of(self, result: StepResult) -> tuple[NDArray[np.intp], Any]:
         """Those of an inner result. Outside same-step mode, "final_obs" is the envs' own key."""
@@ -273,25 +276,35 @@ class Wrapper(VectorWrapper):
         is_wide = str(getattr(rewards, "dtype", "")).endswith("float64")
         return self._wide_buffers if is_wide else self._buffers
 
-    def _write(self, result: StepResult, arrays: list[NDArray[Any]]) -> Info:
-        """Fills the buffers, and gives the info. Assigning alone would broadcast and round."""
-        leaves = list(map(np.asarray, self._tree.flatten(result[0], "The observations")))
+    def _step_for_buffers(self, actions: Any, arrays: list[NDArray[Any]]) -> Any:
+        result = self._step(actions)
+        self._require_in_space(result[0])
+        return result
+
+    def _require_in_space(self, observations: Any) -> None:
+        """Writing them to a buffer would otherwise broadcast them, or cut their fractions off."""
+        leaves = map(np.asarray, self._tree.flatten(observations, "The observations"))
         for leaf, values in zip(self._tree.leaves, leaves, strict=True):
-            if values.shape[1:] != leaf.shape or not np.can_cast(
-                values.dtype, np.dtype(leaf.dtype), "same_kind"
-            ):
+            can_cast = np.can_cast(values.dtype, np.dtype(leaf.dtype), "same_kind")
+            if values.shape[1:] != leaf.shape or not can_cast:
                 raise ValueError(
                     f"The envs stepped, but their observations are {values.dtype} of shape "
                     f"{values.shape}, and out was made for {leaf}. Give the wrapper that changes "
                     "them a single_observation_space."
                 )
-        for array, values in zip(arrays, (*result[1:4], *leaves), strict=True):
-            array[...] = values
-        return result[4]
 
     def _observe(self, space: Space[Any]) -> None:
         self.single_observation_space = space
         self.observation_space = batch_space(space, self.num_envs)
+
+    def _warn_unless_batched(self, role: str) -> None:
+        single, batched = getattr(self, f"single_{role}_space"), getattr(self, f"{role}_space")
+        if batched != batch_space(single, self.num_envs):
+            warnings.warn(
+                f"{role}_space is {batched}, which is not a batch of single_{role}_space, "
+                f"{single}. Pass single_{role}_space, which other wrappers go by.",
+                stacklevel=3,
+            )
 
     def _act_in(self, space: Space[Any]) -> None:
         self.single_action_space = space
@@ -304,6 +317,10 @@ class Wrapper(VectorWrapper):
     @property
     def _pool(self) -> Any:
         return self.unwrapped
+
+    @functools.cached_property
+    def _autoresets(self) -> Autoresets:
+        return Autoresets(self.env)
 
     @functools.cached_property
     def _tree(self) -> SpaceTree:

@@ -47,8 +47,7 @@ class _History(Wrapper):
     def _after_step(self, result: StepResult, env_ids: EnvIds) -> StepResult:
         observations, rewards, terminated, truncated, info = result
         envs = self._everyone if env_ids is None else env_ids
-        ended = self._endings.of(result, env_ids)
-        is_first = self._fillers(ended, env_ids)
+        is_first = self._autoreset_steps(result, env_ids)
         rows, finals = self._finals_of(result)
         # Those that start again are advanced twice, which is cheaper than leaving them out.
         others: Any = None
@@ -56,8 +55,8 @@ class _History(Wrapper):
             self._advance(envs[rows], finals, rewards[rows])
             shown = self._show(envs[rows], finals)
             info = write_finals(self.single_observation_space, info, rows, shown, len(envs))
-            is_first[rows] = ended[rows]
-            if self._endings.can_go_on:
+            is_first[rows] = self._ended(result, env_ids)[rows]
+            if self._autoresets.endings.can_go_on:
                 others = np.delete(np.arange(len(envs)), rows)
         if others is None:
             self._advance(envs, observations, rewards)
@@ -87,7 +86,7 @@ class _Ring(_History):
 
     def _state(self) -> dict[str, NDArray[Any]]:
         frames = {f"frames_{index}": rows for index, rows in enumerate(self._frames)}
-        return {"is_filler": self._is_filler, "newest": self._newest, **frames}
+        return {**self._autoreset_state(), "newest": self._newest, **frames}
 
     def _start(self, envs: Ids, batch: Any) -> None:
         self._newest[envs] = 0
@@ -187,7 +186,7 @@ class TimeAwareObservation(_Appended):
         self._observe(spaces.flatten_space(space) if self.flatten else space)
 
     def _state(self) -> dict[str, NDArray[Any]]:
-        return {"is_filler": self._is_filler, "timesteps": self.timesteps}
+        return {**self._autoreset_state(), "timesteps": self.timesteps}
 
     def _start(self, envs: Ids, batch: Any) -> None:
         self.timesteps[envs] = 0
@@ -221,7 +220,7 @@ class BackwardReturn(_Appended):
         self._observe(self._space_with(key, spaces.Box(-np.inf, np.inf, (), np.float32)))
 
     def _state(self) -> dict[str, NDArray[Any]]:
-        return {"is_filler": self._is_filler, "return": self._returns}
+        return {**self._autoreset_state(), "return": self._returns}
 
     def _start(self, envs: Ids, batch: Any) -> None:
         self._returns[envs] = 0

@@ -62,7 +62,10 @@ class _Normalizer(Wrapper):
         targets = {f"{name}.{part}": (each, part) for name, each in statistics for part in _PARTS}
         ours = {key: np.shape(getattr(*target)) for key, target in targets.items()}
         if (theirs := {key: array.shape for key, array in arrays.items()}) != ours:
-            raise ValueError(f"{path} holds {theirs}, but this wrapper has {ours}.")
+            raise ValueError(
+                f"{path} holds {theirs}, but this wrapper has {ours}. Load it into the "
+                "wrapper that saved it, on the same envs."
+            )
         for key, target in targets.items():
             setattr(*target, arrays[key][()])
 
@@ -84,7 +87,10 @@ class NormalizeObservation(_Normalizer):
             for leaf in tree.leaves
         ]
         if not any(chosen):
-            raise TypeError(f"{env.single_observation_space} has no numbers to normalise.")
+            raise TypeError(
+                f"{env.single_observation_space} has no Box to normalise. Put "
+                "FlattenObservation first."
+            )
         shapes = [
             leaf.shape if is_chosen else None
             for leaf, is_chosen in zip(tree.leaves, chosen, strict=True)
@@ -175,7 +181,7 @@ class NormalizeReward(_Normalizer):
         return {"returns": self.return_rms}
 
     def _state(self) -> dict[str, NDArray[Any]]:
-        return {"is_filler": self._is_filler, "accumulated_reward": self.accumulated_reward}
+        return {**self._autoreset_state(), "accumulated_reward": self.accumulated_reward}
 
     def _on_reset(self, seed: Any, mask: Mask) -> None:
         self.accumulated_reward[everyone_or(mask)] = 0
@@ -183,16 +189,15 @@ class NormalizeReward(_Normalizer):
     def _after_step(self, result: StepResult, env_ids: EnvIds) -> StepResult:
         observations, rewards, terminated, truncated, info = result
         rewards = np.ascontiguousarray(rewards, np.float64)
-        ended = self._endings.of(result, env_ids)
         rms = self.return_rms
         returns = self.accumulated_reward if env_ids is None else self.accumulated_reward[env_ids]
-        fillers, updates = self._fillers(ended, env_ids), self.update_running_mean
+        skipped, updates = self._autoreset_steps(result, env_ids), self.update_running_mean
         mean, variance, rms.count = self._kernels.accumulate(
-            rewards, terminated, fillers, self.gamma, returns, updates, rms.mean, rms.var, rms.count
+            rewards, terminated, skipped, self.gamma, returns, updates, rms.mean, rms.var, rms.count
         )
         rms.mean, rms.var = np.float64(mean), np.float64(variance)
         if self._resets_at_once:
-            returns[ended] = 0
+            returns[self._ended(result, env_ids)] = 0
         if env_ids is not None:
             self.accumulated_reward[env_ids] = returns
         return (

@@ -50,6 +50,7 @@ class TransformObservation(ObservationWrapper):
             self._observe(single_observation_space)
         if observation_space is not None:
             self.observation_space = observation_space
+            self._warn_unless_batched("observation")
         self.func = func
 
     def observations(self, observations: Any) -> Any:

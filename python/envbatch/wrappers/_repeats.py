@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from envbatch._support.inputs import whole_number
 from envbatch._vector.contract import Envs
+from envbatch._vector.space_tree import holds_arrays
 from envbatch.wrappers._base import Mask, everyone_or, foreign_part, has_whole_contract
 from envbatch.wrappers._finals import write_finals
 from envbatch.wrappers._info_rows import InfoRows
@@ -33,7 +34,7 @@ class RepeatAction(Stepper):
         self._taken = np.zeros(self.num_envs, np.int64)
 
     def _state(self) -> dict[str, NDArray[Any]]:
-        return {"is_filler": self._is_filler}
+        return self._autoreset_state()
 
     def _forget_work(self) -> None:
         super()._forget_work()
@@ -43,12 +44,17 @@ class RepeatAction(Stepper):
         self._launch(envs)
 
     def _arrive(self, envs: Ids, result: Any, info: InfoRows) -> None:
-        ended, is_repeat = self._endings.of(result, envs), self._taken[envs] > 0
+        ended, is_repeat = self._ended(result, envs), self._taken[envs] > 0
         rewards = result[1] + np.where(is_repeat, self._table.rewards[envs], 0)
         observations, info = self._seen(envs, result, info, is_repeat, ended)
         self._table.put(envs, (observations, rewards, result[2], result[3]))
         taken = self._taken[envs] + 1
-        is_done = self._fillers(ended, envs) | result[2] | result[3] | (taken == self.num_repeats)
+        is_done = (
+            self._autoreset_steps(result, envs)
+            | result[2]
+            | result[3]
+            | (taken == self.num_repeats)
+        )
         self._taken[envs] = taken * ~is_done
         self._infos.put(envs[is_done], info, is_done.nonzero()[0])
         self._ready.extend(envs[is_done].tolist())
@@ -66,7 +72,7 @@ class MaxAndSkipObservation(RepeatAction):
 
     def __init__(self, env: Envs, skip: int = 4) -> None:
         super().__init__(env, whole_number("skip", skip, 2))
-        if not self._tree.is_leaf:
+        if not holds_arrays(self.single_observation_space):
             raise TypeError(
                 f"MaxAndSkipObservation takes one array, not {self.single_observation_space}. Put "
                 "FlattenObservation first, or use RepeatAction."

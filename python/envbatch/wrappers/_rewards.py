@@ -14,7 +14,7 @@ from envbatch.wrappers._kernels import SpacesOnly, kernels
 
 
 class RewardWrapper(Wrapper):
-    """A filler step's reward stays 0."""
+    """An autoreset step's reward stays 0."""
 
     _changes_rewards, _keeps_reward_type = True, False
 
@@ -23,12 +23,12 @@ class RewardWrapper(Wrapper):
         raise NotImplementedError
 
     def _state(self) -> dict[str, Any]:
-        return {"is_filler": self._is_filler}
+        return self._autoreset_state()
 
     def _after_step(self, result: StepResult, env_ids: EnvIds) -> StepResult:
         rewards = self.rewards(result[1])
-        if (fillers := self._fillers(self._endings.of(result, env_ids), env_ids)).any():
-            rewards = np.where(fillers, 0, rewards)
+        if (is_autoreset := self._autoreset_steps(result, env_ids)).any():
+            rewards = np.where(is_autoreset, 0, rewards)
         return result[0], rewards, result[2], result[3], result[4]
 
 

@@ -2,6 +2,7 @@
 
 import collections
 import time
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,13 @@ from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
 from envbatch._support.inputs import true_or_false
-from envbatch._vector.contract import Envs
+from envbatch._vector.contract import Envs, Seed
+from envbatch._vector.games import game_results
 from envbatch._vector.results import Info, StepResult
 from envbatch._vector.selection import EnvIds
 from envbatch.wrappers._base import Mask, Wrapper, everyone_or
-from envbatch.wrappers._games import hides_game_scores
 from envbatch.wrappers._kernels import kernels
+from envbatch.wrappers._layers import hides_game_scores
 
 
 class RecordEpisodeStatistics(Wrapper):
@@ -42,10 +44,14 @@ class RecordEpisodeStatistics(Wrapper):
         self.return_queue: collections.deque[Any] = collections.deque(maxlen=buffer_length)
         self.length_queue: collections.deque[Any] = collections.deque(maxlen=buffer_length)
 
+    def reset(self, seed: Seed = None, options: Mapping[str, Any] | None = None) -> Any:
+        """As any wrapper's. Gymnasium's also takes the arguments by position."""
+        return super().reset(seed=seed, options=options)
+
     def _state(self) -> dict[str, NDArray[Any]]:
         # The start times are of this process's clock, and so stay.
         return {
-            "is_filler": self._is_filler,
+            **self._autoreset_state(),
             "return": self.episode_returns,
             "length": self.episode_lengths,
         }
@@ -60,20 +66,15 @@ class RecordEpisodeStatistics(Wrapper):
             return self._after_game_step(result, env_ids)
         observations, rewards, terminated, truncated, info = result
         kept = self.episode_returns, self.episode_lengths, self.episode_start_times
-        totals, fillers = kept, self._is_filler
+        totals, skipped = kept, self._autoreset_steps(result, env_ids)
         if env_ids is not None:
             totals = (kept[0][env_ids], kept[1][env_ids], kept[2][env_ids])
-            fillers = fillers[env_ids]
         now, earned = time.perf_counter(), np.ascontiguousarray(rewards, np.float64)
-        ended, count = self._kernels.tally(earned, terminated, truncated, fillers, now, *totals)
-        envs, restarts = everyone_or(env_ids), ended
-        if self._endings.can_go_on:
-            restarts = self._endings.of(result, env_ids)
-        self.prev_dones[envs] = ended
-        self._is_filler[envs] = restarts if self._resets_next_step else False
+        ended, count = self._kernels.tally(earned, terminated, truncated, skipped, now, *totals)
+        self.prev_dones[everyone_or(env_ids)] = ended
         if count:
             info = self._with_episodes(info, ended, totals[0], totals[1], now - totals[2])
-            if self._resets_at_once or self._endings.can_go_on:
+            if self._resets_at_once or self._autoresets.endings.can_go_on:
                 totals[0][ended], totals[1][ended], totals[2][ended] = 0, 0, now
         if env_ids is not None:
             for rows, values in zip(kept, totals, strict=True):
@@ -82,14 +83,14 @@ class RecordEpisodeStatistics(Wrapper):
 
     def _after_game_step(self, result: StepResult, env_ids: EnvIds) -> StepResult:
         envs = np.arange(self.num_envs) if env_ids is None else env_ids
-        info, now, restarts = result[4], time.perf_counter(), self._endings.of(result, env_ids)
-        self.episode_lengths[envs] += ~self._fillers(restarts, env_ids)
+        info, now, restarts = result[4], time.perf_counter(), self._ended(result, env_ids)
+        self.episode_lengths[envs] += ~self._autoreset_steps(result, env_ids)
         self.episode_returns[envs] += result[1]
         self.prev_dones[envs] = result[2] | result[3]
         if len(rows := restarts.nonzero()[0]) == 0:
             return result
         scores, is_over = np.full(len(envs), np.nan), restarts.copy()
-        scores[rows], is_over[rows] = self._endings.of_games(result, rows, env_ids)
+        scores[rows], is_over[rows] = game_results(self, envs[rows], result[3][rows])
         if self.autoreset_mode is AutoresetMode.DISABLED:
             is_over = restarts  # as the caller's reset starts a new game, whatever lives remain
         # A game that was lost with its Ray actor has no score.

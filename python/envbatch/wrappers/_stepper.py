@@ -6,9 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from envbatch._vector import errors
 from envbatch._vector.actions import NestedActionFormat
 from envbatch._vector.contract import Envs, Seed
+from envbatch._vector.phases import Outcomes, Phases
 from envbatch._vector.selection import checked_env_ids, distinct_env_ids
+from envbatch._vector.traits import traits_of
 from envbatch.wrappers._base import Wrapper, everyone_or, has_whole_contract, require_arrays
 from envbatch.wrappers._finals import with_masked_finals
 from envbatch.wrappers._info_rows import InfoRows, received, with_info_rows
@@ -24,19 +27,20 @@ class Stepper(Wrapper):
         super().__init__(env)
         size = self.num_envs
         self._format = NestedActionFormat(type(self).__name__, env.single_action_space, size)
-        require_arrays(self, self._tree)
         require_arrays(self, self._format.tree)
         leaves = self._format.tree.leaves
         self._held = [np.zeros((size, *(leaf.shape or ())), leaf.dtype) for leaf in leaves]
         self._table = ResultTable(env.single_observation_space, size)
         self._infos = WaitingInfos(size)
-        self._everyone, self._is_sent = np.arange(size), np.zeros(size, bool)
+        self._everyone: Any = np.arange(size)
+        # As the caller sees them. An env may be waiting here while it stands still inside.
+        outcomes = Outcomes(self._table.terminated, self._table.truncated, np.zeros(size, bool))
+        self._phases = Phases(outcomes, self.autoreset_mode)
         self._ready: collections.deque[int] = collections.deque()
         self._inner_in_flight = 0
         # In `step`, whole batches go through the inner `step`, whose result waits here.
         self._is_synchronous = False
         self._stepped: tuple[Any, InfoRows] | None = None
-        self._masks_env_ids = True
 
     def _begin(self, envs: Ids) -> None:
         """Their actions are in `_held`."""
@@ -57,7 +61,8 @@ class Stepper(Wrapper):
 
     def async_reset(self, *, seed: Seed = None, options: Mapping[str, Any] | None = None) -> None:
         super().async_reset(seed=seed, options=options)
-        self._inner_in_flight, self._is_sent[:] = self.num_envs, True
+        self._inner_in_flight = self.num_envs
+        self._phases.note_sent(None)
 
     def send(self, actions: Any, env_ids: Any = None) -> None:
         self._require_whole_contract("send")
@@ -65,40 +70,45 @@ class Stepper(Wrapper):
         self._send(actions, ids, is_synchronous=False)
 
     def recv(self) -> Any:
-        if not self._in_flight or self.closed:
-            return super().recv()  # for the inner envs to say what is wrong
-        envs = self._collect(min(self.batch_size, self._in_flight))
+        self._require_whole_contract("recv")
+        if self.closed:
+            raise errors.closed()
+        self._phases.require_in_flight()
+        envs = self._collect(min(self.batch_size, self._phases.in_flight))
         result = self._hand_out(envs)
         result[4]["env_id"] = envs.astype(np.int32)
-        if self._masks_env_ids:
+        if not traits_of(self).has_dense_infos:
             result[4]["_env_id"] = np.ones(len(envs), bool)
         return result
 
     def snapshot(self, env_ids: Any = None) -> list[bytes]:
-        self._require_received(checked_env_ids(env_ids, self.num_envs))
+        self._phases.require_received(checked_env_ids(env_ids, self.num_envs))
         return super().snapshot(env_ids)
 
     def restore(self, snapshots: Any, env_ids: Any = None, *, allow_pickle: bool = False) -> None:
-        self._require_received(checked_env_ids(env_ids, self.num_envs))
+        self._phases.require_received(checked_env_ids(env_ids, self.num_envs))
         super().restore(snapshots, env_ids, allow_pickle=allow_pickle)
 
     def _forget_work(self) -> None:
         super()._forget_work()
         self._ready.clear()
         self._infos.clear()
-        self._inner_in_flight, self._is_sent[:] = 0, False
+        self._phases.forget()
+        self._inner_in_flight = 0
         self._stepped, self._is_synchronous = None, False
 
+    def _has_work(self) -> bool:
+        return self._phases.in_flight > 0
+
     def _send(self, actions: Any, env_ids: Any, is_synchronous: bool) -> None:
-        self._require_received(env_ids)
+        self._phases.require_received(env_ids)
         envs = self._everyone if env_ids is None else env_ids
         leaves = self._format.checked_leaves(actions, env_ids)
         for held, values in zip(self._held, leaves, strict=True):
             held[everyone_or(env_ids)] = values
         self._is_synchronous = is_synchronous
         self._begin(envs)
-        self._is_sent[envs] = True
-        self._in_flight += len(envs)
+        self._phases.note_sent(env_ids)
 
     def _launch(self, envs: Ids) -> None:
         is_whole = self._is_synchronous and len(envs) == self.num_envs
@@ -116,7 +126,7 @@ class Stepper(Wrapper):
                 envs, (result, info), self._stepped = self._everyone, self._stepped, None
             elif self._inner_in_flight:
                 result, info = received(self.env)
-                envs, self._masks_env_ids = result[4]["env_id"].copy(), "_env_id" in result[4]
+                envs = result[4]["env_id"].copy()
                 self._inner_in_flight -= len(envs)
             else:
                 self._settle()
@@ -130,17 +140,8 @@ class Stepper(Wrapper):
             self._ready.clear()
         else:
             envs = np.array([self._ready.popleft() for _ in range(count)])
-        self._is_sent[envs] = False
-        self._in_flight -= count
+        self._phases.note_received(envs)
         return envs
 
     def _hand_out(self, envs: Ids) -> Any:
         return *self._table.take(envs), self._infos.pop(envs).as_batch()
-
-    def _require_received(self, env_ids: Any) -> None:
-        if self._in_flight and self._is_sent[everyone_or(env_ids)].any():
-            envs = self._everyone[everyone_or(env_ids)]
-            raise RuntimeError(
-                f"env {envs[self._is_sent[envs]][0]} has a result that was not received. Call "
-                "recv() until it has come back, or reset()."
-            )

@@ -43,7 +43,7 @@ class StickyAction(Wrapper):
 
     def _state(self) -> dict[str, NDArray[Any]]:
         return {
-            "is_filler": self._is_filler,
+            **self._autoreset_state(),
             "has_acted": self._has_acted,
             "repeats_left": self._repeats_left,
             "counter": self._counters,
@@ -59,8 +59,8 @@ class StickyAction(Wrapper):
     def _actions(self, actions: Any, env_ids: EnvIds) -> Any:
         leaves = self._format.checked_leaves(actions, env_ids)
         envs = everyone_or(env_ids)
-        is_real = ~self._is_filler[envs]
-        # A filler step draws nothing, so that every autoreset mode gives the same episodes.
+        is_real = ~self._autoresets.is_due[envs]
+        # An autoreset step draws nothing, so that every autoreset mode gives the same episodes.
         counters = self._counters[envs] + _GOLDEN_RATIO * is_real
         bits = _mixed(counters)
         least, most = self.repeat_action_duration_range
@@ -82,9 +82,8 @@ class StickyAction(Wrapper):
     def _after_step(self, result: StepResult, env_ids: EnvIds) -> StepResult:
         if env_ids is None:
             self._keep()
-        ended = self._endings.of(result, env_ids)
-        self._fillers(ended, env_ids)
-        self._has_acted[everyone_or(env_ids)] &= ~ended
+        self._autoreset_steps(result, env_ids)
+        self._has_acted[everyone_or(env_ids)] &= ~self._ended(result, env_ids)
         return result
 
     def _keep(self) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import Space
 from numpy.typing import NDArray
 
-from envbatch._vector.space_tree import SpaceTree
+from envbatch._vector.space_tree import SpaceTree, holds_arrays
 from envbatch.wrappers._info_rows import InfoRows
 
 Ids = NDArray[np.integer[Any]]
@@ -56,7 +56,10 @@ class ResultTable:
     def __init__(self, space: Space[Any], size: int) -> None:
         self._tree = SpaceTree(space)
         self.leaves = [
-            np.zeros((size, *(leaf.shape or ())), leaf.dtype) for leaf in self._tree.leaves
+            np.zeros((size, *(leaf.shape or ())), leaf.dtype)
+            if holds_arrays(leaf)
+            else np.empty(size, object)
+            for leaf in self._tree.leaves
         ]
         self.rewards = np.zeros(size)
         self.terminated, self.truncated = np.zeros(size, bool), np.zeros(size, bool)
@@ -68,10 +71,14 @@ class ResultTable:
     def put_observations(self, envs: Ids, observations: Any, rows: Any) -> None:
         leaves = self._tree.flatten(observations, "The observations")
         for column, values in zip(self.leaves, leaves, strict=True):
-            column[envs] = values[rows]
+            # Text and the like come as a tuple.
+            is_tuple = isinstance(values, tuple)
+            column[envs] = (np.fromiter(values, object) if is_tuple else values)[rows]
 
     def observations(self, envs: Ids) -> Any:
-        return self._tree.nest(column[envs] for column in self.leaves)
+        return self._tree.nest(
+            [tuple(each[envs]) if each.dtype.hasobject else each[envs] for each in self.leaves]
+        )
 
     def take(self, envs: Ids) -> tuple[Any, ...]:
         outcomes = self.rewards[envs], self.terminated[envs], self.truncated[envs]

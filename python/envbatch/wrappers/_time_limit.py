@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from envbatch._support.inputs import whole_number
+from envbatch._vector import errors
 from envbatch._vector.contract import Envs, Seed
 from envbatch.wrappers._base import Mask, everyone_or, has_whole_contract, require_masked_reset
 from envbatch.wrappers._finals import write_finals
@@ -28,7 +28,7 @@ class TimeLimit(Stepper):
         self._awaits_reset = np.zeros(self.num_envs, bool)
 
     def _state(self) -> dict[str, NDArray[Any]]:
-        return {"is_filler": self._is_filler, "steps": self._steps, "is_cut": self._is_cut}
+        return {**self._autoreset_state(), "steps": self._steps, "is_cut": self._is_cut}
 
     def _on_reset(self, seed: Seed, mask: Mask) -> None:
         self._steps[everyone_or(mask)] = self._is_cut[everyone_or(mask)] = 0
@@ -40,17 +40,14 @@ class TimeLimit(Stepper):
     def _begin(self, envs: Ids) -> None:
         cut = envs[self._is_cut[envs]]
         if len(cut) and not self._resets_next_step:
-            raise ResetNeeded(
-                f"env {cut[0]} has ended and will not reset itself. Call "
-                'reset(options={"reset_mask": terminated | truncated}). No env was stepped.'
-            )
+            raise errors.has_ended(int(cut[0]))
         # Other envs than ours can only step all at once, and the cut ones' steps are thrown away.
         self._launch(envs[~self._is_cut[envs]] if has_whole_contract(self) else envs)
         self._awaits_reset[cut] = True
 
     def _arrive(self, envs: Ids, result: Any, info: InfoRows) -> None:
-        ended, was_cut = self._endings.of(result, envs), self._is_cut[envs]
-        steps = np.where(self._fillers(ended, envs), 0, self._steps[envs] + 1)
+        ended, was_cut = self._ended(result, envs), self._is_cut[envs]
+        steps = np.where(self._autoreset_steps(result, envs), 0, self._steps[envs] + 1)
         is_late = steps >= self.max_episode_steps
         self._table.put(envs, (*result[:3], result[3] | is_late))
         self._infos.put(envs, info)
@@ -78,5 +75,6 @@ class TimeLimit(Stepper):
         table.put_observations(envs, observations, envs)
         self._infos.put(envs, info.take(envs).joined(finals))
         self._steps[envs] = 0
-        self._is_cut[envs] = self._is_filler[envs] = self._awaits_reset[envs] = False
+        self._autoresets.note_reset(self._awaits_reset)
+        self._is_cut[envs] = self._awaits_reset[envs] = False
         self._ready.extend(envs.tolist())

@@ -120,10 +120,10 @@ class RecordVideo(Wrapper):
             super().close(**kwargs)
 
     def _state(self) -> dict[str, NDArray[Any]]:
-        return {"is_filler": self._is_filler}
+        return self._autoreset_state()
 
     def _on_reset(self, seed: Any, mask: Mask) -> None:
-        self._is_starting = self._in_flight > 0
+        self._is_starting = self._has_work()
 
     def _after_reset(self, observations: Any, info: Info, mask: Mask) -> tuple[Any, Info]:
         if mask is None or mask[self.env_ids[0]]:
@@ -132,8 +132,8 @@ class RecordVideo(Wrapper):
         return observations, info
 
     def _after_step(self, result: StepResult, env_ids: EnvIds) -> StepResult:
-        ended = self._endings.of(result, env_ids)
-        begins = self._fillers(ended, env_ids) | (self._resets_at_once & ended)
+        ended = self._ended(result, env_ids)
+        begins = self._autoreset_steps(result, env_ids) | (self._resets_at_once & ended)
         is_lead = np.arange(self.num_envs)[everyone_or(env_ids)] == self.env_ids[0]
         if not is_lead.any():
             return result

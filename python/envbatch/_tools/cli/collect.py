@@ -10,7 +10,6 @@ from rich.console import Console
 from rich.progress import Progress
 
 from envbatch._driver.driver import Driver
-from envbatch._driver.games import finished_scores, keeps_scores
 from envbatch._recipe import make_envs
 from envbatch._recipe.building import require_rebuildable
 from envbatch._support.inputs import real_number, whole_number
@@ -18,6 +17,7 @@ from envbatch._support.stopping import DeferredStop
 from envbatch._support.trees import map_leaves
 from envbatch._tools.cli.env_flags import WAY_OUT, EnvFlags
 from envbatch._tools.cli.stored_envs import recipe_for_agent
+from envbatch._vector.games import finished_scores, keeps_scores
 from envbatch.replay import Dataset, DatasetWriter
 from envbatch.replay._layout import stated_stack
 

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from envbatch._driver.driver import Driver
-from envbatch._driver.games import finished_scores, keeps_scores
 from envbatch._driver.step import Step
 from envbatch._support.trees import map_leaves
 from envbatch._vector.contract import Envs
+from envbatch._vector.games import finished_scores, keeps_scores
 from envbatch._vector.space_tree import bounds_of
 from envbatch.learn._algorithms.offline import BatchTraining, Offline, as_experience
 from envbatch.learn._networks.heads import Critics, DiscreteQ, Head

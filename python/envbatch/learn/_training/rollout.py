@@ -9,10 +9,10 @@ from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 from torch import Tensor
 
-from envbatch._driver.games import finished_scores, keeps_scores
 from envbatch._vector.autoresets import Autoresets, autoreset_mode_of
 from envbatch._vector.buffers import Buffers
 from envbatch._vector.contract import Envs
+from envbatch._vector.games import finished_scores, keeps_scores
 from envbatch._vector.space_tree import SpaceTree
 from envbatch.learn._devices import upload
 from envbatch.learn._networks.spaces import into_space

@@ -11,11 +11,11 @@ from gymnasium.vector import VectorEnv
 from numpy.typing import NDArray
 from torch import Tensor
 
-from envbatch._driver.games import keeps_scores
 from envbatch._recipe import Recipe, recipe_of
 from envbatch._recipe.scoring import hides_scores
 from envbatch._support.keys import as_count
 from envbatch._vector.contract import Envs
+from envbatch._vector.games import keeps_scores
 from envbatch.learn._agent import Agent
 from envbatch.learn._devices import GraphedFunction
 from envbatch.learn._ranks import Ranks
