@@ -5,13 +5,15 @@ import functools
 import json
 import pickle
 import sys
+from pathlib import Path
 
 import gymnasium
 import numpy as np
 import pytest
 from envbatch import ProcessVectorEnv, make_vec, wrappers
-from envbatch._recipe import Recipe, differences, make_envs, recipe_of
+from envbatch._recipe import Recipe, differences, make_envs, recipe_of, values
 from gymnasium import wrappers as single
+from gymnasium.spaces import Box
 from gymnasium.vector import SyncVectorEnv
 from gymnasium.wrappers import vector as theirs
 from support import assert_same
@@ -100,6 +102,20 @@ def test_envs_are_made_again_from_their_recipe(case):
         with contextlib.closing(make_envs(recipe, 2)) as again:
             assert differences(recipe, recipe_of(again)) == []
             assert_same(played(again), played(envs))
+
+
+@pytest.mark.parametrize(
+    "value",
+    [(1, [2.5, None]), {0: "a", "$b": ()}, np.float32(0.1), np.uint8, Path("/a"), Box(0, 1, (2,))],
+    ids=repr,
+)
+def test_an_argument_comes_back_as_it_was(value):
+    again = values.decoded(json.loads(json.dumps(values.encoded(value))))
+    assert (type(again), again) == (type(value), value)
+
+
+def test_a_large_table_is_only_named():
+    assert values.encoded(np.zeros((400, 400))) == {"$not_data": "an array of 160,000 values"}
 
 
 def test_spellings_of_one_env_do_not_differ():

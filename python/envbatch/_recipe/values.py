@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from envbatch._support.inputs import without_tensors
 from envbatch._support.space_json import describe_space, space_from
 
 NOT_DATA = "$not_data"
+# An env may be given a whole table of data, which every checkpoint would otherwise repeat.
+_MOST_VALUES = 100_000
 
 
 def encoded(value: Any) -> Any:
@@ -21,10 +24,16 @@ def encoded(value: Any) -> Any:
     value = without_tensors(value)
     if value is None or type(value) in (bool, int, float, str):
         return value
+    if isinstance(value, np.float32 | np.float16):  # which would round differently as a float
+        return {"$array": value.item(), "dtype": value.dtype.str[1:]}
     if isinstance(value, np.generic) and value.dtype.kind in "biufU":
         return value.item()
     if isinstance(value, os.PathLike):
-        return os.path.abspath(value)
+        return {"$path": os.path.abspath(value)}
+    if isinstance(value, np.ndarray | list | tuple):
+        size = value.size if isinstance(value, np.ndarray) else len(value)
+        if size > _MOST_VALUES:
+            return {NOT_DATA: f"an array of {size:,} values"}
     if type(value) is list:
         return [encoded(each) for each in value]
     if type(value) is tuple:
@@ -59,7 +68,9 @@ def decoded(value: Any) -> Any:
         case {"$items": pairs}:
             return {decoded(key): decoded(each) for key, each in pairs}
         case {"$array": items, "dtype": dtype}:
-            return np.array(items, dtype)
+            return np.array(items, dtype)[()]
+        case {"$path": text}:
+            return Path(text)
         case {"$dtype": name}:
             return np.dtype(name).type
         case {"$space": description}:
