@@ -18,48 +18,50 @@ set(ENVBATCH_PROGRAM "" CACHE FILEPATH "Link the engine to this main file, and n
 
 find_package(Threads REQUIRED)
 
-# Every env is compiled once for each instruction set, into a namespace of that name.
-set(instruction_sets generic)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm"
-   AND NOT ENVBATCH_GENERIC_ONLY)
-  list(APPEND instruction_sets avx2 avx512)
-  set(flags_avx2 -mavx2 -mbmi2)
-  set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512vl -mavx512bw)
-  add_compile_definitions(ENVBATCH_X86_KERNELS)
+find_program(ccache ccache)
+if(ccache AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${ccache})
 endif()
 
-file(GLOB engine_sources CONFIGURE_DEPENDS csrc/core/*.cpp csrc/envs/*.cpp
-     csrc/envs/mujoco/*.cpp csrc/envs/plugin/*.cpp csrc/replay/*.cpp)
-file(GLOB env_sources CONFIGURE_DEPENDS csrc/envs/*/*.cpp)
-# Each of those files is an env, but Atari, MuJoCo and plugins are each one in many files.
-file(GLOB atari_sources CONFIGURE_DEPENDS csrc/atari/*.cpp csrc/envs/atari/*.cpp csrc/transforms/*.cpp)
-list(REMOVE_ITEM atari_sources ${PROJECT_SOURCE_DIR}/csrc/envs/atari/atari.cpp)
-list(REMOVE_ITEM env_sources ${atari_sources} ${engine_sources})
+# Every folder of csrc/ that has a CMakeLists.txt is a part of the engine.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+set(CMAKE_UNITY_BUILD_RELOCATABLE ON)
+include(csrc/parts.cmake)
+file(GLOB parts CONFIGURE_DEPENDS csrc/*/CMakeLists.txt csrc/*/*/CMakeLists.txt)
+foreach(part IN LISTS parts)
+  cmake_path(GET part PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
+get_property(catalog GLOBAL PROPERTY catalog)
+file(CONFIGURE OUTPUT catalog.inc CONTENT "${catalog}")
 
 if(ENVBATCH_PROGRAM)
-  add_executable(_core ${engine_sources} ${ENVBATCH_PROGRAM})
+  add_executable(_core csrc/families/catalog.cpp ${ENVBATCH_PROGRAM})
 else()
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
-  file(GLOB binding_sources CONFIGURE_DEPENDS csrc/bindings/*.cpp)
+  file(GLOB_RECURSE binding_sources CONFIGURE_DEPENDS csrc/bindings/*.cpp)
   # NO_EXTRAS keeps link-time optimisation from moving code between instruction sets.
-  pybind11_add_module(_core NO_EXTRAS ${engine_sources} ${binding_sources})
+  pybind11_add_module(_core NO_EXTRAS csrc/families/catalog.cpp ${binding_sources})
+  target_compile_definitions(_core PRIVATE ENVBATCH_ISA=generic)
+  # pybind11 itself takes ten seconds to compile, in every file that is compiled apart.
+  set_target_properties(_core PROPERTIES UNITY_BUILD ON)
+  set_source_files_properties(csrc/families/catalog.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+  file(GLOB family_bindings CONFIGURE_DEPENDS csrc/bindings/families/*.cpp)
+  list(TRANSFORM family_bindings REPLACE "^.*/([^/]+)\\.cpp$" "ENVBATCH_FAMILY(\\1)\n")
+  string(CONCAT family_bindings ${family_bindings})
+  file(CONFIGURE OUTPUT family_bindings.inc CONTENT "${family_bindings}")
 endif()
 target_link_libraries(_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 # The linker keeps the first copy of an inline function that several objects share, such as
-# std::vector's. So the envs are linked after the engine, from the plainest instruction set up.
+# std::vector's. So the parts are linked from the plainest instruction set up.
 foreach(isa IN LISTS instruction_sets)
-  add_library(envs_${isa} OBJECT ${env_sources} ${atari_sources})
-  target_compile_options(envs_${isa} PRIVATE ${flags_${isa}})
-  target_compile_definitions(envs_${isa} PRIVATE ENVBATCH_ISA=${isa})
-  target_link_libraries(_core PRIVATE $<TARGET_OBJECTS:envs_${isa}>)
-  add_dependencies(_core envs_${isa})
-  foreach(source IN LISTS env_sources)
-    cmake_path(GET source STEM name)
-    string(APPEND catalog "ENVBATCH_ENV(${isa}, ${name})\n")
+  get_property(targets GLOBAL PROPERTY parts_${isa})
+  foreach(target IN LISTS targets)
+    target_link_libraries(_core PRIVATE $<TARGET_OBJECTS:${target}>)
   endforeach()
 endforeach()
-file(CONFIGURE OUTPUT catalog.inc CONTENT "${catalog}")
 
 install(TARGETS _core DESTINATION envbatch)

@@ -8,6 +8,7 @@ BUILD := $(PIP) --no-build-isolation --config-settings build-dir=build/dev \
   --config-settings install.strip=false --editable
 CPU_TORCH := torch==2.13.0+cpu
 DEV := $(VENV)/.with-dev $(VENV)/.built
+CMAKE_FILES := CMakeLists.txt $(shell find csrc -name CMakeLists.txt -o -name '*.cmake')
 CXX_SOURCES := $(shell find csrc examples python tests -name '*.[ch]pp' -o -name '*.[ch]')
 GPU_TESTS := tests/learning tests/test_arrays.py tests/experience/test_flow.py \
   tests/wrapped/test_to_torch.py
@@ -104,7 +105,7 @@ $(VENV)/.with-learn $(VENV)/.with-dev: $(VENV)/.with-%: pyproject.toml | $(VENV)
 	$(BUILD) '.[$*]'
 	@touch $@ $(VENV)/.built
 
-$(VENV)/.built: pyproject.toml CMakeLists.txt $(CXX_SOURCES) | $(VENV)/.tools
+$(VENV)/.built: pyproject.toml $(CMAKE_FILES) $(CXX_SOURCES) | $(VENV)/.tools
 	$(BUILD) . --no-deps
 	@touch $@
 

@@ -6,10 +6,20 @@
 
 #include "bindings/arrays.hpp"
 #include "bindings/gil.hpp"
-#include "envs/catalog.hpp"
+#include "core/platform.hpp"
+#include "transforms/kernels.hpp"
 
 namespace envbatch {
 namespace {
+
+const Kernels& kernels_for(const std::string& instruction_set) {
+  require_instruction_set(instruction_set);
+#ifdef ENVBATCH_X86_KERNELS
+  if (instruction_set == "avx512") return avx512::kKernels;
+  if (instruction_set == "avx2") return avx2::kKernels;
+#endif
+  return generic::kKernels;
+}
 
 template <class T> bool holds(const py::array& array) {
   return py::isinstance<py::array_t<T, py::array::c_style>>(array);
@@ -30,10 +40,10 @@ template <class T> T* changed(py::array& array, py::ssize_t size) {
 py::ssize_t rows_of(const py::array& array) { return array.ndim() > 0 ? array.shape(0) : 0; }
 
 Outcomes outcomes_of(const py::array& rewards, const py::array& terminated,
-                     const py::array& truncated, const py::array& is_filler) {
+                     const py::array& truncated, const py::array& is_autoreset) {
   const py::ssize_t rows = rewards.size();
   return {in<double>(rewards, rows), in<bool>(terminated, rows), in<bool>(truncated, rows),
-          in<bool>(is_filler, rows), static_cast<std::size_t>(rows)};
+          in<bool>(is_autoreset, rows), static_cast<std::size_t>(rows)};
 }
 
 struct PythonKernels {
@@ -92,23 +102,24 @@ struct PythonKernels {
   }
 
   py::tuple accumulate(const py::array& rewards, const py::array& terminated,
-                       const py::array& is_filler, double gamma, py::array returns, bool updates,
+                       const py::array& is_autoreset, double gamma, py::array returns, bool updates,
                        double mean, double variance, double count) const {
     Moments moments{&mean, &variance, count, 1};
-    kernels.accumulate(outcomes_of(rewards, terminated, terminated, is_filler), gamma,
+    kernels.accumulate(outcomes_of(rewards, terminated, terminated, is_autoreset), gamma,
                        changed<float>(returns, rewards.size()), updates ? &moments : nullptr);
     return py::make_tuple(mean, variance, moments.count);
   }
 
   py::tuple tally(const py::array& rewards, const py::array& terminated, const py::array& truncated,
-                  const py::array& is_filler, double now, py::array returns, py::array lengths,
+                  const py::array& is_autoreset, double now, py::array returns, py::array lengths,
                   py::array start_times) const {
     const py::ssize_t rows = rewards.size();
     const EpisodeTotals totals{changed<double>(returns, rows), changed<std::int64_t>(lengths, rows),
                                changed<double>(start_times, rows)};
     py::array_t<bool> ended(rows);
-    const std::size_t count = kernels.tally(outcomes_of(rewards, terminated, truncated, is_filler),
-                                            now, totals, ended.mutable_data());
+    const std::size_t count =
+        kernels.tally(outcomes_of(rewards, terminated, truncated, is_autoreset), now, totals,
+                      ended.mutable_data());
     return py::make_tuple(ended, count);
   }
 

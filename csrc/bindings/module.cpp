@@ -4,13 +4,19 @@
 #include <pybind11/stl.h>
 
 #include "bindings/kernels.hpp"
-#include "bindings/plugins.hpp"
 #include "bindings/pool.hpp"
 #include "bindings/replay.hpp"
 #include "bindings/workers.hpp"
 #include "core/cpus.hpp"
 #include "core/platform.hpp"
-#include "envs/catalog.hpp"
+
+// CMake writes this list, with a line for each file in bindings/families.
+#define ENVBATCH_FAMILY(name)           \
+  namespace envbatch {                  \
+  void bind_##name(pybind11::module_&); \
+  }
+#include "family_bindings.inc"
+#undef ENVBATCH_FAMILY
 
 PYBIND11_MODULE(_core, module) {
   using namespace envbatch;
@@ -18,10 +24,11 @@ PYBIND11_MODULE(_core, module) {
   module.def("instruction_sets", &instruction_sets);
   module.def("allowed_cpus", &allowed_cpus);
   module.def("physical_memory", &physical_memory);
-  module.def("atari_games", &atari_games);
   bind_pool(module);
   bind_workers(module);
   bind_kernels(module);
-  bind_plugins(module);
   replay::bind(module);
+#define ENVBATCH_FAMILY(name) bind_##name(module);
+#include "family_bindings.inc"
+#undef ENVBATCH_FAMILY
 }

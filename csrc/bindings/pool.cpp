@@ -14,7 +14,7 @@
 #include "bindings/arrays.hpp"
 #include "bindings/gil.hpp"
 #include "core/guarded_pool.hpp"
-#include "envs/catalog.hpp"
+#include "families/catalog.hpp"
 
 namespace envbatch {
 namespace {

@@ -9,7 +9,7 @@ namespace {
 
 constexpr int kPacked = py::array::c_style | py::detail::npy_api::NPY_ARRAY_ALIGNED_;
 
-enum Place : std::size_t { kEnvIds, kIsFiller, kIsFirst, kIsLast, kIsTerminal, kObservations };
+enum Place : std::size_t { kEnvIds, kIsAutoreset, kIsFirst, kIsLast, kIsTerminal, kObservations };
 
 }  // namespace
 
@@ -57,7 +57,7 @@ bool Intake::add(const py::list& arrays) {
   const auto values = columns.end() - fields_.size();
   const Steps steps{static_cast<std::size_t>(count),
                     reinterpret_cast<const std::int64_t*>(columns[kEnvIds]),
-                    marks(kIsFiller),
+                    marks(kIsAutoreset),
                     marks(kIsFirst),
                     marks(kIsLast),
                     marks(kIsTerminal),

@@ -72,6 +72,13 @@ std::vector<std::string> instruction_sets() {
   return names;
 }
 
+void require_instruction_set(const std::string& name) {
+  for (const std::string& usable : instruction_sets()) {
+    if (usable == name) return;
+  }
+  throw std::invalid_argument("this processor cannot run " + name);
+}
+
 #if defined(_WIN32)
 
 unsigned fork_generation() { return 0; }

@@ -20,6 +20,8 @@ void copy_past_cache(std::byte* target, const std::byte* source, std::size_t byt
 
 // The instruction sets that this build has and this processor runs, best first.
 std::vector<std::string> instruction_sets();
+// Throws std::invalid_argument unless it is one of those.
+void require_instruction_set(const std::string& name);
 
 std::uint64_t physical_memory();
 

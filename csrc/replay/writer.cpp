@@ -15,7 +15,7 @@ void Writer::add(const Steps& steps) {
   if (is_in_lockstep(steps)) return append_all(steps, true);
   check(steps);
   for (std::size_t index = 0; index < steps.count; ++index) {
-    if (steps.is_filler[index]) continue;
+    if (steps.is_autoreset[index]) continue;
     if (!continues(steps, index)) open(steps, index);
     if (arriving_depth() > 1) append_stack(steps, index);
   }
@@ -44,12 +44,12 @@ void Writer::find_marks(const Steps& steps) {
   marks_.resize(steps.count);
   // A store through a byte pointer could change any member, which would stop vectorising.
   std::uint8_t* marks = marks_.data();
-  const std::uint8_t *is_filler = steps.is_filler, *is_last = steps.is_last;
+  const std::uint8_t *is_autoreset = steps.is_autoreset, *is_last = steps.is_last;
   const std::uint8_t *is_terminal = steps.is_terminal, opening = kOpens | padding_;
   for (std::size_t index = 0, count = steps.count; index < count; ++index) {
     const std::uint8_t last = is_last[index] ? kLast : 0;
     const std::uint8_t terminal = is_terminal[index] ? kLast | kTerminal : 0;
-    marks[index] = is_filler[index] ? opening : kStep | last | terminal;
+    marks[index] = is_autoreset[index] ? opening : kStep | last | terminal;
   }
 }
 
@@ -76,7 +76,7 @@ bool Writer::is_in_lockstep(const Steps& steps) const {
   std::uint8_t opens = 0;
   for (std::size_t index = 0; index < count; ++index) {
     const std::uint8_t ending = steps.is_first[index] ? kStep : kLast;
-    const std::uint8_t is_real = steps.is_filler[index] ? 0 : 0xff;
+    const std::uint8_t is_real = steps.is_autoreset[index] ? 0 : 0xff;
     opens |= marks[index] & ending & is_real;
   }
   for (std::size_t field = 0; !opens && !steps.follows_on && field < steps.observations.size();

@@ -15,9 +15,10 @@ using Columns = std::vector<const std::byte*>;
 struct Steps {
   std::size_t count;
   const std::int64_t* env_ids;
-  // A filler is no step: its next observation is the first of an episode. Storing that in its
-  // place keeps envs that reset on the next step in lockstep, where a batch is a few plain copies.
-  const std::uint8_t* is_filler;
+  // An autoreset step is no real step: its next observation is the first of an episode. Storing
+  // that in its place keeps envs that reset on the next step in lockstep, where a batch is a few
+  // plain copies.
+  const std::uint8_t* is_autoreset;
   const std::uint8_t* is_first;
   const std::uint8_t* is_last;
   const std::uint8_t* is_terminal;

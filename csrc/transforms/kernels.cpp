@@ -120,16 +120,16 @@ const std::uint8_t* bytes(const bool* flags) {
 void accumulate(Outcomes outcomes, double gamma, float* __restrict returns, Moments* moments) {
   const double* rewards = outcomes.rewards;
   const std::uint8_t *terminated = bytes(outcomes.terminated),
-                     *is_filler = bytes(outcomes.is_filler);
+                     *is_autoreset = bytes(outcomes.is_autoreset);
   const std::size_t rows = outcomes.rows;
   const auto discount = static_cast<float>(gamma);  // the reference keeps these in float32
   const auto added = [=](std::size_t row) {
     return static_cast<float>(double{returns[row] * discount * (terminated[row] == 0)} +
                               rewards[row]);
   };
-  std::uint8_t any_filler = 0;
-  for (std::size_t row = 0; row < rows; ++row) any_filler |= is_filler[row];
-  if (!any_filler) {
+  std::uint8_t any_autoreset = 0;
+  for (std::size_t row = 0; row < rows; ++row) any_autoreset |= is_autoreset[row];
+  if (!any_autoreset) {
     for (std::size_t row = 0; row < rows; ++row) returns[row] = added(row);
     if (moments) update(*moments, returns, rows);
     return;
@@ -137,7 +137,7 @@ void accumulate(Outcomes outcomes, double gamma, float* __restrict returns, Mome
   auto* real = reinterpret_cast<float*>(scratch<Outcomes>(rows * sizeof(float)));
   std::size_t count = 0;
   for (std::size_t row = 0; row < rows; ++row) {
-    if (!is_filler[row]) real[count++] = returns[row] = added(row);
+    if (!is_autoreset[row]) real[count++] = returns[row] = added(row);
   }
   if (moments) update(*moments, real, count);
 }
@@ -145,24 +145,24 @@ void accumulate(Outcomes outcomes, double gamma, float* __restrict returns, Mome
 std::size_t tally(Outcomes outcomes, double now, EpisodeTotals totals, bool* ended) {
   const std::uint8_t *terminated = bytes(outcomes.terminated),
                      *truncated = bytes(outcomes.truncated);
-  const std::uint8_t* is_filler = bytes(outcomes.is_filler);
+  const std::uint8_t* is_autoreset = bytes(outcomes.is_autoreset);
   const double* rewards = outcomes.rewards;
   double* __restrict returns = totals.returns;
   std::int64_t* __restrict lengths = totals.lengths;
   auto* __restrict flags = reinterpret_cast<std::uint8_t*>(ended);
   const std::size_t rows = outcomes.rows;
   std::uint32_t count = 0;
-  std::uint8_t any_filler = 0;
+  std::uint8_t any_autoreset = 0;
   for (std::size_t row = 0; row < rows; ++row) {
     count += flags[row] = terminated[row] | truncated[row];
-    any_filler |= is_filler[row];
+    any_autoreset |= is_autoreset[row];
   }
   for (std::size_t row = 0; row < rows; ++row) {
     returns[row] += rewards[row];
     ++lengths[row];
   }
-  for (std::size_t row = 0; any_filler && row < rows; ++row) {
-    if (!is_filler[row]) continue;
+  for (std::size_t row = 0; any_autoreset && row < rows; ++row) {
+    if (!is_autoreset[row]) continue;
     returns[row] = lengths[row] = 0;
     totals.start_times[row] = now;
   }
@@ -174,7 +174,6 @@ constexpr NumberKernels<T> kNumbers{clip<T>, rescale<T>, update<T>, normalize<T>
 
 }  // namespace
 
-extern const Kernels kKernels;
 const Kernels kKernels{kNumbers<float>, kNumbers<double>,    accumulate,
                        tally,           interleaved_to_grey, make_resizer};
 

@@ -14,10 +14,10 @@ struct Moments {
   std::size_t width;
 };
 
-// Of one step. `is_filler` marks the envs that were only reset in it.
+// Of one step. `is_autoreset` marks the envs that were only reset in it.
 struct Outcomes {
   const double* rewards;
-  const bool *terminated, *truncated, *is_filler;
+  const bool *terminated, *truncated, *is_autoreset;
   std::size_t rows;
 };
 
@@ -62,5 +62,15 @@ struct Kernels {
   void (*to_grey)(const std::uint8_t* rgb, std::size_t pixels, std::uint8_t* out);
   std::unique_ptr<ImageResizer> (*make_resizer)(ImageSizes sizes);
 };
+
+namespace generic {
+extern const Kernels kKernels;
+}
+namespace avx2 {
+extern const Kernels kKernels;
+}
+namespace avx512 {
+extern const Kernels kKernels;
+}
 
 }  // namespace envbatch

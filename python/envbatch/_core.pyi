@@ -96,7 +96,7 @@ class Kernels:
         self,
         rewards: _Array,
         terminated: _Array,
-        is_filler: _Array,
+        is_autoreset: _Array,
         gamma: float,
         returns: _Array,
         updates: bool,
@@ -110,7 +110,7 @@ class Kernels:
         rewards: _Array,
         terminated: _Array,
         truncated: _Array,
-        is_filler: _Array,
+        is_autoreset: _Array,
         now: float,
         returns: _Array,
         lengths: _Array,
@@ -214,7 +214,7 @@ class Store:
     def expect(self, formats: Sequence[tuple[np.dtype[Any], tuple[int, ...]]], /) -> None:
         """The dtype and the shape of a row of each array that `add` takes."""
     def add(self, arrays: list[Any], /) -> bool:
-        """Takes env ids, is_filler, is_first, is_last, is_terminal, observations and each field.
+        """Takes env ids, is_autoreset, is_first, is_last, is_terminal, observations and each field.
 
         Does nothing and returns False unless all are packed arrays of the expected formats.
         """

@@ -5,8 +5,8 @@
 #include <cstdlib>
 
 #define ENVBATCH_ISA generic
-#include "atari/console.hpp"
-#include "atari/dpc.hpp"
+#include "sim/atari2600/console.hpp"
+#include "sim/atari2600/dpc.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {
   using namespace envbatch::generic::atari;

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/pool.hpp"
-#include "envs/catalog.hpp"
+#include "families/catalog.hpp"
 
 namespace envbatch::generic {
 std::unique_ptr<Envs> make_cartpole(const Setup&);

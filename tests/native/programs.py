@@ -29,11 +29,16 @@ def run(*command, **keywords):
     subprocess.run([*map(str, command)], check=True, env=environment, **keywords)
 
 
-def build(name, target="_core", **settings):
+def configure(name, **settings):
     """In a folder that lasts, so that only what has changed is compiled again."""
     folder = ROOT / "build" / name
     definitions = [f"-D{key}={value}" for key, value in settings.items()]
     run("cmake", "-G", "Ninja", "-S", ROOT, "-B", folder, *definitions)
+    return folder
+
+
+def build(name, target="_core", **settings):
+    folder = configure(name, **settings)
     run("cmake", "--build", folder, "--target", target, "--parallel", os.cpu_count())
     return folder
 

@@ -1,4 +1,4 @@
-"""`make sanitize`. The unmarked tests are its short pass, which `make test` runs."""
+"""`make sanitize` runs all of these, and CI those marked `sanitize_short`."""
 
 import concurrent.futures
 import os
@@ -14,6 +14,7 @@ from programs import (
     STOP_AT_THE_FIRST,
     assert_plays_as_the_extension,
     build,
+    configure,
     require,
     run,
 )
@@ -48,17 +49,17 @@ def in_parallel(work, items):
         return list(threads.map(work, items))
 
 
+@pytest.mark.sanitize
+@pytest.mark.sanitize_short
 @pytest.mark.parametrize("sanitizers", ["address,undefined", "thread"])
 def test_the_pool(sanitizers, tmp_path):
     compiler = [os.environ.get("CXX", "c++"), f"-fsanitize={sanitizers}", "-pthread"]
     flags = f"{STOP_AT_THE_FIRST} -O0 -std=c++17 -ffp-contract=off"
     flags += " -DONLY_CARTPOLE -DENVBATCH_ISA=generic"
-    sources = [*CORE, ROOT / "csrc/envs/classic/cartpole.cpp", HERE / "play.cpp"]
-    in_parallel(
-        lambda source: run(*compiler, *flags.split(), f"-I{ROOT}/csrc", "-c", source, cwd=tmp_path),
-        sources,
-    )
-    run(*compiler, *tmp_path.glob("*.o"), "-o", tmp_path / "play")
+    sources = [*CORE, ROOT / "csrc/families/classic/cartpole.cpp", HERE / "play.cpp"]
+    # As one file, which reads the standard headers once.
+    (tmp_path / "all.cpp").write_text("".join(f'#include "{source}"\n' for source in sources))
+    run(*compiler, *flags.split(), f"-I{ROOT}/csrc", "all.cpp", "-o", "play", cwd=tmp_path)
     assert_plays_as_the_extension([*without_aslr(), tmp_path / "play"], "CartPole-v1", 40_000, 30)
 
 
@@ -71,7 +72,11 @@ def tidy(sources):
     require("clang-tidy")
     import pybind11
 
-    folders = [ROOT / "csrc", ROOT / "python/envbatch/include", ROOT / "build/dev"]
+    # Configuring writes the lists that catalog.cpp and module.cpp include.
+    lists = configure(
+        "tidy", Python_EXECUTABLE=sys.executable, pybind11_DIR=pybind11.get_cmake_dir()
+    )
+    folders = [ROOT / "csrc", ROOT / "python/envbatch/include", lists]
     flags = ["-std=c++17", "-DENVBATCH_ISA=generic", *(f"-I{each}" for each in folders)]
     flags += [f"-isystem{each}" for each in (pybind11.get_include(), sysconfig.get_path("include"))]
 
@@ -84,10 +89,6 @@ def tidy(sources):
     assert not [each.stdout for each in results if each.returncode], "".join(
         each.stdout for each in results
     )
-
-
-def test_clang_tidy_on_the_threads():
-    tidy([ROOT / "csrc/core/scheduler.cpp", ROOT / "csrc/core/doorbells.cpp"])
 
 
 @long

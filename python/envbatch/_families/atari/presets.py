@@ -52,7 +52,7 @@ _LIFE_BY_LIFE: Arguments = {
     "layout": "channels_last",
 }
 
-# In the order of Library in csrc/envs/atari/conventions.hpp, which has what no argument sets.
+# In the order of Library in csrc/families/atari/conventions.hpp, which has what no argument sets.
 PRESETS: dict[str, Arguments] = {
     "raw": {},
     "ale": {

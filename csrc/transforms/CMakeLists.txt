@@ -1,0 +1,1 @@
+envbatch_part(ALSO_FOR avx2 avx512)
