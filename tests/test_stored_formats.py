@@ -52,22 +52,30 @@ def test_snapshot_version_1(env_id):
     assert_carries_on(envs, env_id)
 
 
+def carry_on_in_atari(pair, stored_frames):
+    """The stack's frames stay as stored, by a release whose resizing could be 1 off."""
+    played_to_the_mark(pair.reference)
+    for step, old in enumerate(range(stored_frames, 0, -1), MARK):
+        ours, *rest = pair.ours.step(actions_at(step, pair.ours))
+        expected, *expected_rest = pair.reference.step(actions_at(step, pair.ours))
+        assert np.abs(ours[:, :old].astype(int) - expected[:, :old]).max() <= 1
+        pair.compare("the new frames", [ours[:, old:], rest], [expected[:, old:], expected_rest])
+    for step in range(MARK + stored_frames, MARK + 60):
+        pair.step(actions_at(step, pair.ours))
+
+
 @pytest.mark.parametrize(("game", "make_pair"), [("Breakout", ale_pair), ("Pitfall2", raw_pair)])
 def test_atari_snapshot_version_1(game, make_pair):
     pair = make_pair(f"ALE/{game}-v5", max_num_frames_per_episode=120)
     pair.ours.restore([gzip.decompress((STORED / "snapshot-1" / f"{game}.bin.gz").read_bytes())])
-    played_to_the_mark(pair.reference)
-    for step in range(MARK, MARK + 60):
-        pair.step(actions_at(step, pair.ours))
+    carry_on_in_atari(pair, stored_frames=3 if make_pair is ale_pair else 0)
     assert pair.played.truncations > 0
 
 
 def test_atari_pickle_version_1():
     pair = ale_pair("ALE/Pong-v5", 2, stack_num=2)
     pair.ours = pickle.loads(gzip.decompress((STORED / "atari-pickle-1.pickle.gz").read_bytes()))
-    played_to_the_mark(pair.reference)
-    for step in range(MARK, MARK + 60):
-        pair.step(actions_at(step, pair.ours))
+    carry_on_in_atari(pair, stored_frames=1)
     assert pair.played.rewards > 0
 
 
