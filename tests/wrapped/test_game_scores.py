@@ -131,6 +131,14 @@ def test_evaluate_policy_gives_the_scores_of_make_atari_env():
                 assert scores_of(to_sb3(envs)) == expected
 
 
+def test_evaluate_policy_ends_where_a_game_cannot_be_carried_on():
+    def make(**arguments):
+        return make_vec("ALE/Asterix-v5", preset="deepmind", **arguments)
+
+    hidden = wrappers.RecordEpisodeStatistics(gymnasium.vector.VectorWrapper(make()))
+    assert scores_of(to_sb3(hidden)) == scores_of(to_sb3(make(autoreset_mode="Disabled")))
+
+
 @pytest.mark.parametrize("arguments", [{"reward_clipping": True}, {"life_loss_info": True}])
 def test_to_sb3_plays_and_scores_the_same_game_under_an_option(arguments, mode):
     ours = to_sb3(make_vec(GAME, obs_type="ram", autoreset_mode=mode, **arguments))

@@ -5,10 +5,10 @@ import pytest
 from envbatch import make_vec, wrappers
 from envbatch._support.trees import map_leaves
 from support import assert_same, random_actions
-from wrapper_cases import OTHER_CASES, SINGLE_CASES
+from wrapper_cases import OTHER_CASES, SINGLE_CASES, Case, in_modes
 
 CASES = [each for each in SINGLE_CASES + OTHER_CASES if "Text" not in str(each.space)]
-CASES.append(type(CASES[0])("NormalizeObservation", "Taxi-v4"))
+CASES.append(Case("NormalizeObservation", "Taxi-v4"))
 
 
 def kept_and_spoilt(value):
@@ -53,7 +53,7 @@ def played(envs, step, keep):
     return kept_and_spoilt(results)
 
 
-@pytest.mark.parametrize("case", CASES, ids=str)
+@in_modes(CASES)
 def test_every_route_gives_one_result_whatever_the_caller_does_to_it(case, mode):
     def make(copy=True):
         return case.wrap(case.bare(3, autoreset_mode=mode, copy=copy))

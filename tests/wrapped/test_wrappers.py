@@ -13,7 +13,7 @@ from envbatch._vector.infos import unbatch
 from envbatch._vector.space_tree import SpaceTree
 from gymnasium.vector import AutoresetMode
 from support import assert_same, play, random_actions
-from wrapper_cases import OTHER_CASES, SINGLE_CASES, Case
+from wrapper_cases import OTHER_CASES, SINGLE_CASES, Case, in_modes
 
 NEED_OUR_ENVS = ("RepeatAction", "MaxAndSkipObservation")
 
@@ -40,14 +40,12 @@ def assert_equals_single_wrappers(ours, case, mode):
     assert pair.played.terminations + pair.played.truncations >= 10
 
 
-@pytest.mark.parametrize("case", SINGLE_CASES, ids=str)
+@in_modes(SINGLE_CASES)
 def test_a_wrapper_equals_wrapping_each_env(case, mode):
     assert_equals_single_wrappers(case.wrap(case.bare(5, autoreset_mode=mode)), case, mode)
 
 
-@pytest.mark.parametrize(
-    "case", [each for each in SINGLE_CASES if each.env_id != "FrozenLake-v1"], ids=str
-)
+@in_modes([each for each in SINGLE_CASES if each.env_id != "FrozenLake-v1"])
 def test_it_does_so_on_gymnasiums_own_vector_env(case, mode):
     envs = case.on_gymnasium(5, mode, wrapped_singly=False)
     if case.name in NEED_OUR_ENVS:
@@ -78,11 +76,10 @@ def without_clock(value):
     return type(value)(map(without_clock, value)) if isinstance(value, list | tuple) else value
 
 
-@pytest.mark.parametrize("autoreset", ["NextStep", "SameStep"])
-@pytest.mark.parametrize("case", SINGLE_CASES + OTHER_CASES, ids=str)
-def test_each_async_trajectory_equals_its_synchronous_one(case, autoreset):
-    synchronous = frozen(case.wrap(case.bare(5, autoreset_mode=autoreset)))
-    envs = frozen(case.wrap(case.bare(5, autoreset_mode=autoreset, batch_size=2)))
+@in_modes(SINGLE_CASES + OTHER_CASES, (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP))
+def test_each_async_trajectory_equals_its_synchronous_one(case, mode):
+    synchronous = frozen(case.wrap(case.bare(5, autoreset_mode=mode)))
+    envs = frozen(case.wrap(case.bare(5, autoreset_mode=mode, batch_size=2)))
     tree, actions = SpaceTree(envs.single_observation_space), np.array(random_actions(envs, 76))
     observations, info = synchronous.reset(seed=3)
     expected = [(observations, *np.zeros((3, 5)), info), *play(synchronous, actions)]
@@ -103,7 +100,7 @@ def test_each_async_trajectory_equals_its_synchronous_one(case, autoreset):
     assert steps.sum() == 150
 
 
-@pytest.mark.parametrize("case", SINGLE_CASES + OTHER_CASES, ids=str)
+@in_modes(SINGLE_CASES + OTHER_CASES)
 def test_snapshots_pickles_and_buffers(case, mode):
     envs, fresh = (case.wrap(case.bare(4, autoreset_mode=mode)) for _ in range(2))
     envs.reset(seed=0)

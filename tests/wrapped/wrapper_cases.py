@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 
 import gymnasium
 import numpy as np
+import pytest
 from envbatch import make_vec, wrappers
 from gymnasium import spaces
 from gymnasium import wrappers as single
+from gymnasium.vector import AutoresetMode
 
 
 class Gallery(gymnasium.Env):
@@ -19,6 +21,8 @@ class Gallery(gymnasium.Env):
         self.observation_space = space
 
     def _draw(self):
+        if self.observation_space.dtype == np.uint8:  # whose `sample` is slow
+            return self.np_random.integers(256, size=self.observation_space.shape, dtype=np.uint8)
         self.observation_space.seed(int(self.np_random.integers(2**31)))
         return self.observation_space.sample()
 
@@ -97,6 +101,7 @@ class Case:
             arguments |= {
                 "space": self.space,
                 "vector_kwargs": {"context": "fork"},
+                "num_workers": 1,
                 "backend": "process",
             }
         return make_vec(self.env_id, num_envs, exact=True, max_episode_steps=11, **arguments)
@@ -116,6 +121,24 @@ class Case:
 
 def gallery(name, space, *args, **kwargs):
     return Case(name, "Gallery-v0", args, kwargs, space)
+
+
+def in_modes(cases, modes=tuple(AutoresetMode)):
+    """Workers take a while to start, so a case that has them is quick in one mode, by turns."""
+    return pytest.mark.parametrize(
+        ("case", "mode"),
+        [
+            pytest.param(
+                case,
+                mode,
+                id=f"{case}-{mode.value}",
+                marks=[pytest.mark.slow]
+                * (case.space is not None and (turn + offset) % len(modes) > 0),
+            )
+            for turn, case in enumerate(cases)
+            for offset, mode in enumerate(modes)
+        ],
+    )
 
 
 def image(*shape):

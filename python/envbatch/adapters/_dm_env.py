@@ -20,6 +20,13 @@ def from_dm_env(env: Any, *, render_mode: str | None = None) -> gymnasium.Env[An
         env: The env, or a function that makes it from a seed or None, which is called again for
             each seeded reset. Only DeepMind Control's envs can be seeded without one.
         render_mode: "rgb_array" draws a DeepMind Control env's first camera.
+
+    Example:
+        >>> from bsuite.environments.catch import Catch
+        >>> from envbatch import adapters
+        >>> env = adapters.from_dm_env(lambda seed: Catch(seed=seed))
+        >>> env.reset(seed=0)[0].shape
+        (10, 5)
     """
     return _DmEnv(env, render_mode)
 

@@ -105,7 +105,7 @@ class Episodes:
             (self._first_infos.pop(envs := has_begun.nonzero()[0]), envs)
         ]
         waiting = mask & ~has_begun
-        if self._mode is AutoresetMode.NEXT_STEP and has_whole_contract(self.envs):
+        if self._mode is AutoresetMode.NEXT_STEP and not restarts_by_reset(self.envs):
             # Unlike a reset, the autoreset step carries on a game after a lost life.
             ended = (waiting & self._has_ended).nonzero()[0]
             for ids, result, info in self._step_some(ended, self._accepted.batch):
@@ -163,6 +163,11 @@ class Episodes:
         going = InfoRows(info.size, firsts.columns, info.own)
         parts = [(lasts.take(rows), rows), (going.take(others), others)]
         return InfoRows.merged(parts, len(envs))
+
+
+def restarts_by_reset(envs: Envs) -> bool:
+    """Whether they have autoreset steps that some envs cannot take alone."""
+    return autoreset_mode_of(envs) is AutoresetMode.NEXT_STEP and not has_whole_contract(envs)
 
 
 def _report_keys(info: InfoRows) -> list[Any]:

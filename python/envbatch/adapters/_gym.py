@@ -13,15 +13,28 @@ from envbatch.adapters._foreign import ForeignEnv
 
 
 def from_gym(env: Any, *, render_mode: str | None = None) -> gymnasium.Env[Any, Any]:
-    """An env whose `step` returns `(observation, reward, done, info)` as a Gymnasium env.
+    """An env with OpenAI Gym's interface as a Gymnasium env. Gym need not be installed.
 
-    An ending truncates if the info has a true "TimeLimit.truncated" or a "discount" above 0, and
-    otherwise terminates. Gym need not be installed.
+    If its `step` returns `(observation, reward, done, info)`, an ending truncates when the info has
+    a true "TimeLimit.truncated" or a "discount" above 0, and otherwise terminates. The five values
+    of Gym 0.26 pass through.
 
     Args:
         env: The env, or a function that makes it from a seed or None, which is called again for
-            each seeded reset. An env without a `seed` method needs one to be seeded.
+            each seeded reset. That is needed if the env has no `seed` method and its `reset` takes
+            no seed.
         render_mode: None or "rgb_array".
+
+    Example:
+        >>> from gymnasium.spaces import Discrete
+        >>> from envbatch import adapters
+        >>> class Echo:
+        ...     observation_space = action_space = Discrete(2)
+        ...
+        ...     def step(self, action):
+        ...         return action, 1, True, {}
+        >>> adapters.from_gym(Echo()).step(1)
+        (1, 1.0, True, False, {})
     """
     return _GymEnv(env, render_mode)
 

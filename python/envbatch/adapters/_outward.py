@@ -8,14 +8,39 @@ from envbatch._vector.contract import Envs
 
 
 def to_sb3(envs: Envs) -> Any:
-    """A Stable-Baselines3 `VecEnv` with the results of `DummyVecEnv`, in any autoreset mode."""
+    """A Stable-Baselines3 `VecEnv` that behaves as `DummyVecEnv` does.
+
+    Args:
+        envs: Any vector env with spaces of arrays, wrapped or not, in any autoreset mode.
+
+    Example:
+        >>> from envbatch import adapters, make_vec
+        >>> envs = adapters.to_sb3(make_vec("CartPole-v1", 2))
+        >>> observations = envs.reset()
+        >>> observations, rewards, dones, infos = envs.step([0, 1])
+        >>> infos[0]
+        {'TimeLimit.truncated': False}
+    """
     from envbatch.adapters._sb3 import Sb3Envs
 
     return Sb3Envs(envs)
 
 
 def to_torch(envs: Envs, device: Any = "cpu") -> Any:
-    """The same envs, taking tensors and giving them on `device`. On the CPU nothing is copied."""
+    """The same envs, taking tensors and giving them on `device`. On the CPU nothing is copied.
+
+    Args:
+        envs: Any vector env. No wrapper can follow this one.
+        device: A torch device, or its name.
+
+    Example:
+        >>> import torch
+        >>> from envbatch import adapters, make_vec
+        >>> envs = adapters.to_torch(make_vec("CartPole-v1", 2))
+        >>> _ = envs.reset(seed=0)
+        >>> envs.step(torch.tensor([0, 1]))[1]
+        tensor([1., 1.], dtype=torch.float64)
+    """
     require_extra("learn", "torch")
     from envbatch.adapters._torch import TorchEnvs
 
@@ -25,7 +50,21 @@ def to_torch(envs: Envs, device: Any = "cpu") -> Any:
 def to_torchrl(
     envs: Envs, device: Any = "cpu", *, example_info: Mapping[Any, Any] | None = None
 ) -> Any:
-    """A TorchRL `EnvBase` with a batch size of `num_envs`, in any autoreset mode."""
+    """A TorchRL `EnvBase` with a batch size of `num_envs`, whose tensordicts hold the infos too.
+
+    Args:
+        envs: Any vector env with spaces of arrays, wrapped or not, in any autoreset mode.
+        device: A torch device, or its name.
+        example_info: One env's info, with a value of the right shape and type for each key to pass
+            on, or None for a value that is no array. `{}` passes none on. By default the keys are
+            found by resetting and stepping the envs once.
+
+    Example:
+        >>> from envbatch import adapters, make_vec
+        >>> envs = adapters.to_torchrl(make_vec("Taxi-v4", 2))
+        >>> envs.rollout(3)["next", "action_mask"].shape
+        torch.Size([2, 3, 6])
+    """
     from envbatch.adapters._torchrl import TorchRlEnvs
 
     return TorchRlEnvs(envs, device, example_info)
@@ -34,7 +73,19 @@ def to_torchrl(
 def to_dm_env(envs: Envs, *, seed: Any = None) -> Any:
     """A `dm_env.Environment` whose time steps and specs have a row for each env.
 
-    `seed` is for the first reset. A first step has a reward of 0 and a discount of 1.
+    A first step has a reward of 0 and a discount of 1.
+
+    Args:
+        envs: A vector env with spaces of arrays, in next-step autoreset mode.
+        seed: For the first reset.
+
+    Example:
+        >>> from envbatch import adapters, make_vec
+        >>> env = adapters.to_dm_env(make_vec("CartPole-v1", 2), seed=0)
+        >>> env.reset().first().tolist()
+        [True, True]
+        >>> env.step([0, 1]).reward.tolist()
+        [1.0, 1.0]
     """
     from envbatch.adapters._to_dm_env import BatchedDmEnv
 

@@ -18,7 +18,7 @@ from envbatch._vector import errors
 from envbatch._vector.contract import Envs
 from envbatch._vector.infos import Info
 from envbatch._vector.space_tree import SpaceTree
-from envbatch.adapters._episodes import Episodes
+from envbatch.adapters._episodes import Episodes, restarts_by_reset
 from envbatch.adapters._single_envs import single_envs
 from envbatch.wrappers import RecordEpisodeStatistics, TimeLimit
 from envbatch.wrappers._base import require_plain_results
@@ -34,9 +34,12 @@ class Sb3Envs(VecEnv):
     def __init__(self, envs: Envs) -> None:
         require_plain_results(envs, "to_sb3")
         self.envs = envs
-        self._is_monitored = _reports_every_episode(envs)
-        self._adds_scores = hides_game_scores(envs) and not self._is_monitored
-        played = RecordEpisodeStatistics(envs, stats_key=_GAME_KEY) if self._adds_scores else envs
+        self._is_monitored, resets = _reports_every_episode(envs), restarts_by_reset(envs)
+        self._adds_scores = hides_game_scores(envs) and (resets or not self._is_monitored)
+        played = envs
+        if self._adds_scores:
+            played = recorder = RecordEpisodeStatistics(envs, stats_key=_GAME_KEY)
+            recorder._caller_resets |= resets
         self._episodes, self._singles = Episodes(played, "to_sb3"), single_envs(envs.unwrapped)
         self._action_tree = SpaceTree(envs.single_action_space)
         self._actions: Any = None

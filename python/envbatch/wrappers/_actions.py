@@ -24,7 +24,21 @@ class ActionWrapper(Wrapper):
 
 
 class TransformAction(ActionWrapper):
-    """Applies `func` to batches of actions, which may have any number of rows."""
+    """Applies your function to each batch of actions before the envs get it.
+
+    Args:
+        env: The vector env to wrap.
+        func: Takes a batch with any number of rows, and returns the envs' actions.
+        action_space: The space of the batches that `func` takes, if it is not the envs' own.
+        single_action_space: The space of one such action. It is enough to give this one.
+
+    Example:
+        >>> import numpy as np
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.TransformAction(make_vec("CartPole-v1", 2), lambda actions: 1 - actions)
+        >>> envs.actions(np.array([0, 1])).tolist()
+        [1, 0]
+    """
 
     def __init__(
         self,
@@ -46,7 +60,21 @@ class TransformAction(ActionWrapper):
 
 
 class VectorizeTransformAction(ActionWrapper):
-    """Applies one of Gymnasium's single-env `TransformAction` wrappers to each env."""
+    """Applies one of Gymnasium's single-env `TransformAction` wrappers to each env.
+
+    Args:
+        env: The vector env to wrap.
+        wrapper: The wrapper's class.
+        **kwargs: Its arguments.
+
+    Example:
+        >>> import gymnasium
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = make_vec("Pendulum-v1", 2)
+        >>> envs = wrappers.VectorizeTransformAction(envs, gymnasium.wrappers.ClipAction)
+        >>> envs.actions([[5.0], [0.5]]).tolist()
+        [[2.0], [0.5]]
+    """
 
     def __init__(self, env: Envs, wrapper: type[Any], **kwargs: Any) -> None:
         super().__init__(env)
@@ -62,7 +90,17 @@ class VectorizeTransformAction(ActionWrapper):
 
 
 class ClipAction(VectorizeTransformAction):
-    """Clips actions to their Box."""
+    """Clips actions to the bounds of their Box.
+
+    Args:
+        env: The vector env to wrap.
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.ClipAction(make_vec("Pendulum-v1", 2))
+        >>> envs.actions([[5.0], [0.5]]).tolist()
+        [[2.0], [0.5]]
+    """
 
     def __init__(self, env: Envs) -> None:
         space: Any = env.single_action_space
@@ -78,7 +116,19 @@ class ClipAction(VectorizeTransformAction):
 
 
 class RescaleAction(VectorizeTransformAction):
-    """Takes actions between these bounds, and maps them to the Box's own."""
+    """Takes actions between new bounds, and maps them linearly to the Box's own.
+
+    Args:
+        env: The vector env to wrap.
+        min_action: The new lower bound, as a number or an array of an action's shape.
+        max_action: The new upper bound, likewise.
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.RescaleAction(make_vec("Pendulum-v1", 2), 0, 1)
+        >>> envs.actions([[0.0], [0.75]]).tolist()
+        [[-2.0], [1.0]]
+    """
 
     def __init__(self, env: Envs, min_action: Any, max_action: Any) -> None:
         space = env.single_action_space
@@ -94,7 +144,19 @@ class RescaleAction(VectorizeTransformAction):
 
 
 class DiscretizeAction(ActionWrapper):
-    """Cuts each dimension of a bounded Box into bins, and takes the bins' numbers."""
+    """Cuts each dimension of a bounded Box into bins, and takes the bins' numbers as actions.
+
+    Args:
+        env: The vector env to wrap.
+        bins: How many bins every dimension has, or a number for each dimension.
+        multidiscrete: Take a number for each dimension, instead of one for the combination.
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.DiscretizeAction(make_vec("Pendulum-v1", 2), 4)
+        >>> envs.actions([0, 3]).tolist()
+        [[-1.5], [1.5]]
+    """
 
     def __init__(self, env: Envs, bins: int | Sequence[int], multidiscrete: bool = False) -> None:
         super().__init__(env)

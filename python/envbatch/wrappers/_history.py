@@ -105,7 +105,20 @@ class _Ring(_History):
 
 
 class FrameStackObservation(_Ring):
-    """The last `stack_size` observations, oldest first. Padding is "reset", "zero" or a value."""
+    """Gives the last `stack_size` observations along a new axis, oldest first.
+
+    Args:
+        env: The vector env to wrap.
+        stack_size: How many observations to give.
+        padding_type: What fills the stack at the start of an episode: "reset" for the first
+            observation, "zero" for zeros, or an observation of your own.
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.FrameStackObservation(make_vec("CartPole-v1", 2), 3)
+        >>> envs.reset(seed=0)[0].shape
+        (2, 3, 4)
+    """
 
     def __init__(self, env: Envs, stack_size: int, *, padding_type: Any = "reset") -> None:
         self.stack_size = whole_number("stack_size", stack_size, 1)
@@ -128,7 +141,20 @@ class FrameStackObservation(_Ring):
 
 
 class DelayObservation(_Ring):
-    """The observation of `delay` steps before, or zeros at the start of an episode."""
+    """Gives the observation of `delay` steps before, or zeros at the start of an episode.
+
+    Args:
+        env: The vector env to wrap.
+        delay: The number of steps.
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.DelayObservation(make_vec("Taxi-v4", 2), 1)
+        >>> envs.reset(seed=0)[0].tolist()
+        [0, 0]
+        >>> envs.step([0, 0])[0].tolist()  # those of the reset
+        [314, 252]
+    """
 
     def __init__(self, env: Envs, delay: int) -> None:
         self.delay = whole_number("delay", delay, 0)
@@ -159,7 +185,22 @@ class _Appended(_History):
 
 
 class TimeAwareObservation(_Appended):
-    """Adds the number of steps so far, or that as a fraction of the time limit."""
+    """Adds the episode's number of steps so far to each observation.
+
+    Args:
+        env: The vector env to wrap, which must have a time limit.
+        flatten: Make one vector of the observation and the time, which comes last for a Box.
+        normalize_time: Give the time as a fraction of the time limit.
+        dict_time_key: Its key in a Dict. Any observation but a Dict or a Tuple becomes a Dict with
+            the key "obs".
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.TimeAwareObservation(make_vec("CartPole-v1", 2), flatten=False)
+        >>> _ = envs.reset(seed=0)
+        >>> envs.step([0, 0])[0]["time"].tolist()
+        [[1], [1]]
+    """
 
     def __init__(
         self,
@@ -210,7 +251,21 @@ class TimeAwareObservation(_Appended):
 
 
 class BackwardReturn(_Appended):
-    """Adds the episode's rewards so far, each discounted by its age, as DreamerV3's does."""
+    """Adds the episode's rewards so far, each discounted by its age, as DreamerV3's wrapper does.
+
+    Args:
+        env: The vector env to wrap.
+        gamma: The discount for each step of age, from 0 to 1.
+        key: The sum's key in a Dict. Any observation but a Dict or a Tuple becomes a Dict with the
+            key "obs".
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.BackwardReturn(make_vec("CartPole-v1", 2), gamma=0.5)
+        >>> _ = envs.reset(seed=0), envs.step([0, 0])
+        >>> envs.step([0, 0])[0]["return"].tolist()
+        [1.5, 1.5]
+    """
 
     def __init__(self, env: Envs, gamma: float = 0.99, *, key: str = "return") -> None:
         super().__init__(env)

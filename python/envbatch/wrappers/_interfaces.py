@@ -17,7 +17,17 @@ from envbatch.wrappers._observations import ObservationWrapper
 
 
 class UnifyDtypes(ObservationWrapper):
-    """Makes floats float32 and integers int32, in observations and actions, but for bytes."""
+    """Makes floats float32 and integers int32, in observations and actions, but for bytes.
+
+    Args:
+        env: The vector env to wrap.
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.UnifyDtypes(make_vec("Taxi-v4", 2))
+        >>> envs.reset(seed=0)[0].dtype
+        dtype('int32')
+    """
 
     def __init__(self, env: Envs) -> None:
         super().__init__(env)
@@ -40,7 +50,19 @@ class UnifyDtypes(ObservationWrapper):
 
 
 class CheckSpaces(Wrapper):
-    """Raises ValueError, naming the env, for an action or an observation outside its space."""
+    """Raises ValueError, naming the env, for an action or an observation outside its space.
+
+    Args:
+        env: The vector env to wrap.
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.CheckSpaces(make_vec("Pendulum-v1", 2))
+        >>> _ = envs.reset(seed=0)
+        >>> envs.step([[0.0], [2.5]])  # doctest: +ELLIPSIS
+        Traceback (most recent call last):
+        ValueError: The action of env 1 is ...
+    """
 
     def __init__(self, env: Envs) -> None:
         super().__init__(env)
@@ -81,7 +103,17 @@ class CheckSpaces(Wrapper):
 
 
 class DictInfoToList(Wrapper):
-    """Makes the info a list with a dictionary for each row. No other wrapper can follow it."""
+    """Makes the info a list with a dictionary for each row. No other wrapper can follow it.
+
+    Args:
+        env: The vector env to wrap.
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.DictInfoToList(make_vec("Taxi-v4", 2))
+        >>> [sorted(info) for info in envs.reset(seed=0)[1]]
+        [['action_mask', 'prob'], ['action_mask', 'prob']]
+    """
 
     _is_outermost = True
 

@@ -73,8 +73,20 @@ class _Normalizer(Wrapper):
 class NormalizeObservation(_Normalizer):
     """Gives observations a running mean of 0 and variance of 1, in float32.
 
-    Of a Dict or Tuple, each Box is normalised, and `obs_rms` is nested likewise. Set
-    `update_running_mean` to False to freeze the statistics.
+    The statistics are in `obs_rms`. Of a Dict or a Tuple, each Box is normalised, and `obs_rms` is
+    nested likewise. Set `update_running_mean` to False to freeze the statistics, as for evaluation.
+    `save` and `load` keep them in a file.
+
+    Args:
+        env: The vector env to wrap.
+        epsilon: Added to the variance, so that nothing is divided by 0.
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.NormalizeObservation(make_vec("CartPole-v1", 1000))
+        >>> observations, info = envs.reset(seed=0)
+        >>> round(float(observations.std()), 1)
+        1.0
     """
 
     _SHARED = ("obs_rms", "epsilon", "update_running_mean")
@@ -157,7 +169,21 @@ class NormalizeObservation(_Normalizer):
 class NormalizeReward(_Normalizer):
     """Divides rewards by the running standard deviation of the discounted return.
 
-    Set `update_running_mean` to False to freeze the statistics.
+    The statistics are in `return_rms`. Set `update_running_mean` to False to freeze the statistics,
+    as for evaluation. `save` and `load` keep them in a file.
+
+    Args:
+        env: The vector env to wrap.
+        gamma: The discount of that return, from 0 to 1.
+        epsilon: Added to the variance, so that nothing is divided by 0.
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.NormalizeReward(make_vec("CartPole-v1", 2))
+        >>> envs.return_rms.var, envs.update_running_mean = 4.0, False
+        >>> _ = envs.reset(seed=0)
+        >>> envs.step([0, 0])[1].round(3).tolist()
+        [0.5, 0.5]
     """
 
     _SHARED = ("return_rms", "gamma", "epsilon", "update_running_mean")

@@ -36,7 +36,20 @@ class ObservationWrapper(Wrapper):
 
 
 class TransformObservation(ObservationWrapper):
-    """Applies `func` to batches of observations, which may have any number of rows."""
+    """Applies your function to each batch of observations, final ones included.
+
+    Args:
+        env: The vector env to wrap.
+        func: Takes a batch with any number of rows, and returns the new one.
+        observation_space: The space of the batches that `func` returns, if it is not the envs' own.
+        single_observation_space: The space of one such observation. It is enough to give this one.
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.TransformObservation(make_vec("Taxi-v4", 2), lambda each: each % 10)
+        >>> envs.reset(seed=0)[0].tolist()
+        [4, 2]
+    """
 
     def __init__(
         self,
@@ -58,7 +71,21 @@ class TransformObservation(ObservationWrapper):
 
 
 class VectorizeTransformObservation(ObservationWrapper):
-    """Applies one of Gymnasium's single-env `TransformObservation` wrappers to each env."""
+    """Applies one of Gymnasium's single-env `TransformObservation` wrappers to each env.
+
+    Args:
+        env: The vector env to wrap.
+        wrapper: The wrapper's class.
+        **kwargs: Its arguments.
+
+    Example:
+        >>> import gymnasium
+        >>> from envbatch import make_vec, wrappers
+        >>> envs, reshape = make_vec("CartPole-v1", 2), gymnasium.wrappers.ReshapeObservation
+        >>> envs = wrappers.VectorizeTransformObservation(envs, reshape, shape=(4, 1))
+        >>> envs.reset(seed=0)[0].shape
+        (2, 4, 1)
+    """
 
     def __init__(self, env: Envs, wrapper: type[Any], **kwargs: Any) -> None:
         super().__init__(env)
@@ -75,7 +102,18 @@ class VectorizeTransformObservation(ObservationWrapper):
 
 
 class FilterObservation(VectorizeTransformObservation):
-    """Keeps some keys of a Dict, or some indices of a Tuple."""
+    """Keeps some keys of a Dict, or some indices of a Tuple.
+
+    Args:
+        env: The vector env to wrap.
+        filter_keys: The keys or indices to keep.
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.FilterObservation(make_vec("Blackjack-v1", 2), [0, 1])
+        >>> envs.single_observation_space
+        Tuple(Discrete(32), Discrete(11))
+    """
 
     def __init__(self, env: Envs, filter_keys: Sequence[str | int]) -> None:
         super().__init__(env, single.FilterObservation, filter_keys=filter_keys)
@@ -85,7 +123,17 @@ class FilterObservation(VectorizeTransformObservation):
 
 
 class FlattenObservation(VectorizeTransformObservation):
-    """Makes one vector of each observation, with its discrete parts one-hot."""
+    """Makes one vector of each observation, with its discrete parts one-hot.
+
+    Args:
+        env: The vector env to wrap.
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.FlattenObservation(make_vec("Blackjack-v1", 2))
+        >>> envs.reset(seed=0)[0].shape
+        (2, 45)
+    """
 
     def __init__(self, env: Envs) -> None:
         super().__init__(env, single.FlattenObservation)
@@ -97,7 +145,18 @@ class FlattenObservation(VectorizeTransformObservation):
 
 
 class ReshapeObservation(VectorizeTransformObservation):
-    """Gives each observation another shape."""
+    """Gives each observation another shape.
+
+    Args:
+        env: The vector env to wrap.
+        shape: The shape of one env's observation, with as many values as before.
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.ReshapeObservation(make_vec("CartPole-v1", 2), (4, 1))
+        >>> envs.reset(seed=0)[0].shape
+        (2, 4, 1)
+    """
 
     def __init__(self, env: Envs, shape: int | Sequence[int]) -> None:
         shape = tuple(np.atleast_1d(shape).tolist())
@@ -108,7 +167,19 @@ class ReshapeObservation(VectorizeTransformObservation):
 
 
 class DtypeObservation(VectorizeTransformObservation):
-    """Casts the observations."""
+    """Casts the observations to another type.
+
+    Args:
+        env: The vector env to wrap.
+        dtype: The NumPy type.
+
+    Example:
+        >>> import numpy as np
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.DtypeObservation(make_vec("Pendulum-v1", 2), np.float16)
+        >>> envs.reset(seed=0)[0].dtype
+        dtype('float16')
+    """
 
     def __init__(self, env: Envs, dtype: Any) -> None:
         super().__init__(env, single.DtypeObservation, dtype=dtype)
@@ -118,7 +189,19 @@ class DtypeObservation(VectorizeTransformObservation):
 
 
 class RescaleObservation(VectorizeTransformObservation):
-    """Maps a Box's bounds to these."""
+    """Maps a Box of floats linearly to new bounds.
+
+    Args:
+        env: The vector env to wrap.
+        min_obs: The new lower bound, as a number or an array of an observation's shape.
+        max_obs: The new upper bound, likewise.
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.RescaleObservation(make_vec("Pendulum-v1", 2), 0, 1)
+        >>> envs.single_observation_space
+        Box(0.0, 1.0, (3,), float32)
+    """
 
     def __init__(self, env: Envs, min_obs: Any, max_obs: Any) -> None:
         space = env.single_observation_space
@@ -137,7 +220,18 @@ class RescaleObservation(VectorizeTransformObservation):
 
 
 class GrayscaleObservation(VectorizeTransformObservation):
-    """Makes RGB images grey."""
+    """Makes RGB images of uint8 grey, with the same pixels as Gymnasium's wrapper.
+
+    Args:
+        env: The vector env to wrap.
+        keep_dim: Keep an axis of length 1 for the colour.
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = make_vec("ALE/Pong-v5", 2, preset="raw")
+        >>> wrappers.GrayscaleObservation(envs).reset(seed=0)[0].shape
+        (2, 210, 160)
+    """
 
     def __init__(self, env: Envs, keep_dim: bool = False) -> None:
         super().__init__(env, single.GrayscaleObservation, keep_dim=keep_dim)
@@ -149,7 +243,18 @@ class GrayscaleObservation(VectorizeTransformObservation):
 
 
 class ResizeObservation(ObservationWrapper):
-    """Resizes images to `(height, width)`, to the very pixels of OpenCV's `INTER_AREA`."""
+    """Resizes images of uint8, with the same pixels as OpenCV's `INTER_AREA`.
+
+    Args:
+        env: The vector env to wrap.
+        shape: The new `(height, width)`. Any axis of colours comes last, and stays.
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = make_vec("ALE/Pong-v5", 2, preset="raw")
+        >>> wrappers.ResizeObservation(envs, (64, 48)).reset(seed=0)[0].shape
+        (2, 64, 48, 3)
+    """
 
     def __init__(self, env: Envs, shape: Sequence[int]) -> None:
         super().__init__(env)

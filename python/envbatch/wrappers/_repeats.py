@@ -21,7 +21,19 @@ _MOST_REPEATS = 10_000
 
 
 class RepeatAction(Stepper):
-    """Takes each action `num_repeats` times, or until the episode ends, and sums the rewards."""
+    """Takes each action `num_repeats` times, or until the episode ends, and sums the rewards.
+
+    Args:
+        env: The vector env to wrap. It and its wrappers must be envbatch's own.
+        num_repeats: From 1 to 10,000.
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.RepeatAction(make_vec("CartPole-v1", 2), 3)
+        >>> _ = envs.reset(seed=0)
+        >>> envs.step([0, 1])[1].tolist()
+        [3.0, 3.0]
+    """
 
     def __init__(self, env: Envs, num_repeats: int) -> None:
         super().__init__(env)
@@ -68,7 +80,21 @@ class RepeatAction(Stepper):
 
 
 class MaxAndSkipObservation(RepeatAction):
-    """Repeats each action `skip` times, and gives the greater of the last two observations."""
+    """Repeats each action `skip` times, and gives the greater of the last two observations.
+
+    This shows the objects that a game draws only in every other frame.
+
+    Args:
+        env: The vector env to wrap. It and its wrappers must be envbatch's own.
+        skip: From 2 to 10,000. The rewards are summed.
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.MaxAndSkipObservation(make_vec("CartPole-v1", 2), skip=2)
+        >>> _ = envs.reset(seed=0)
+        >>> envs.step([0, 1])[1].tolist()
+        [2.0, 2.0]
+    """
 
     def __init__(self, env: Envs, skip: int = 4) -> None:
         super().__init__(env, whole_number("skip", skip, 2))

@@ -33,7 +33,19 @@ class RewardWrapper(Wrapper):
 
 
 class TransformReward(RewardWrapper):
-    """Applies `func` to batches of rewards, which may have any number of rows."""
+    """Applies your function to each batch of rewards. An autoreset step's reward stays 0.
+
+    Args:
+        env: The vector env to wrap.
+        func: Takes an array with any number of rewards, and returns the new ones.
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.TransformReward(make_vec("CartPole-v1", 2), lambda rewards: rewards / 4)
+        >>> _ = envs.reset(seed=0)
+        >>> envs.step([0, 1])[1].tolist()
+        [0.25, 0.25]
+    """
 
     def __init__(self, env: Envs, func: Callable[[Any], Any]) -> None:
         super().__init__(env)
@@ -44,7 +56,22 @@ class TransformReward(RewardWrapper):
 
 
 class VectorizeTransformReward(RewardWrapper):
-    """Applies one of Gymnasium's single-env `TransformReward` wrappers to each env."""
+    """Applies one of Gymnasium's single-env `TransformReward` wrappers to each env.
+
+    Args:
+        env: The vector env to wrap.
+        wrapper: The wrapper's class.
+        **kwargs: Its arguments.
+
+    Example:
+        >>> import gymnasium
+        >>> from envbatch import make_vec, wrappers
+        >>> envs, clip = make_vec("CartPole-v1", 2), gymnasium.wrappers.ClipReward
+        >>> envs = wrappers.VectorizeTransformReward(envs, clip, max_reward=0.5)
+        >>> _ = envs.reset(seed=0)
+        >>> envs.step([0, 1])[1].tolist()
+        [0.5, 0.5]
+    """
 
     def __init__(self, env: Envs, wrapper: type[Any], **kwargs: Any) -> None:
         super().__init__(env)
@@ -55,7 +82,20 @@ class VectorizeTransformReward(RewardWrapper):
 
 
 class ClipReward(VectorizeTransformReward):
-    """Clips rewards. At least one bound must be given."""
+    """Clips rewards. At least one bound must be given.
+
+    Args:
+        env: The vector env to wrap.
+        min_reward: The lowest reward, or None.
+        max_reward: The highest reward, or None.
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.ClipReward(make_vec("CartPole-v1", 2), -0.5, 0.5)
+        >>> _ = envs.reset(seed=0)
+        >>> envs.step([0, 1])[1].tolist()
+        [0.5, 0.5]
+    """
 
     def __init__(self, env: Envs, min_reward: Any = None, max_reward: Any = None) -> None:
         super().__init__(env, single.ClipReward, min_reward=min_reward, max_reward=max_reward)

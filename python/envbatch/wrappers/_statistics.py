@@ -20,7 +20,25 @@ from envbatch.wrappers._layers import hides_game_scores
 
 
 class RecordEpisodeStatistics(Wrapper):
-    """When episodes end, `info[stats_key]` has their returns "r", lengths "l" and seconds "t"."""
+    """When episodes end, `info[stats_key]` has their returns "r", lengths "l" and seconds "t".
+
+    `return_queue`, `length_queue` and `time_queue` hold those of the latest episodes.
+
+    Args:
+        env: The vector env to wrap.
+        buffer_length: How many episodes the queues hold.
+        stats_key: The key in the info.
+        whole_games: For Atari, report each game's own score and its length over all its lives,
+            however its rewards were clipped or scaled. If false, add up each episode's rewards as
+            they arrive.
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.RecordEpisodeStatistics(make_vec("CartPole-v1", 2, max_episode_steps=2))
+        >>> _ = envs.reset(seed=0), envs.step([0, 1])
+        >>> envs.step([0, 1])[4]["episode"]["r"].tolist()
+        [2.0, 2.0]
+    """
 
     _SHARED = ("episode_count", "time_queue", "return_queue", "length_queue")
 
@@ -34,6 +52,8 @@ class RecordEpisodeStatistics(Wrapper):
     ) -> None:
         super().__init__(env)
         self._counts_games = true_or_false("whole_games", whole_games) and hides_game_scores(env)
+        # After each episode. That starts a new game, whatever lives remain.
+        self._caller_resets = self.autoreset_mode is AutoresetMode.DISABLED
         self._key, self._kernels = stats_key, kernels()
         self.episode_count = 0
         self.episode_start_times = np.full(self.num_envs, time.perf_counter())
@@ -45,7 +65,7 @@ class RecordEpisodeStatistics(Wrapper):
         self.length_queue: collections.deque[Any] = collections.deque(maxlen=buffer_length)
 
     def reset(self, seed: Seed = None, options: Mapping[str, Any] | None = None) -> Any:
-        """As any wrapper's. Gymnasium's also takes the arguments by position."""
+        """Reset the envs. As in Gymnasium's wrapper, the arguments may go by position."""
         return super().reset(seed=seed, options=options)
 
     def _state(self) -> dict[str, NDArray[Any]]:
@@ -91,8 +111,8 @@ class RecordEpisodeStatistics(Wrapper):
             return result
         scores, is_over = np.full(len(envs), np.nan), restarts.copy()
         scores[rows], is_over[rows] = game_results(self, envs[rows], result[3][rows])
-        if self.autoreset_mode is AutoresetMode.DISABLED:
-            is_over = restarts  # as the caller's reset starts a new game, whatever lives remain
+        if self._caller_resets:
+            is_over = restarts
         # A game that was lost with its Ray actor has no score.
         if (reported := is_over & ~np.isnan(scores)).any():
             seconds = now - self.episode_start_times[envs]

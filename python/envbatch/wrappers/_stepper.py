@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from envbatch._vector import errors
 from envbatch._vector.actions import NestedActionFormat
@@ -32,7 +33,7 @@ class Stepper(Wrapper):
         self._held = [np.zeros((size, *(leaf.shape or ())), leaf.dtype) for leaf in leaves]
         self._table = ResultTable(env.single_observation_space, size)
         self._infos = WaitingInfos(size)
-        self._everyone: Any = np.arange(size)
+        self._everyone: NDArray[Any] = np.arange(size)
         # As the caller sees them. An env may be waiting here while it stands still inside.
         outcomes = Outcomes(self._table.terminated, self._table.truncated, np.zeros(size, bool))
         self._phases = Phases(outcomes, self.autoreset_mode)

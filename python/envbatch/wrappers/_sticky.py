@@ -18,9 +18,22 @@ _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
 class StickyAction(Wrapper):
-    """With some probability, an env repeats its last action for a number of steps, or a range.
+    """Makes each env sometimes repeat its last action in place of the new one.
 
-    Each env has a generator for this, seeded by `reset`.
+    Each env has a generator of its own for this, which `reset` seeds.
+
+    Args:
+        env: The vector env to wrap.
+        repeat_action_probability: The chance that a repeat starts at a step, at least 0 and below
+            1.
+        repeat_action_duration: How many steps a repeat lasts, or a range `(least, most)`.
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.StickyAction(make_vec("CliffWalking-v1", 2), 0.99)
+        >>> _ = envs.reset(seed=0), envs.step([0, 0])  # up, from square 36
+        >>> envs.step([2, 2])[0].tolist()  # up again, although 2 is down
+        [12, 12]
     """
 
     def __init__(

@@ -16,7 +16,19 @@ from envbatch.wrappers._table import Ids
 
 
 class TimeLimit(Stepper):
-    """Truncates episodes after `max_episode_steps`. `make_vec`'s own argument is much faster."""
+    """Truncates episodes after `max_episode_steps`. `make_vec`'s own argument is much faster.
+
+    Args:
+        env: The vector env to wrap.
+        max_episode_steps: The most steps that an episode has.
+
+    Example:
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = wrappers.TimeLimit(make_vec("CartPole-v1", 2), 2)
+        >>> _ = envs.reset(seed=0)
+        >>> [envs.step([0, 1])[3].tolist() for _ in range(2)]
+        [[False, False], [True, True]]
+    """
 
     def __init__(self, env: Envs, max_episode_steps: int) -> None:
         super().__init__(env)

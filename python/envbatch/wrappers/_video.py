@@ -27,7 +27,31 @@ _LONGEST_SIDE = 16_384
 class RecordVideo(Wrapper):
     """Writes MP4 files that show `env_ids`, or all envs, in a grid.
 
-    The first of those sets the episodes. The other arguments are those of Gymnasium's wrapper.
+    The first of those envs says when an episode starts. This needs the `video` extra.
+
+    Args:
+        env: The vector env to wrap, made with `render_mode="rgb_array"` and no `batch_size`.
+        video_folder: Where the files go. It is made if need be.
+        video_aspect_ratio: The `(width, height)` that the grid should come nearest to.
+        record_first_only: Show only the first env.
+        episode_trigger: Says from an episode's number whether to record it. With no trigger, those
+            are the cubes below 1,000 and every thousandth.
+        step_trigger: Says from a step's number whether to start a video there.
+        video_length: How many steps a video lasts. With 0, it lasts until the episode ends.
+        name_prefix: The start of each file's name.
+        fps: Frames a second. The default is the env's `render_fps`, or else 30.
+        disable_logger: If false, print each file's name once it is written.
+        gc_trigger: Says from an episode's number whether to collect garbage after its video.
+        env_ids: The envs to show.
+
+    Example:
+        >>> import os
+        >>> from envbatch import make_vec, wrappers
+        >>> envs = make_vec("CartPole-v1", 100, render_mode="rgb_array")
+        >>> with wrappers.RecordVideo(envs, "videos", env_ids=[0, 1]) as envs:
+        ...     _ = envs.reset(seed=0), envs.step([0] * 100)
+        >>> os.listdir("videos")
+        ['rl-video-episode-0.mp4']
     """
 
     _SHARED = ("step_id", "episode_id")
