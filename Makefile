@@ -13,7 +13,8 @@ CXX_SOURCES := $(shell find csrc examples python tests -name '*.[ch]pp' -o -name
 GPU_TESTS := tests/learning tests/test_arrays.py tests/experience/test_flow.py \
   tests/wrapped/test_to_torch.py
 
-.PHONY: run test test-slow test-atari test-cluster test-arm sanitize soak gpu-check lint format bench figures dist venv clean
+.PHONY: run test test-slow test-atari test-cluster test-arm sanitize sanitize-short soak gpu-check \
+  lint format bench figures dist venv clean
 # Two installs at once would spoil the venv. The compiler uses every core in any case.
 .NOTPARALLEL:
 
@@ -39,6 +40,9 @@ test-arm: $(DEV)
 
 sanitize: $(DEV)
 	$(BIN)/pytest -m '' -rs tests/native/test_sanitizers.py
+
+sanitize-short: $(DEV)
+	$(BIN)/pytest -m sanitize_short -rs tests/native
 
 soak: $(DEV)
 	$(BIN)/pytest -m soak -rP tests/test_endurance.py

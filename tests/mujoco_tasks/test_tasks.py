@@ -50,8 +50,8 @@ def arguments_of(env_id):
 
 
 def test_the_tasks_are_all_that_gymnasium_runs():
-    stock = {spec.id for spec in original_specs() if ".mujoco." in str(spec.entry_point)}
-    assert (stock - set(IDS), len(IDS)) == ({"Pusher-v4"}, 21)
+    gymnasiums = {spec.id for spec in original_specs() if ".mujoco." in str(spec.entry_point)}
+    assert (gymnasiums - set(IDS), len(IDS)) == ({"Pusher-v4"}, 21)
     with pytest.raises(ImportError, match="mujoco<3"):
         gymnasium.make("Pusher-v4")
 
