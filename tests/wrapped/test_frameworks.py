@@ -43,7 +43,9 @@ def assert_close(ours, theirs):
     ],
     ids=["ours", "gymnasiums"],
 )
-@pytest.mark.parametrize("env_id", ["CartPole-v1", "Hopper-v5"])
+@pytest.mark.parametrize(
+    "env_id", ["CartPole-v1", pytest.param("Hopper-v5", marks=pytest.mark.slow)]
+)
 def test_to_sb3_equals_dummy_vec_env(env_id, make, mode):
     ours = to_sb3(make(env_id, 4, autoreset_mode=mode, max_episode_steps=17))
     theirs = DummyVecEnv([lambda: gymnasium.make(env_id, max_episode_steps=17)] * 4)
@@ -99,6 +101,7 @@ def test_to_sb3_carries_a_game_on_after_a_lost_life():
     assert envs.reset_infos[0]["lives"] == 4
 
 
+@pytest.mark.slow
 def test_sb3_learns_normalises_and_evaluates():
     envs = VecNormalize(VecMonitor(to_sb3(make_vec("CartPole-v1", 32))), norm_reward=False)
     agent = PPO(

@@ -46,7 +46,9 @@ def games_in(envs, steps=900):
 
 
 @pytest.mark.parametrize("autoreset", ["NextStep", "SameStep"])
-@pytest.mark.parametrize("preset", ["ale", "deepmind", "rllib"])
+@pytest.mark.parametrize(
+    "preset", ["ale", "deepmind", pytest.param("rllib", marks=pytest.mark.slow)]
+)
 def test_every_preset_that_clips_or_ends_at_a_lost_life(preset, autoreset):
     def recorded(score_info, **arguments):
         envs = make_vec(GAME, preset=preset, autoreset_mode=autoreset, score_info=score_info)
@@ -65,8 +67,8 @@ def test_every_preset_that_clips_or_ends_at_a_lost_life(preset, autoreset):
         ({"reward_clipping": True}, lambda envs: envs),
         ({"life_loss_info": True}, lambda envs: envs),
         ({}, lambda envs: wrappers.ClipReward(envs, -1, 1)),
-        ({}, wrappers.NormalizeReward),
-        ({}, gymnasium.wrappers.vector.NormalizeReward),
+        pytest.param({}, wrappers.NormalizeReward, marks=pytest.mark.slow),
+        pytest.param({}, gymnasium.wrappers.vector.NormalizeReward, marks=pytest.mark.slow),
     ],
 )
 def test_options_and_reward_wrappers_change_no_score(arguments, wrap, autoreset):

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from info_cases import KEYS, Reporter, assert_identical, changing_scripts, loaded, scripts
 from stable_baselines3.common.vec_env import DummyVecEnv
 from support import play
-from wrapper_cases import SingleMaxAndSkip
+from wrapper_cases import SingleMaxAndSkip, in_modes
 
 SIZE = 3
 ACTIONS = st.lists(
@@ -170,10 +170,10 @@ def test_to_sb3_keeps_a_key_that_a_mask_would_overwrite(workers, mode):
     assert_equals_dummy_vec_env(workers[mode], [], script, [[1, 1, 1]] * 2)
 
 
-@pytest.mark.parametrize("env_id", ["FrozenLake-v1", "Taxi-v4", "Hopper-v5", "ALE/Pong-v5"])
-def test_native_envs_infos_have_the_single_envs_types(env_id, mode):
-    ours = to_sb3(make_vec(env_id, 2, "sync", autoreset_mode=mode, max_episode_steps=3, copy=False))
-    theirs = DummyVecEnv([lambda: gymnasium.make(env_id, max_episode_steps=3)] * 2)
+@in_modes(["FrozenLake-v1", "Taxi-v4", "Hopper-v5", "ALE/Pong-v5"], 0)
+def test_native_envs_infos_have_the_single_envs_types(case, mode):
+    ours = to_sb3(make_vec(case, 2, "sync", autoreset_mode=mode, max_episode_steps=3, copy=False))
+    theirs = DummyVecEnv([lambda: gymnasium.make(case, max_episode_steps=3)] * 2)
 
     def types(envs):
         envs.seed(0)

@@ -7,8 +7,7 @@ from envbatch._support.trees import map_leaves
 from support import assert_same, random_actions
 from wrapper_cases import OTHER_CASES, SINGLE_CASES, Case, in_modes
 
-CASES = [each for each in SINGLE_CASES + OTHER_CASES if "Text" not in str(each.space)]
-CASES.append(Case("NormalizeObservation", "Taxi-v4"))
+CASES = [*SINGLE_CASES, *OTHER_CASES, Case("NormalizeObservation", "Taxi-v4")]
 
 
 def kept_and_spoilt(value):
@@ -53,7 +52,7 @@ def played(envs, step, keep):
     return kept_and_spoilt(results)
 
 
-@in_modes(CASES)
+@in_modes(CASES, 2)
 def test_every_route_gives_one_result_whatever_the_caller_does_to_it(case, mode):
     def make(copy=True):
         return case.wrap(case.bare(3, autoreset_mode=mode, copy=copy))
@@ -63,7 +62,8 @@ def test_every_route_gives_one_result_whatever_the_caller_does_to_it(case, mode)
 
     expected = played(make(), by_stepping, lambda result: result)
     for step in (by_stepping, by_buffers, by_sending):
-        assert_same(played(make(copy=False), step, kept_and_spoilt), expected)
+        if step is not by_buffers or "Text" not in str(case.space):
+            assert_same(played(make(copy=False), step, kept_and_spoilt), expected)
 
 
 def test_buffers_have_the_rewards_type_and_may_be_wider():

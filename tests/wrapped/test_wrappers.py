@@ -40,12 +40,12 @@ def assert_equals_single_wrappers(ours, case, mode):
     assert pair.played.terminations + pair.played.truncations >= 10
 
 
-@in_modes(SINGLE_CASES)
+@in_modes(SINGLE_CASES, 0)
 def test_a_wrapper_equals_wrapping_each_env(case, mode):
     assert_equals_single_wrappers(case.wrap(case.bare(5, autoreset_mode=mode)), case, mode)
 
 
-@in_modes([each for each in SINGLE_CASES if each.env_id != "FrozenLake-v1"])
+@in_modes([each for each in SINGLE_CASES if each.env_id != "FrozenLake-v1"], 1)
 def test_it_does_so_on_gymnasiums_own_vector_env(case, mode):
     envs = case.on_gymnasium(5, mode, wrapped_singly=False)
     if case.name in NEED_OUR_ENVS:
@@ -76,7 +76,7 @@ def without_clock(value):
     return type(value)(map(without_clock, value)) if isinstance(value, list | tuple) else value
 
 
-@in_modes(SINGLE_CASES + OTHER_CASES, (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP))
+@in_modes(SINGLE_CASES + OTHER_CASES, 0, (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP))
 def test_each_async_trajectory_equals_its_synchronous_one(case, mode):
     synchronous = frozen(case.wrap(case.bare(5, autoreset_mode=mode)))
     envs = frozen(case.wrap(case.bare(5, autoreset_mode=mode, batch_size=2)))
@@ -100,7 +100,7 @@ def test_each_async_trajectory_equals_its_synchronous_one(case, mode):
     assert steps.sum() == 150
 
 
-@in_modes(SINGLE_CASES + OTHER_CASES)
+@in_modes(SINGLE_CASES + OTHER_CASES, 1)
 def test_snapshots_pickles_and_buffers(case, mode):
     envs, fresh = (case.wrap(case.bare(4, autoreset_mode=mode)) for _ in range(2))
     envs.reset(seed=0)

@@ -123,8 +123,11 @@ def gallery(name, space, *args, **kwargs):
     return Case(name, "Gallery-v0", args, kwargs, space)
 
 
-def in_modes(cases, modes=tuple(AutoresetMode)):
-    """Workers take a while to start, so a case that has them is quick in one mode, by turns."""
+def in_modes(cases, first, modes=tuple(AutoresetMode)):
+    """Each case is quick in one mode, by turns from the `first`, and slow in the others.
+
+    Tests start from different modes, so the quick ones still see every wrapper in every mode.
+    """
     return pytest.mark.parametrize(
         ("case", "mode"),
         [
@@ -132,11 +135,10 @@ def in_modes(cases, modes=tuple(AutoresetMode)):
                 case,
                 mode,
                 id=f"{case}-{mode.value}",
-                marks=[pytest.mark.slow]
-                * (case.space is not None and (turn + offset) % len(modes) > 0),
+                marks=[pytest.mark.slow] * (place != (first + turn) % len(modes)),
             )
             for turn, case in enumerate(cases)
-            for offset, mode in enumerate(modes)
+            for place, mode in enumerate(modes)
         ],
     )
 
