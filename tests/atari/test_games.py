@@ -1,11 +1,14 @@
 """Every game beside ale-py's plain env: screens, RAM, rewards, lives, endings and counters."""
 
+import gzip
+
 import gymnasium
 import pytest
 from atari_pairs import raw_pair
 from atari_support import ID_OF_GAME, V5_IDS, write_ram
 from envbatch import _core
 from ram_scenarios import SCENARIOS
+from support import STORED
 
 MARATHON_FRAMES = 24_000
 
@@ -67,3 +70,18 @@ def test_every_mode_and_difficulty(env_id):
         pair = raw_pair(env_id, max_episode_steps=40, full_action_space=True, **variant)
         played = pair.play(60, seed=turn)
         assert played.terminations + played.truncations > 0
+
+
+def test_a_stored_hole_of_golf_keeps_its_strokes():
+    """The snapshot was taken after these writes, in a hole during which the dial ran over."""
+    hole, par, dial = 0x2F, 0x08, 0x07
+    pair = raw_pair("ALE/MiniatureGolf-v5", frameskip=1)
+    pair.reset(seed=0)
+    tee = [{hole: 1, par: 4}, {par: 0, dial: 0x95}, {hole: 2}]
+    for writes in [{}, {}, {}, *tee, {dial: 0x98}, {dial: 0x02}]:
+        write_ram(pair, writes)
+        pair.step([0])
+    stored = STORED / "snapshot-1" / "MiniatureGolf.bin.gz"
+    pair.ours.restore([gzip.decompress(stored.read_bytes())])
+    write_ram(pair, {hole: 3})
+    assert pair.step([0])[1] == 4 - (3 + 2)

@@ -13,7 +13,9 @@ from atari_pairs import raw_pair
 VSYNC, VBLANK, WSYNC, HMOVE, INTIM, TIM1T = 0x00, 0x01, 0x02, 0x2A, 0x284, 0x294
 LDA_IMMEDIATE, LDX_IMMEDIATE, LDA_ZERO_PAGE, STA_ZERO_PAGE = 0xA9, 0xA2, 0xA5, 0x85
 LDA_ABSOLUTE, STA_ABSOLUTE, JMP, DEX, BNE, BPL = 0xAD, 0x8D, 0x4C, 0xCA, 0xD0, 0x10
-NOP, COLUBK = 0xEA, 0x09
+NOP, BIT_ZERO_PAGE = 0xEA, 0x24
+COLUP0, COLUP1, COLUPF, COLUBK = range(0x06, 0x0A)
+RESM0, ENAM0 = 0x12, 0x1D  # each is followed by missile 1's and the ball's
 
 DRAWING = [*range(0x04, 0x15), *range(0x1B, 0x2D)]
 IMPLIED = bytes.fromhex("0A 2A 4A 6A 18 38 B8 D8 F8 88 8A 98 A8 AA C8 CA E8 EA 48 68 08 28")
@@ -79,18 +81,18 @@ def random_rom(seed):
     return cartridge(code, rng.randbytes)
 
 
-def cartridge(code, filler=bytes):
+def cartridge(code, padding=bytes):
     code = bytes([*code, *absolute(JMP, 0xF000)])
-    return code + filler(2044 - len(code)) + bytes([0x00, 0xF0] * 2)
+    return code + padding(2044 - len(code)) + bytes([0x00, 0xF0] * 2)
 
 
 @pytest.fixture
 def pair_on(tmp_path, monkeypatch):
-    def pair(content, **arguments):
-        rom = tmp_path / "tetris.bin"
+    def pair(content, game="Tetris", **arguments):
+        rom = tmp_path / f"{game.lower()}.bin"
         rom.write_bytes(content)
         monkeypatch.setattr(ale_py.roms, "get_rom_path", lambda game: rom)
-        return raw_pair("ALE/Tetris-v5", **arguments)
+        return raw_pair(f"ALE/{game}-v5", **arguments)
 
     return pair
 
@@ -113,3 +115,96 @@ def test_a_delay_loop_keeps_its_time_before_long_straight_code(straight, pair_on
     pair = pair_on(cartridge([*code, *[STA_ZERO_PAGE, WSYNC] * 40]))
     pair.play(3, 0)
     assert len(np.unique(pair.step([0])[0])) > 1
+
+
+def test_the_undocumented_and_with_rotation_in_decimal_mode(pair_on):
+    sed, arr, php, pla = 0xF8, 0x6B, 0x08, 0x68
+    code = [*frame_start(), sed, LDX_IMMEDIATE, 0xFF, 0x9A]
+    for ram, value in enumerate(
+        [0x04, 0x05, 0x0F, 0x40, 0x45, 0x50, 0x54, 0x99, 0xEF, 0xFF] * 2, 0x80
+    ):
+        code += [0x18 if ram < 0x8A else 0x38, LDA_IMMEDIATE, 0xFF, arr, value, STA_ZERO_PAGE, ram]
+        code += [php, pla, STA_ZERO_PAGE, ram + 0x20]
+    pair = pair_on(cartridge([*code, *[STA_ZERO_PAGE, WSYNC] * 100]), obs_type="ram")
+    pair.play(2, 0)
+    assert len(np.unique(pair.step([0])[0][0, :20])) > 10
+
+
+def wait(cycles):
+    """Any number of cycles but 1."""
+    return [BIT_ZERO_PAGE, 0x80] * (cycles % 2) + [NOP] * (cycles // 2 - cycles % 2)
+
+
+def reset_after_hmove(thing, hmove_at, reset_at):
+    """Ends the two writes on these cycles of a line, and shows the result on the next two."""
+    # The loop takes 61 cycles. An absolute store takes one more than the usual three.
+    to_hmove = [LDX_IMMEDIATE, 12, DEX, BNE, 0xFD, *wait(76 + hmove_at - 61 - 3)]
+    gap, strobe = reset_at - hmove_at, RESM0 + thing
+    reset = absolute(STA_ABSOLUTE, strobe) if gap == 4 else [*wait(gap - 3), STA_ZERO_PAGE, strobe]
+    return [
+        STA_ZERO_PAGE,
+        WSYNC,
+        *to_hmove,
+        STA_ZERO_PAGE,
+        HMOVE,
+        *reset,
+        *[STA_ZERO_PAGE, WSYNC] * 2,
+    ]
+
+
+def assert_resets_land_alike(pair_on, thing, pairs):
+    colours = [byte for register in (COLUP0, COLUP1, COLUPF) for byte in store(register, 14)]
+    code = [*frame_start(), *colours, *store(ENAM0 + thing, 2), *[STA_ZERO_PAGE, WSYNC] * 6]
+    for cycles in pairs:
+        case = reset_after_hmove(thing, *cycles)
+        if len(code) % 256 > 240:  # a branch across a page would take longer
+            code += [NOP] * (-len(code) % 256)
+        code += case
+    pair = pair_on(cartridge([*code, *store(ENAM0 + thing, 0), *[STA_ZERO_PAGE, WSYNC] * 60]))
+    pair.play(1, 0)
+    return set(np.nonzero(pair.step([0])[0][0].any(axis=2))[1].tolist())
+
+
+@pytest.mark.parametrize(("thing", "columns"), [(0, {8}), (1, {3}), (2, {3, 5, 6, 10})])
+def test_the_resets_that_drift_after_an_hmove(thing, columns, pair_on):
+    drifting = [(3, 6), (3, 9), (3, 10), (3, 23), (2, 20), (5, 23)]
+    near = [(hmove + 1, reset + shift) for hmove, reset in drifting for shift in (1, 2)]
+    assert columns <= assert_resets_land_alike(pair_on, thing, [*drifting, *near, (3, 7), (3, 22)])
+
+
+@pytest.mark.marathon
+@pytest.mark.parametrize("thing", range(3))
+@pytest.mark.parametrize("hmove_at", range(24))
+def test_every_reset_after_an_hmove(thing, hmove_at, pair_on):
+    pairs = [(hmove_at, hmove_at + gap) for gap in range(3, 28)]
+    assert len(assert_resets_land_alike(pair_on, thing, pairs)) > 1
+
+
+def random_dpc_rom(seed):
+    """Works the chip's registers, mostly those of its three voices, and keeps what it reads."""
+    rng, code = random.Random(seed), frame_start()
+    while len(code) < 3000:
+        fetcher = rng.choice([*range(8), *[5, 6, 7] * 3])
+        value = rng.choice([rng.randrange(256), rng.randrange(6), 0x10])
+        source = rng.choice([0x1000 + 8 * rng.randrange(8) + fetcher, 0x1005])
+        ram = rng.randrange(0xD0, 0xF0)
+        # Adding to a byte of RAM keeps a trace of every read.
+        read = [*absolute(LDA_ABSOLUTE, source), 0x65, ram, STA_ZERO_PAGE, ram]
+        target = 0x1040 + 8 * rng.choice([*range(8), 0, 1, 3]) + fetcher
+        write = [LDA_IMMEDIATE, value, *absolute(STA_ABSOLUTE, target)]
+        code += rng.choices([read, write, [STA_ZERO_PAGE, WSYNC] * rng.randrange(1, 4)], [6, 2, 2])[
+            0
+        ]
+    # The chip's registers take the first 128 addresses.
+    bank = bytes(0x80) + bytes([*code, *absolute(JMP, 0xF080)])
+    bank += bytes(4092 - len(bank)) + bytes([0x80, 0xF0] * 2)
+    return bank * 2 + rng.randbytes(2048 + 255)
+
+
+@pytest.mark.parametrize(
+    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.marathon) for seed in range(2, 30))]
+)
+def test_a_random_program_on_the_display_processor_chip(seed, pair_on):
+    pair = pair_on(random_dpc_rom(seed), "Pitfall2", obs_type="ram", max_episode_steps=400)
+    pair.play(450, seed)
+    assert len(np.unique(pair.step([0])[0][0, 0x50:0x70])) > 10, "the program reads next to nothing"

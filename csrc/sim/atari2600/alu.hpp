@@ -203,9 +203,10 @@ struct Alu {
     overflow = (both ^ a) << 1;
     carry = both >> 7;
     if (!is_decimal()) return;
-    if ((both & 0x0F) + (both & 0x01) > 0x05) a = (a & 0xF0) | ((a + 6) & 0x0F);
-    carry = (both & 0xF0) + (both & 0x10) > 0x50;
-    if (carry) a = (a + 0x60) & 0xFF;
+    // Each digit that was 5 or more before the rotation is corrected by 6, without a carry between.
+    carry = both >> 4 >= 5;
+    const unsigned units = a + 6 * (both % 16 >= 5), tens = (a >> 4) + 6 * carry;
+    a = tens % 16 << 4 | units % 16;
   }
 };
 

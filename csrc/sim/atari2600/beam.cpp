@@ -156,7 +156,7 @@ void Beam::change_at_line_end() {
   if (state_.starfield) {
     state_.star_step = (state_.star_step + 1) % 4;
     state_.star_distorted = true;
-    state_.positions[kMissile0] = wrap(state_.positions[kMissile0] - kStarMoves[state_.star_step]);
+    state_.positions[kMissile0] = wrap(state_.positions[kMissile0] - star_move(state_.star_step));
     masks_.place(state_, kMissile0, 0);
     changed_at_ = line_end_ - kScreenWidth;
   }

@@ -1,87 +1,89 @@
 #include "sim/atari2600/dpc.hpp"
 
-#include <algorithm>
-
 #include "sim/atari2600/timing.hpp"
 
 namespace envbatch::ENVBATCH_ISA::atari {
+namespace {
+
+enum class Output { kRandomOrMusic = 0, kGraphics = 1, kWindowedGraphics = 2, kWindow = 7 };
+enum class Input { kTop = 0, kBottom = 1, kCounterLow = 2, kCounterHigh = 3, kRandomReset = 6 };
+
+constexpr std::uint8_t kWindowOpen = 0xFF;
+constexpr unsigned kLowByte = 0xFF, kMusicModeBit = 0x10;
+
+}  // namespace
 
 std::uint8_t Dpc::read(unsigned address, std::int64_t cycle, const std::uint8_t* graphics) {
-  const unsigned fetcher = address & 7;
+  const unsigned fetcher = address % kFetchers;
+  const auto output = static_cast<Output>(address / kFetchers % 8);
   const unsigned counter = counters_[fetcher] % kGraphicsSize;
-  std::uint8_t& flag = flags_[fetcher];
-  flag = (counter & 0xFF) == tops_[fetcher]      ? 0xFF
-         : (counter & 0xFF) == bottoms_[fetcher] ? 0
-                                                 : flag;
+
+  // The window opens as the counter passes the top, and closes at the bottom.
+  std::uint8_t& window = windows_[fetcher];
+  if ((counter & kLowByte) == bottoms_[fetcher]) window = 0;
+  if ((counter & kLowByte) == tops_[fetcher]) window = kWindowOpen;
   if (!plays_music_[fetcher]) counters_[fetcher] = (counter - 1) % kGraphicsSize;
 
-  switch (address >> 3 & 7) {
-    case 0: return fetcher < 4 ? random_ : music_level(cycle);
-    case 1: return graphics[kGraphicsSize - 1 - counter];
-    case 2: return graphics[kGraphicsSize - 1 - counter] & flag;
-    case 7: return flag;
-    default: return 0;
-  }
+  const std::uint8_t pattern = graphics[kGraphicsSize - 1 - counter];
+  if (output == Output::kGraphics) return pattern;
+  if (output == Output::kWindowedGraphics) return pattern & window;
+  if (output == Output::kWindow) return window;
+  if (output != Output::kRandomOrMusic) return 0;
+  return fetcher < kFetchers / 2 ? random_ : loudness(cycle);
 }
 
 void Dpc::write(unsigned address, std::uint8_t value) {
-  const unsigned fetcher = address & 7;
-  std::uint16_t& counter = counters_[fetcher];
-  switch (address >> 3 & 7) {
-    case 0:
-      tops_[fetcher] = value;
-      flags_[fetcher] = 0;
+  const unsigned fetcher = address % kFetchers;
+  switch (static_cast<Input>(address / kFetchers % 8)) {
+    case Input::kTop: tops_[fetcher] = value, windows_[fetcher] = 0; break;
+    case Input::kBottom: bottoms_[fetcher] = value; break;
+    case Input::kCounterLow:
+      set_low_byte(fetcher, plays_music_[fetcher] ? tops_[fetcher] : value);
       break;
-    case 1: bottoms_[fetcher] = value; break;
-    case 2: counter = (counter & 0x700) | (plays_music_[fetcher] ? tops_[fetcher] : value); break;
-    case 3:
-      counter = (value & 7) << 8 | (counter & 0xFF);
-      plays_music_[fetcher] = fetcher >= kFirstVoice && value & 0x10;
+    case Input::kCounterHigh:
+      counters_[fetcher] = (value << 8 | (counters_[fetcher] & kLowByte)) % kGraphicsSize;
+      plays_music_[fetcher] = fetcher >= kFirstVoice && (value & kMusicModeBit);
       break;
-    case 6: random_ = 1; break;
+    case Input::kRandomReset: random_ = 1; break;
   }
 }
 
-std::uint8_t Dpc::music_level(std::int64_t cycle) {
-  const double exact_ticks =
-      15750.0 * std::max<std::int64_t>(0, cycle - music_cycle_) / 1193191.66666667 +
-      music_fraction_;
-  const auto ticks = static_cast<std::int64_t>(exact_ticks);
-  music_fraction_ = exact_ticks - ticks;
-  music_cycle_ = cycle;
+void Dpc::set_low_byte(unsigned fetcher, std::uint8_t value) {
+  counters_[fetcher] = (counters_[fetcher] & ~kLowByte) | value;
+}
 
-  std::uint8_t level = 0;
+// A voice's wheel is the low byte of its counter, and its wave is its window.
+std::uint8_t Dpc::loudness(std::int64_t cycle) {
+  constexpr unsigned kQuietestVoice = 4;
+  const std::int64_t ticks = oscillator_.ticks_until(cycle);
+  unsigned sum = 0;
   for (unsigned voice = kFirstVoice; voice < kFetchers; ++voice) {
     if (!plays_music_[voice]) continue;
     if (ticks > 0) {
-      const int period = tops_[voice] + 1;
-      int low = (counters_[voice] & 0xFF) - (ticks < period ? ticks : ticks % period);
-      if (low < 0) low += period;
-      if (low <= bottoms_[voice]) {
-        flags_[voice] = 0;
-      } else if (low <= tops_[voice]) {
-        flags_[voice] = 0xFF;
-      }
-      counters_[voice] = (counters_[voice] & 0x700) | low;
+      const MusicWheel wheel{tops_[voice], bottoms_[voice]};
+      const int place = wheel.turned(counters_[voice] & kLowByte, ticks);
+      set_low_byte(voice, place);
+      windows_[voice] = wheel.is_on(place, windows_[voice]) ? kWindowOpen : 0;
     }
-    if (flags_[voice]) level += 4 + voice - kFirstVoice;
+    if (windows_[voice]) sum += kQuietestVoice + voice - kFirstVoice;
   }
-  return level;
+  return sum;
 }
 
 void Dpc::list(FieldList fields) {
   fields.add("dpc_tops", tops_);
   fields.add("dpc_bottoms", bottoms_);
-  fields.add("dpc_flags", flags_);
+  fields.add("dpc_flags", windows_);
   fields.add("dpc_plays_music", plays_music_);
   fields.add("dpc_counters", counters_);
   fields.add("dpc_random", random_);
-  fields.add("dpc_music_cycle", music_cycle_);
-  fields.add("dpc_music_fraction", music_fraction_);
+  fields.add("dpc_music_cycle", oscillator_.last_cycle);
+  fields.add("dpc_music_fraction", oscillator_.phase);
 }
 
 const char* Dpc::fault() const {
-  const bool is_sane = is_sane_cycle(music_cycle_) && music_fraction_ >= 0 && music_fraction_ < 1;
+  const auto [last_cycle, phase] = oscillator_;
+  const bool is_sane = is_sane_cycle(last_cycle) && phase >= 0 && phase <= 1;
   return is_sane ? nullptr : "the music is at an impossible time";
 }
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "core/field.hpp"
+#include "sim/atari2600/dpc_music.hpp"
 
 namespace envbatch::ENVBATCH_ISA::atari {
 
@@ -13,11 +14,8 @@ class Dpc {
  public:
   static constexpr unsigned kGraphicsSize = 2048;
 
-  void reset() {
-    music_cycle_ = 0;
-    music_fraction_ = 0;
-  }
-  void rebase(std::int64_t cycles) { music_cycle_ -= cycles; }
+  void reset() { oscillator_ = {}; }
+  void rebase(std::int64_t cycles) { oscillator_.last_cycle -= cycles; }
 
   void shift_random() { random_ = random_ << 1 | !__builtin_parity(random_ & 0xB8); }
 
@@ -31,13 +29,13 @@ class Dpc {
  private:
   static constexpr unsigned kFetchers = 8, kFirstVoice = 5;
 
-  std::uint8_t music_level(std::int64_t cycle);
+  void set_low_byte(unsigned fetcher, std::uint8_t value);
+  std::uint8_t loudness(std::int64_t cycle);
 
-  std::array<std::uint8_t, kFetchers> tops_{}, bottoms_{}, flags_{}, plays_music_{};
+  std::array<std::uint8_t, kFetchers> tops_{}, bottoms_{}, windows_{}, plays_music_{};
   std::array<std::uint16_t, kFetchers> counters_{};
   std::uint8_t random_ = 1;
-  std::int64_t music_cycle_ = 0;
-  double music_fraction_ = 0;
+  MusicOscillator oscillator_;
 };
 
 }  // namespace envbatch::ENVBATCH_ISA::atari

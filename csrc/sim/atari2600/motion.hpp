@@ -32,8 +32,13 @@ inline constexpr auto kMoves = [] {
   return moves;
 }();
 
-// How far left the starfield moves missile 0 on reaching each step.
-inline constexpr int kStarMoves[4] = {18, 33, 0, 17};
+// The starfield moves missile 0 left by 17 pixels a line. In each round of four lines, it runs
+// ahead of that pace by one pixel on the first, and by a whole move on the second.
+constexpr int star_move(unsigned step) {
+  constexpr int kPace = 17;
+  const auto lead = [](unsigned line) { return line % 4 == 0 ? 1 : line % 4 == 1 ? kPace : 0; };
+  return kPace + lead(step) - lead(step + 3);
+}
 
 struct PlayerReset {
   int position;
@@ -56,24 +61,26 @@ inline PlayerReset player_reset(const BeamState& state, int player, unsigned cyc
   return reset;
 }
 
-// Resets during an HMOVE that the reference places by hand.
-struct PlacedReset {
-  int object, cycles_since_hmove, clock_in_line, position;
-};
-inline constexpr PlacedReset kPlacedResets[] = {
-    {kMissile0, 20, 69, 8}, {kMissile1, 3, 18, 3}, {kBall, 18, 60, 10}, {kBall, 18, 69, 10},
-    {kBall, 3, 18, 3},      {kBall, 7, 30, 6},     {kBall, 6, 27, 5},
-};
+// A missile or the ball that is reset while an HMOVE is still moving things lands further right,
+// but ale-py shows this for only a few pairs of cycles in a line. These are all that a sweep over
+// the pairs finds; tests/atari/test_generated_roms.py repeats it.
+inline int drift_after_hmove(int object, int hmove_at, int reset_at) {
+  constexpr int kAfterWsync = 3;
+  if (hmove_at == kAfterWsync) {
+    if (object == kMissile0) return reset_at == 23 ? 3 : 0;
+    if (reset_at == 6) return 1;
+    return object == kBall && (reset_at == 9 || reset_at == 10) ? reset_at - 6 : 0;
+  }
+  // From these two, the ball lands on pixel 10.
+  const bool is_late = reset_at - hmove_at == 18 && object == kBall;
+  return is_late && hmove_at == 2 ? 8 : is_late && hmove_at == 5 ? 5 : 0;
+}
 
 inline int missile_or_ball_reset(const BeamState& state, int object, unsigned cycle) {
-  const int clock_in_line = cycle % kLineCycles * 3;
-  for (const PlacedReset& reset : kPlacedResets) {
-    if (int(cycle) - state.hmove_cycle == reset.cycles_since_hmove && object == reset.object &&
-        clock_in_line == reset.clock_in_line) {
-      return reset.position;
-    }
-  }
-  return clock_in_line < kBlankClocks ? 2 : wrap(clock_in_line - kBlankClocks + 4);
+  const int reset_at = cycle % kLineCycles, line_start = cycle - reset_at,
+            x = 3 * reset_at - kBlankClocks;
+  const int drift = drift_after_hmove(object, state.hmove_cycle - line_start, reset_at);
+  return (x < 0 ? 2 : wrap(x + 4)) + drift;
 }
 
 }  // namespace envbatch::ENVBATCH_ISA::atari

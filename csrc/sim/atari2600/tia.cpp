@@ -54,7 +54,7 @@ void Tia::pause(std::int64_t cycle) {
   const unsigned last_cycle = last_access_.cycle();
   beam_.draw_to(3 * last_cycle + write_delay(last_access_.address(), last_cycle), canvas());
 
-  develop(front_, beam_.pixels_drawn());
+  paint_recording(front_, beam_.pixels_drawn());
   if (!painting_) {
     Recording& recording = recordings_[front_];
     recording.start = frame_start_;
@@ -98,7 +98,7 @@ unsigned Tia::read_collisions(unsigned address, std::int64_t cycle) {
 }
 
 const std::uint8_t* Tia::screen() {
-  develop(front_, 0);
+  paint_recording(front_, 0);
   return screens_[front_].data();
 }
 
@@ -127,7 +127,7 @@ void Tia::start_painting() {
 }
 
 // Makes the pixels of a buffer's recording from `first_pixel` on, and drops the recording.
-void Tia::develop(int buffer, int first_pixel) {
+void Tia::paint_recording(int buffer, int first_pixel) {
   Recording& recording = recordings_[buffer];
   if (recording.pixels > first_pixel) {
     Screen scratch;
@@ -161,8 +161,8 @@ void Tia::list(FieldList fields) {
 }
 
 void Tia::settle() {
-  develop(0, 0);
-  develop(1, 0);
+  paint_recording(0, 0);
+  paint_recording(1, 0);
   if (front_ != 0) std::swap(screens_[0], screens_[1]);
   front_ = 0;
 }

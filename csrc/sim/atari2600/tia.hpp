@@ -134,7 +134,7 @@ class Tia {
   void play_queue();
   void make_room(std::int64_t cycle);
   void start_painting();
-  void develop(int buffer, int first_pixel);
+  void paint_recording(int buffer, int first_pixel);
   void dim_from(std::int64_t line);
 
   std::int64_t queue_deadline_ = 0;

@@ -46,29 +46,25 @@ void ModeSelector::select_in_adventure() {
   game_.perform(press_reset());
 }
 
-// Each bit of the mode is an option on a line of its own.
+// The menu is a column of settings. From the third line on, each is one bit of the mode.
 void ModeSelector::select_in_double_dunk() {
-  const auto move = [&](Action action) {
-    game_.perform(play(action));
-    game_.perform(play(kNoop));
-  };
-  const auto go_down = [&] {
-    const int line = memory_[0xB0];
-    repeat_until([&] { return memory_[0xB0] != line; }, [&] { move(kDown); });
+  constexpr int kCursor = 0xB0, kSettings = 0x80, kFirstLine = 2;
+  constexpr int kSettingOfBit[] = {0x08, 0x10, 0x04, 0x20};
+  const auto flick = [&](Action action) {
+    for (const Action each : {action, kNoop}) game_.perform(play(each));
   };
 
   game_.perform(tap_select(1));
-  go_down();
-  int bits = memory_.mode;
-  for (const int option : {0x08, 0x10, 0x04, 0x20}) {
-    const bool wanted = bits & 1;
-    bits >>= 1;
-    go_down();
-    repeat_until([&] { return ((memory_[0x80] & option) != 0) == wanted; },
-                 [&] { move(wanted ? kRight : kLeft); });
+  for (int bit = 1 - kFirstLine; bit < 4; ++bit) {
+    repeat_until([&, from = memory_[kCursor]] { return memory_[kCursor] != from; },
+                 [&] { flick(kDown); });
+    if (bit < 0) continue;
+    const bool wanted = memory_.mode >> bit & 1;
+    repeat_until([&] { return ((memory_[kSettings] & kSettingOfBit[bit]) != 0) == wanted; },
+                 [&] { flick(wanted ? kRight : kLeft); });
   }
   game_.perform(press_reset());
-  move(kUpFire);
+  flick(kUpFire);
 }
 
 // A mode is 100 times the cube, plus the variant.

@@ -42,6 +42,8 @@ struct Memory {
   }
 };
 
+using Notes = std::array<std::int32_t, 5>;
+
 // What the rules make of an episode so far.
 struct GameStatus {
   std::int32_t score = 0;
@@ -50,7 +52,7 @@ struct GameStatus {
   std::uint8_t ended = false;
   // Whatever else a game's special rule remembers. Snapshots hold these, so a note keeps its
   // meaning.
-  std::array<std::int32_t, 5> notes{};
+  Notes notes{};
 };
 
 using Reading = int (*)(const Memory&);

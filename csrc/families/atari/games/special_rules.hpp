@@ -1,5 +1,5 @@
 // The rules that a reading of memory cannot express, mostly because they remember something.
-// Without an `ends` reading, nothing but its special_rule changes whether a game has ended.
+// Without an `ends` reading, nothing but its special rule changes whether a game has ended.
 #pragma once
 
 #include <algorithm>
@@ -31,7 +31,7 @@ inline void end_hides_score(const Memory&, const GameStatus& before, GameStatus&
   now.reward = 0;
 }
 
-// Parts of special.
+// Parts of the rules below.
 
 inline void finish(GameStatus& now, int reward) {
   now.reward = reward;
@@ -127,23 +127,44 @@ inline void journey_escape(const Memory&, const GameStatus&, GameStatus& now) {
   if (now.reward == 50'000) now.reward = 0;
 }
 
-// The game shows either the par or a count of strokes, which runs on over holes and wraps.
+// A hole pays the strokes saved on its par. The game shows the par at the tee, and otherwise a dial
+// of strokes that runs on from hole to hole and falls back to zero when it is full.
+class Scorecard {
+ public:
+  // Snapshots hold the hole's strokes as three terms, of which the first is the dial.
+  explicit Scorecard(const Notes& notes)
+      : hole_(notes[0]), par_(notes[1]), dial_(notes[2]), strokes_(dial_ + notes[3] - notes[4]) {}
+  Notes notes() const { return {hole_, par_, dial_, strokes_ - dial_, 0}; }
+
+  bool is_at(int hole) const { return hole == hole_; }
+
+  // Gives what the hole that was being played has earned.
+  int move_to(int hole) {
+    hole_ = hole;
+    const int strokes = std::exchange(strokes_, 0);
+    return strokes > 0 ? par_ - strokes : 0;
+  }
+
+  void see_par(int par) { par_ = par; }
+  void see_dial(int dial) {
+    strokes_ += dial < dial_ ? dial : dial - dial_;
+    dial_ = dial;
+  }
+
+ private:
+  std::int32_t hole_, par_, dial_, strokes_;
+};
+
 inline void miniature_golf(const Memory& m, const GameStatus&, GameStatus& now) {
-  auto& [hole, par, count, carried, count_at_tee] = now.notes;
-  if (m.bcd(0xAF) != hole) {
-    const int strokes = count + carried - count_at_tee;
-    if (strokes > 0) now.reward = par - strokes;
-    hole = m.bcd(0xAF);
-    if (hole == 0) now.ended = true;
-    carried = 0;
-    count_at_tee = count;
+  constexpr int kClubhouse = 0;
+  const int hole = m.bcd(0xAF), par = m.bcd(0x88);
+  Scorecard card(now.notes);
+  if (!card.is_at(hole)) {
+    now.reward = card.move_to(hole);
+    now.ended |= hole == kClubhouse;
   }
-  if (m.bcd(0x88) != 0) {
-    par = m.bcd(0x88);
-  } else {
-    if (m.bcd(0x87) < count) carried += count;
-    count = m.bcd(0x87);
-  }
+  par > 0 ? card.see_par(par) : card.see_dial(m.bcd(0x87));
+  now.notes = card.notes();
 }
 
 // The game is over when it has long been nobody's turn.

@@ -1,0 +1,47 @@
+// The music of the Display Processor Chip. An oscillator in the cartridge turns three wheels, and
+// each wheel is a square wave: on for one part of a turn, and off for the rest.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+namespace envbatch::ENVBATCH_ISA::atari {
+
+// It runs at 15,750 Hz beside the processor's 3,579,575 / 3 Hz, and is looked at only when the
+// music is read. In lowest terms, a tick has 143,183 parts and a cycle lasts 1,890 of them.
+struct MusicOscillator {
+  static constexpr std::int64_t kPartsOfATick = 143'183, kPartsOfACycle = 1'890;
+
+  // How often it has ticked since the last call. A tick on the very cycle comes just too late.
+  std::int64_t ticks_until(std::int64_t cycle) {
+    // Only a made-up snapshot has the last look outside these bounds.
+    const auto cycles =
+        std::clamp<std::int64_t>(cycle - std::exchange(last_cycle, cycle), 0, kMostCycles);
+    const auto parts =
+        static_cast<std::int64_t>(phase * kPartsOfATick + 0.5) + cycles * kPartsOfACycle;
+    const std::int64_t ticks = (parts - 1) / kPartsOfATick;
+    phase = static_cast<double>(parts - ticks * kPartsOfATick) * (1.0 / kPartsOfATick);
+    return ticks;
+  }
+
+  static constexpr std::int64_t kMostCycles = INT64_MAX / 2 / kPartsOfACycle;
+  std::int64_t last_cycle = 0;
+  double phase = 0;  // the share of a tick that had passed by then, as snapshots store it
+};
+
+// A wheel has the places `top` down to 0, and moves one place down for each tick.
+struct MusicWheel {
+  int top, bottom;
+
+  // A program that lowers `top` can leave the wheel above it, from where it comes down.
+  int turned(int place, std::int64_t ticks) const {
+    const int places = top + 1, moved = place - static_cast<int>(ticks % places);
+    return places == 1 ? 0 : moved + (moved < 0) * places;
+  }
+
+  // Above the top, the wave stays as it was.
+  bool is_on(int place, bool was_on) const { return place > bottom && (place <= top || was_on); }
+};
+
+}  // namespace envbatch::ENVBATCH_ISA::atari
