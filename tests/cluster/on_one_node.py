@@ -7,6 +7,7 @@ import re
 import signal
 import threading
 import time
+import types
 
 import gymnasium
 import isolation
@@ -126,8 +127,10 @@ def test_a_list_of_games_equals_the_local_pool(preset, mode):
         from envbatch.learn import EnvReturn
 
         assert stated_stack(pair.ours) == (4, 0)
-        with pytest.raises(ValueError, match="For true scores"):
-            EnvReturn(pair.ours).returns(None)
+        agent = types.SimpleNamespace(predict=lambda observations: [1] * len(observations))
+        scores = [EnvReturn(envs, 4).returns(agent) for envs in (pair.ours, pair.reference)]
+        assert_same(*scores)
+        assert scores[0].any()
     pair.close()
 
 
