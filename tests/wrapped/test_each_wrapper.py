@@ -152,11 +152,13 @@ def test_unfit_statistics_are_refused(tmp_path):
     envs = wrappers.NormalizeObservation(make_vec("CartPole-v1"))
     wrappers.NormalizeObservation(make_vec("Pendulum-v1")).save(tmp_path / "other")
     np.savez(tmp_path / "newer.npz", version=2)
+    np.savez(tmp_path / "foreign.npz", mean=0)
     np.savez(tmp_path / "code.npz", version=np.array([print], object))
     (tmp_path / "cut").write_bytes((tmp_path / "other").read_bytes()[:99])
     for name, message in [
         ("other", r"\(3,\)"),
         ("newer.npz", "version 2"),
+        ("foreign.npz", "not a file of statistics"),
         ("code.npz", "damaged"),
         ("cut", "damaged"),
     ]:

@@ -52,7 +52,7 @@ def played(envs, step, keep):
     return kept_and_spoilt(results)
 
 
-@in_modes(CASES, 2)
+@in_modes(CASES, 2, on_workers=["FilterObservation", "TimeLimit"])
 def test_every_route_gives_one_result_whatever_the_caller_does_to_it(case, mode):
     def make(copy=True):
         return case.wrap(case.bare(3, autoreset_mode=mode, copy=copy))

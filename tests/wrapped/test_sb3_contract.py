@@ -147,6 +147,19 @@ def test_native_envs_answer_as_those_of_gymnasium_make(env_id, method):
         assert_identical(ours(), theirs())
 
 
+def test_a_batch_of_several_games_has_methods_too():
+    envs = to_sb3(make_vec(["ALE/Pong-v5", "ALE/Qbert-v5"], 2))
+    assert envs.get_attr("get_action_meanings", 1)[0]()[2] == "UP"
+
+
+def test_a_plugins_infos_are_python_numbers(plugins):
+    envs = to_sb3(make_vec("PinPad-v0", 2))
+    theirs = DummyVecEnv([lambda: gymnasium.make("PinPad-v0")] * 2)
+    assert_both(
+        (envs, theirs), lambda each: [each.seed(0), each.reset(), each.step(np.ones(2, int))]
+    )
+
+
 def test_vector_wrappers_stand_for_the_single_ones():
     envs = to_sb3(wrappers.ClipAction(make_vec("Pendulum-v1", 2)))
     assert (

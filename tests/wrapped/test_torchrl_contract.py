@@ -156,6 +156,18 @@ def test_what_the_specs_cannot_hold_is_named_and_an_example_makes_room():
     assert list(to_torchrl(bare, example_info={}).observation_spec.keys()) == ["observation"]
 
 
+def test_an_env_may_refuse_the_trials_action():
+    class Picky(Maze):
+        def step(self, action):
+            if action:
+                raise ValueError("That move is not allowed.")
+            return super().step(action)
+
+    envs = to_torchrl(on_workers([Picky] * 8))
+    with pytest.warns(UserWarning, match="example_info"):
+        assert "luck" in envs.rollout(2, walk)
+
+
 def test_the_trial_step_leaves_native_envs_and_wrappers_as_they_were():
     envs = wrappers.NormalizeObservation(make_vec("Hopper-v5", 2))
     envs.reset(seed=0)

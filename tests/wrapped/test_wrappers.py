@@ -76,7 +76,12 @@ def without_clock(value):
     return type(value)(map(without_clock, value)) if isinstance(value, list | tuple) else value
 
 
-@in_modes(SINGLE_CASES + OTHER_CASES, 0, (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP))
+@in_modes(
+    SINGLE_CASES + OTHER_CASES,
+    0,
+    (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP),
+    ["TimeLimit", "RepeatAction"],
+)
 def test_each_async_trajectory_equals_its_synchronous_one(case, mode):
     synchronous = frozen(case.wrap(case.bare(5, autoreset_mode=mode)))
     envs = frozen(case.wrap(case.bare(5, autoreset_mode=mode, batch_size=2)))
@@ -100,7 +105,9 @@ def test_each_async_trajectory_equals_its_synchronous_one(case, mode):
     assert steps.sum() == 150
 
 
-@in_modes(SINGLE_CASES + OTHER_CASES, 1)
+@in_modes(
+    SINGLE_CASES + OTHER_CASES, 1, on_workers=["FrameStackObservation", "NormalizeObservation"]
+)
 def test_snapshots_pickles_and_buffers(case, mode):
     envs, fresh = (case.wrap(case.bare(4, autoreset_mode=mode)) for _ in range(2))
     envs.reset(seed=0)
@@ -142,8 +149,13 @@ def test_a_snapshot_of_other_wrappers_changes_nothing():
     [good] = envs.snapshot()
     envs.step([0])
     before = envs.snapshot()
-    for bad in (other.snapshot()[0], envs.env.snapshot()[0], good[:-1]):
-        with pytest.raises(ValueError, match="No env was changed"):
+    for bad, cause in [
+        (other.snapshot()[0], "FrameStackObservation has other arguments"),
+        (envs.env.snapshot()[0], "it has no FrameStackObservation"),
+        (wrappers.TimeLimit(envs, 3).snapshot()[0], "TimeLimit where these have FrameStack"),
+        (good[:-1], "damaged"),
+    ]:
+        with pytest.raises(ValueError, match=f"{cause}.*No env was changed"):
             envs.restore([bad])
     assert envs.snapshot() == before
 

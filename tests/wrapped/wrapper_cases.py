@@ -123,11 +123,16 @@ def gallery(name, space, *args, **kwargs):
     return Case(name, "Gallery-v0", args, kwargs, space)
 
 
-def in_modes(cases, first, modes=tuple(AutoresetMode)):
+def in_modes(cases, first, modes=tuple(AutoresetMode), on_workers=None):
     """Each case is quick in one mode, by turns from the `first`, and slow in the others.
 
     Tests start from different modes, so the quick ones still see every wrapper in every mode.
+    Workers take a while to start, so `on_workers` can name the only wrappers that are quick there.
     """
+
+    def is_slow(case):
+        return on_workers is not None and case.space is not None and case.name not in on_workers
+
     return pytest.mark.parametrize(
         ("case", "mode"),
         [
@@ -135,7 +140,7 @@ def in_modes(cases, first, modes=tuple(AutoresetMode)):
                 case,
                 mode,
                 id=f"{case}-{mode.value}",
-                marks=[pytest.mark.slow] * (place != (first + turn) % len(modes)),
+                marks=[pytest.mark.slow] * (place != (first + turn) % len(modes) or is_slow(case)),
             )
             for turn, case in enumerate(cases)
             for place, mode in enumerate(modes)

@@ -18,7 +18,9 @@ class ForeignEnv(gymnasium.Env[Any, Any]):
             raise ValueError(f"render_mode must be None or 'rgb_array', not {render_mode!r}.")
         is_env = hasattr(source, "step") and not isinstance(source, type)
         if not is_env and not callable(source):
-            raise TypeError(f"This takes an env, or a function from a seed to one, not {source!r}.")
+            raise TypeError(
+                f"env must be an env, or a function from a seed to one, not {source!r}."
+            )
         self._make = None if is_env else source
         self.inner = source if is_env else source(None)
         self.metadata = {"render_modes": ["rgb_array"], "render_fps": 30}

@@ -81,10 +81,10 @@ class _GymEnv(ForeignEnv):
         return self.inner.render(mode="rgb_array") if takes_mode else self.inner.render()
 
     def _seed_in_place(self, seed: int) -> bool:
-        if self._reset_takes("seed"):
-            self._start["seed"] = seed
-        elif callable(getattr(self.inner, "seed", None)):
+        if callable(getattr(self.inner, "seed", None)):
             self.inner.seed(seed)
+        elif self._reset_takes("seed"):
+            self._start["seed"] = seed
         else:
             return False
         return True

@@ -144,7 +144,7 @@ class _NativeEnvs(SingleEnvs):
 
     def are_wrapped(self, envs: list[int], wrapper: type) -> list[bool]:
         kinds: list[type] = []
-        if (spec := self._pool.spec) is not None:
+        if (spec := self._spec) is not None:
             limit = spec.kwargs.get("max_episode_steps") or spec.max_episode_steps
             is_checked = not spec.kwargs.get("disable_env_checker", spec.disable_env_checker)
             kinds += [gymnasium.wrappers.TimeLimit] * (limit not in (None, -1))
@@ -174,10 +174,14 @@ class _NativeEnvs(SingleEnvs):
     def _is_method(self, name: str) -> bool:
         return inspect.isfunction(getattr(self._env_class or gymnasium.Env, name, None))
 
+    @property
+    def _spec(self) -> Any:
+        """A batch of several ids has none of its own, and its envs are all of one class."""
+        return self._pool.spec or next(iter(getattr(self._pool, "_specs", ())), None)
+
     @functools.cached_property
     def _env_class(self) -> Any:
-        """None for a batch of several ids, which has no spec."""
-        maker = self._pool.spec and self._pool.spec.entry_point
+        maker = self._spec and self._spec.entry_point
         maker = load_env_creator(maker) if isinstance(maker, str) else maker
         return maker if isinstance(maker, type) else None
 

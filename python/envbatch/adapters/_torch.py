@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from envbatch._support.inputs import without_tensors
 from envbatch._support.uploads import on_device
 from envbatch._vector.buffers import Buffers
-from envbatch._vector.contract import Envs
+from envbatch._vector.contract import Envs, PoolVectorEnv
 from envbatch._vector.results import Info, StepResult
 from envbatch._vector.selection import EnvIds
 from envbatch._vector.space_tree import SpaceTree
-from envbatch.wrappers._base import Mask, Wrapper, has_whole_contract
+from envbatch.wrappers._base import Mask, Wrapper
 
 _HOST = torch.device("cpu")
 _TORCH_TYPES = frozenset(map(np.dtype, "?bBhHiIlLqQefdFD"))
@@ -45,7 +45,7 @@ class TorchEnvs(Wrapper):
 
     def _step_for_buffers(self, actions: Any, arrays: list[NDArray[Any]]) -> Any:
         actions = self._actions(actions, None)
-        if has_whole_contract(self) and arrays[0].dtype == self._buffers.reward_type:
+        if isinstance(self.env, PoolVectorEnv) and arrays[0].dtype == self._buffers.reward_type:
             return self.env.step(actions, out=Buffers(self._tree.nest(arrays[3:]), *arrays[:3]))
         result = self.env.step(actions)
         self._require_in_space(result[0])

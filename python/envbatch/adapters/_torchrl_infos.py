@@ -1,5 +1,6 @@
 """Infos as entries of TorchRL's tensordicts, whose keys, shapes and types cannot change."""
 
+import contextlib
 import copy
 import warnings
 from collections.abc import Collection, Iterator, Mapping
@@ -108,20 +109,26 @@ def first_infos(envs: Envs) -> list[Mapping[Any, Any]]:
     is_native = isinstance(pool, PoolVectorEnv) and not pool._traits.has_pickles
     is_under_way = is_native and set(pool._phase_names()) != {b"unstarted"}
     before = pool.snapshot() if is_under_way else None
-    actions = copy.deepcopy(pool.action_space)  # whose generator is the user's
-    actions.seed(0)
-    rows = np.arange(min(pool.num_envs, _TRIAL_ROWS))
-    first = with_info_rows(pool.reset)[1].take(rows)
-    second = with_info_rows(pool.step, actions.sample())[1].take(rows)
-    examples = first.as_list()
-    if autoreset_mode_of(pool) is AutoresetMode.SAME_STEP:
-        examples += second.inside("final_info").as_list()
-        second = second.without("final_obs", "final_info")
-    examples += second.as_list()
+    examples: list[Mapping[Any, Any]] = []
+    # An env may refuse a random action. The keys that this hides are named when they appear.
+    with contextlib.suppress(Exception):
+        for info in _trial(pool):
+            examples += info.take(np.arange(min(info.size, _TRIAL_ROWS))).as_list()
     if before is not None:
         pool.restore(before)
     recorders = (each for each in layers_of(envs) if isinstance(each, RecordEpisodeStatistics))
     return [*examples, *({each._key: {"r": 0.0, "l": 0, "t": 0.0}} for each in recorders)]
+
+
+def _trial(pool: Any) -> Iterator[InfoRows]:
+    yield with_info_rows(pool.reset)[1]
+    actions = copy.deepcopy(pool.action_space)  # whose generator is the user's
+    actions.seed(0)
+    info = with_info_rows(pool.step, actions.sample())[1]
+    if autoreset_mode_of(pool) is AutoresetMode.SAME_STEP:
+        yield info.inside("final_info")
+        info = info.without("final_obs", "final_info")
+    yield info
 
 
 def _leaves(info: Mapping[Any, Any], above: Path) -> Iterator[tuple[Path, Any]]:

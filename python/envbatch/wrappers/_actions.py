@@ -133,7 +133,10 @@ class RescaleAction(VectorizeTransformAction):
     def __init__(self, env: Envs, min_action: Any, max_action: Any) -> None:
         space = env.single_action_space
         if not is_float(space):
-            raise TypeError(f"RescaleAction takes a Box of float32 or float64, not {space}.")
+            raise TypeError(
+                f"RescaleAction takes a Box of float32 or float64, not {space}. Map other actions "
+                "with TransformAction."
+            )
         bounds = bounds_like(space, min_action, max_action)
         super().__init__(env, single.RescaleAction, min_action=bounds[0], max_action=bounds[1])
         self._format = ActionFormat("RescaleAction", space, self.num_envs)

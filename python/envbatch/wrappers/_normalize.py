@@ -54,9 +54,12 @@ class _Normalizer(Wrapper):
             raise
         except Exception:  # NumPy's and zipfile's parsers raise nearly anything
             raise ValueError(f"{path} is damaged, or is not a file of statistics.") from None
-        if not np.array_equal(version := arrays.pop("version", None), _FILE_VERSION):
+        if (version := arrays.pop("version", None)) is None:
+            raise ValueError(f"{path} is not a file of statistics that a wrapper's save wrote.")
+        if not np.array_equal(version, _FILE_VERSION):
             raise ValueError(
-                f"{path} has version {version}, and this envbatch reads {_FILE_VERSION}."
+                f"{path} has version {np.array2string(version).rstrip('.')}, and this envbatch "
+                f"reads {_FILE_VERSION}. Upgrade envbatch."
             )
         statistics = self._statistics().items()
         targets = {f"{name}.{part}": (each, part) for name, each in statistics for part in _PARTS}

@@ -265,7 +265,8 @@ class ResizeObservation(ObservationWrapper):
             or len(space.shape) not in (2, 3)
         ):
             raise ValueError(
-                f"ResizeObservation takes uint8 images with channels last, not {space}."
+                f"ResizeObservation takes uint8 images with channels last, not {space}. Put it "
+                "before any wrapper that stacks or scales them."
             )
         if np.shape(shape) != (2,):
             raise ValueError(f"shape must be (height, width), not {shape!r}.")
