@@ -50,7 +50,9 @@ def stacked(classes, stack, env):
 def workers():
     """One batch for each mode, as starting them takes longer than a test."""
     batches = {
-        mode: ProcessVectorEnv([Reporter] * SIZE, autoreset_mode=mode, num_workers=1)
+        mode: ProcessVectorEnv(
+            [Reporter] * SIZE, autoreset_mode=mode, num_workers=1, context="fork"
+        )
         for mode in AutoresetMode
     }
     yield batches
