@@ -174,3 +174,20 @@ def test_native_envs_need_nothing_that_only_linux_has():
             print(error)
     """)
     assert printed.startswith("3\nWorker processes need Linux.")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "keywords", "built_in"),
+    [
+        ((5,), {}, TypeError),
+        (("CartPole-v1", 2, "vector_entry_point", {"copy": False}), {}, ValueError),
+        (("ale_py:ALE/Pong-v5", 2, "sync"), {"obs_type": "sound"}, ValueError),
+        (("ale_py:ALE/Pong-v5", 2, "sync"), {"frameskip": 0}, ValueError),
+    ],
+)
+def test_a_refused_argument_is_of_gymnasiums_type_too(arguments, keywords, built_in):
+    with pytest.raises(gymnasium.error.Error) as theirs:
+        gymnasium.make_vec(*arguments, **keywords)
+    with pytest.raises(theirs.type) as ours:
+        make_vec(*arguments, **keywords)
+    assert isinstance(ours.value, built_in)

@@ -15,6 +15,7 @@ from envbatch._make.native import make_native_envs
 from envbatch._make.process import make_process_envs
 from envbatch._make.request import Request, Wrappers, read_request
 from envbatch._vector.contract import PoolVectorEnv
+from envbatch._vector.errors import as_gymnasiums_too
 from envbatch._vector.settings import Settings
 
 _log = logging.getLogger("envbatch")
@@ -82,7 +83,11 @@ def make_vec(
         "batch_size": batch_size,
         "exact": exact,
     }
-    request = read_request(id, given, preset, env_kwargs)
+    with as_gymnasiums_too():
+        return _envs_for(read_request(id, given, preset, env_kwargs))
+
+
+def _envs_for(request: Request) -> PoolVectorEnv:
     if request.backend == "ray":
         return make_ray_envs(make_vec, request)
 
@@ -95,8 +100,8 @@ def make_vec(
                 raise
             reason = str(refusal)
 
-    if not request.family.is_plain(preset):
-        raise ValueError(f"preset={preset!r} needs the native backend, but: {reason}")
+    if not request.family.is_plain(request.preset):
+        raise ValueError(f"preset={request.preset!r} needs the native backend, but: {reason}")
     has_no_other_way = request.spec.entry_point is None and request.vectorization is None
     if request.vectorization is VectorizeMode.VECTOR_ENTRY_POINT or has_no_other_way:
         return _own_vector_env(request)

@@ -4,7 +4,8 @@ Each is both of the type that Gymnasium raises and of the built-in type that the
 that is about an env has its number as `env_index`.
 """
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
 import gymnasium
@@ -42,12 +43,26 @@ class InvalidActionType(TypeError, gymnasium.error.InvalidAction, AssertionError
     pass
 
 
-class InvalidSeed(ValueError, gymnasium.error.Error):
+class InvalidArgument(ValueError, gymnasium.error.Error):
     pass
 
 
-class InvalidSeedType(TypeError, gymnasium.error.Error):
+class InvalidArgumentType(TypeError, gymnasium.error.Error):
     pass
+
+
+@contextlib.contextmanager
+def as_gymnasiums_too() -> Iterator[None]:
+    """Gymnasium refuses a bad argument with its own `Error`, so our refusals become that too."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        kinds: dict[type, type] = {TypeError: InvalidArgumentType, ValueError: InvalidArgument}
+        # An env's own exception stays as it is.
+        if type(error) not in kinds or wording_of(error):
+            raise
+        both = kinds[type(error)](*error.args)
+        raise both.with_traceback(error.__traceback__) from error.__cause__
 
 
 class Wording(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from envbatch._support.inputs import whole_number, without_tensors
-from envbatch._vector.errors import InvalidSeed, InvalidSeedType
+from envbatch._vector.errors import as_gymnasiums_too
 
 Seeds = Sequence[int | None]
 
@@ -29,12 +29,13 @@ def seeds_of(seed: Any, num_envs: int, mask: NDArray[np.bool_] | None = None) ->
     if seed is None:
         return None
     seeds: Seeds
-    if isinstance(seed, list | tuple | range) or np.ndim(seed) > 0:
-        if len(seed) != num_envs:
-            raise ValueError(f"There are {num_envs} envs but {len(seed)} seeds.")
-        seeds = [None if each is None else _checked(each) for each in seed]
-    else:
-        seeds = range(_checked(seed), _checked(seed) + num_envs)
+    with as_gymnasiums_too():
+        if isinstance(seed, list | tuple | range) or np.ndim(seed) > 0:
+            if len(seed) != num_envs:
+                raise ValueError(f"There are {num_envs} envs but {len(seed)} seeds.")
+            seeds = [None if each is None else _checked(each) for each in seed]
+        else:
+            seeds = range(_checked(seed), _checked(seed) + num_envs)
     if mask is None:
         return seeds
     return [each if chosen else None for each, chosen in zip(seeds, mask.tolist(), strict=True)]
@@ -71,11 +72,7 @@ class SeedRecord:
 
 
 def _checked(seed: Any) -> int:
-    try:
-        number = whole_number("A seed", seed, 0)
-    except (TypeError, ValueError) as error:
-        kind = InvalidSeedType if isinstance(error, TypeError) else InvalidSeed
-        raise kind(*error.args) from None
+    number = whole_number("A seed", seed, 0)
     if number.bit_length() > _MOST_SEED_BITS:
-        raise InvalidSeed(f"A seed has at most {_MOST_SEED_BITS} bits, not {number.bit_length()}.")
+        raise ValueError(f"A seed has at most {_MOST_SEED_BITS} bits, not {number.bit_length()}.")
     return number
