@@ -26,8 +26,10 @@ class Autoresets:
     def __init__(self, envs: Any) -> None:
         self._resets_next_step = autoreset_mode_of(envs) is AutoresetMode.NEXT_STEP
         self.endings = Endings(envs)
+        # Gymnasium lets a vector env be wrapped before it has a size.
+        size = getattr(envs, "num_envs", 0)
         # Whose next result is only the first observation of an episode. It changes in place.
-        self.is_due: Flags = np.zeros(envs.num_envs, bool)
+        self.is_due: Flags = np.zeros(size, bool)
 
     def note_reset(self, mask: Flags | None = None) -> None:
         self.is_due[... if mask is None else mask] = False
@@ -38,14 +40,17 @@ class Autoresets:
     def note_step(self, terminated: Flags, truncated: Flags, env_ids: EnvIds = None) -> Flags:
         """Gives the rows of this step that were autoreset steps."""
         were_due = self.is_due.copy() if env_ids is None else self.is_due[env_ids]
-        if not self._resets_next_step:
-            self.is_due[... if env_ids is None else env_ids] = False
-        elif env_ids is None and not self.endings.can_go_on:
+        if self._resets_next_step and env_ids is None and not self.endings.can_go_on:
             np.logical_or(terminated, truncated, self.is_due)
         else:
-            ended = self.endings.of(terminated, truncated, env_ids)
-            self.is_due[... if env_ids is None else env_ids] = ended
+            self.note_ended(np.logical_or(terminated, truncated), truncated, env_ids)
         return were_due
+
+    def note_ended(self, ended: Flags, truncated: Flags, env_ids: EnvIds) -> None:
+        """A cheaper `note_step`, for a caller that has read `is_due` and knows which rows ended."""
+        if self._resets_next_step and self.endings.can_go_on:
+            ended = self.endings.of(ended, truncated, env_ids)
+        self.is_due[... if env_ids is None else env_ids] = self._resets_next_step and ended
 
     def starting(self, were_due: Flags, is_last: Flags, env_ids: EnvIds = None) -> Flags:
         """After `note_step`: the rows whose next step is the first real one of an episode."""

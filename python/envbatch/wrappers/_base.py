@@ -98,6 +98,7 @@ class Wrapper(VectorWrapper):
         self.autoreset_mode = autoreset_mode_of(env)
         self._resets_next_step = self.autoreset_mode is AutoresetMode.NEXT_STEP
         self._resets_at_once = self.autoreset_mode is AutoresetMode.SAME_STEP
+        self._autoresets = Autoresets(env)
         self._in_flight = 0
 
     def _actions(self, actions: Any, env_ids: EnvIds) -> Any:
@@ -135,7 +136,8 @@ class Wrapper(VectorWrapper):
     def step(self, actions: Any, out: Buffers | None = None) -> Any:
         """Step every env. With `out`, write into its four buffers and return them."""
         if out is None:
-            return self._step(actions)
+            # `_step`, without the call that small batches would notice.
+            return self._after_step(self.env.step(self._actions(actions, None)), None)
         return self._format_of(out).step_into(out, self._step_for_buffers, actions)
 
     def allocate(self) -> Buffers:
@@ -317,10 +319,6 @@ class Wrapper(VectorWrapper):
     @property
     def _pool(self) -> Any:
         return self.unwrapped
-
-    @functools.cached_property
-    def _autoresets(self) -> Autoresets:
-        return Autoresets(self.env)
 
     @functools.cached_property
     def _tree(self) -> SpaceTree:

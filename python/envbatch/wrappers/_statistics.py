@@ -86,11 +86,13 @@ class RecordEpisodeStatistics(Wrapper):
             return self._after_game_step(result, env_ids)
         observations, rewards, terminated, truncated, info = result
         kept = self.episode_returns, self.episode_lengths, self.episode_start_times
-        totals, skipped = kept, self._autoreset_steps(result, env_ids)
+        totals, skipped = kept, self._autoresets.is_due
         if env_ids is not None:
             totals = (kept[0][env_ids], kept[1][env_ids], kept[2][env_ids])
+            skipped = skipped[env_ids]
         now, earned = time.perf_counter(), np.ascontiguousarray(rewards, np.float64)
         ended, count = self._kernels.tally(earned, terminated, truncated, skipped, now, *totals)
+        self._autoresets.note_ended(ended, truncated, env_ids)
         self.prev_dones[everyone_or(env_ids)] = ended
         if count:
             info = self._with_episodes(info, ended, totals[0], totals[1], now - totals[2])

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from envbatch._vector import errors
 from envbatch._vector.actions import NestedActionFormat
+from envbatch._vector.buffers import Buffers
 from envbatch._vector.contract import Envs, Seed
 from envbatch._vector.phases import Outcomes, Phases
 from envbatch._vector.selection import checked_env_ids, distinct_env_ids
@@ -55,6 +56,9 @@ class Stepper(Wrapper):
 
     def _settle(self) -> None:
         """Does any work that has waited for the inner envs to stand still."""
+
+    def step(self, actions: Any, out: Buffers | None = None) -> Any:
+        return self._step(actions) if out is None else super().step(actions, out)
 
     def _step(self, actions: Any) -> Any:
         self._send(actions, None, is_synchronous=True)
