@@ -3,6 +3,7 @@
 import ale_py
 import gymnasium
 import numpy as np
+import pytest
 from envbatch._tools.check.compare import SideBySide
 
 ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
@@ -15,6 +16,16 @@ PRESETS = ["raw", "ale", "gymnasium", "deepmind", "rllib", "dreamer", "envpool"]
 BREAKOUT = "ALE/Breakout-v5"
 FIRE = 1
 PONG = "ALE/Pong-v5"
+# One for each type of cartridge, and one whose frames are cut off.
+CARTRIDGES = ["Pong", "Seaquest", "MsPacman", "ElevatorAction", "RoadRunner", "Klax"]
+CARTRIDGES += ["MontezumaRevenge", "Robotank", "Pitfall2", "Qbert"]
+
+
+def quick_only(chosen, cases):
+    """The cases of a test, of which all but the chosen are left to `make test-atari`."""
+    return [
+        pytest.param(case, marks=() if case in chosen else pytest.mark.marathon) for case in cases
+    ]
 
 
 class BesideLibrary(SideBySide):

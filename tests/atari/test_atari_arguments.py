@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 import pytest
 from atari_pairs import ale_pair, raw_pair
-from atari_support import BREAKOUT, PONG
+from atari_support import BREAKOUT, PONG, quick_only
 from envbatch import make_vec
 from gymnasium.vector import AutoresetMode
 from support import assert_same, play, random_actions, run_python
@@ -33,9 +33,10 @@ def named(arguments):
     ids=lambda value: value if isinstance(value, str) else named(value),
 )
 def test_the_plain_envs_arguments(env_id, arguments):
-    assert raw_pair(env_id, 2, max_episode_steps=50, **arguments).play(110, seed=3).truncations >= 2
+    assert raw_pair(env_id, max_episode_steps=50, **arguments).play(110, seed=3).truncations >= 2
 
 
+@pytest.mark.marathon
 def test_the_plain_env_in_every_autoreset_mode(mode):
     played = raw_pair(BREAKOUT, 2, mode, max_num_frames_per_episode=750).play(600, seed=0)
     assert min(played.terminations, played.truncations, played.rewards) > 0
@@ -60,13 +61,20 @@ def test_every_id_that_ale_py_registers_has_its_arguments():
 
 
 @pytest.mark.parametrize(
-    "env_id", [PONG, "ALE/MsPacman-v5", "ALE/AirRaid-v5", "ALE/Carnival-v5", "ALE/DoubleDunk-v5"]
+    "env_id",
+    quick_only(
+        ["ALE/MsPacman-v5"],
+        [PONG, "ALE/MsPacman-v5", "ALE/AirRaid-v5", "ALE/Carnival-v5", "ALE/DoubleDunk-v5"],
+    ),
 )
 def test_the_default_is_ale_pys_vector_env(env_id):
     assert ale_pair(env_id, 2, max_num_frames_per_episode=600).play(320, seed=5).truncations >= 2
 
 
-@pytest.mark.parametrize("autoreset", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
+@pytest.mark.parametrize(
+    "autoreset",
+    quick_only([AutoresetMode.SAME_STEP], [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP]),
+)
 @pytest.mark.parametrize(
     "arguments",
     [

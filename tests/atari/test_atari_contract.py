@@ -7,7 +7,7 @@ import pickle
 import gymnasium
 import numpy as np
 import pytest
-from atari_support import BREAKOUT, PONG, PRESETS
+from atari_support import BREAKOUT, CARTRIDGES, PONG, PRESETS
 from envbatch import _core, make_vec
 from envbatch._vector.snapshots import sealed
 from gymnasium.vector import AutoresetMode
@@ -15,10 +15,6 @@ from gymnasium.vector.utils import batch_space
 from hypothesis import given
 from hypothesis import strategies as st
 from support import assert_same, play, random_actions, run_python
-
-# One for each type of cartridge, and one whose frames are cut off.
-CARTRIDGES = ["Pong", "Seaquest", "MsPacman", "ElevatorAction", "RoadRunner", "Klax"]
-CARTRIDGES += ["MontezumaRevenge", "Robotank", "Pitfall2", "Qbert"]
 
 
 def started(env_id=BREAKOUT, num_envs=3, steps=20, **arguments):

@@ -5,12 +5,13 @@ import gzip
 import gymnasium
 import pytest
 from atari_pairs import raw_pair
-from atari_support import ID_OF_GAME, V5_IDS, write_ram
+from atari_support import CARTRIDGES, ID_OF_GAME, V5_IDS, quick_only, write_ram
 from envbatch import _core
 from ram_scenarios import SCENARIOS
 from support import STORED
 
 MARATHON_FRAMES = 24_000
+WITH_MENUS = [f"ALE/{game}-v5" for game in ("Adventure", "DoubleDunk", "VideoCube")]
 
 
 def variants(env_id):
@@ -23,13 +24,15 @@ def test_the_games_are_ale_pys_and_each_has_a_scenario():
     assert set(_core.atari_games()) == set(ID_OF_GAME) == {each.game for each in SCENARIOS}
 
 
-@pytest.mark.parametrize("env_id", V5_IDS)
+@pytest.mark.parametrize("env_id", quick_only([f"ALE/{game}-v5" for game in CARTRIDGES], V5_IDS))
 def test_a_game_is_exact_across_resets(env_id):
     played = raw_pair(env_id, max_num_frames_per_episode=402).play(220, seed=7)
     assert played.truncations + played.terminations >= 2
 
 
-@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda each: f"{each.game}-{each.mode}")
+@pytest.mark.parametrize(
+    "scenario", quick_only(SCENARIOS[::4], SCENARIOS), ids=lambda each: f"{each.game}-{each.mode}"
+)
 def test_the_rules_hold_in_states_that_random_play_does_not_reach(scenario):
     pair = raw_pair(ID_OF_GAME[scenario.game], frameskip=1, mode=scenario.mode)
     pair.reset(seed=0)
@@ -41,7 +44,7 @@ def test_the_rules_hold_in_states_that_random_play_does_not_reach(scenario):
     assert pair.played.rewards > 0 or scenario.game == "klax"
 
 
-@pytest.mark.parametrize("env_id", V5_IDS[::4])
+@pytest.mark.parametrize("env_id", quick_only(WITH_MENUS, sorted({*WITH_MENUS, *V5_IDS[::4]})))
 def test_the_last_mode_and_difficulty_with_all_actions(env_id):
     modes, difficulties = variants(env_id)
     arguments = {"mode": modes[-1], "difficulty": difficulties[-1], "full_action_space": True}

@@ -9,6 +9,7 @@ import ale_py
 import numpy as np
 import pytest
 from atari_pairs import raw_pair
+from atari_support import quick_only
 
 VSYNC, VBLANK, WSYNC, HMOVE, INTIM, TIM1T = 0x00, 0x01, 0x02, 0x2A, 0x284, 0x294
 LDA_IMMEDIATE, LDX_IMMEDIATE, LDA_ZERO_PAGE, STA_ZERO_PAGE = 0xA9, 0xA2, 0xA5, 0x85
@@ -97,10 +98,7 @@ def pair_on(tmp_path, monkeypatch):
     return pair
 
 
-@pytest.mark.parametrize(
-    "seed",
-    [*range(16), *(pytest.param(seed, marks=pytest.mark.marathon) for seed in range(16, 400))],
-)
+@pytest.mark.parametrize("seed", quick_only(range(6), range(400)))
 def test_a_random_program_gives_the_same_frames(seed, pair_on):
     pair = pair_on(random_rom(seed), frameskip=(1, 4), max_episode_steps=25)
     pair.play(40, seed)
@@ -201,9 +199,7 @@ def random_dpc_rom(seed):
     return bank * 2 + rng.randbytes(2048 + 255)
 
 
-@pytest.mark.parametrize(
-    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.marathon) for seed in range(2, 30))]
-)
+@pytest.mark.parametrize("seed", quick_only([0], range(30)))
 def test_a_random_program_on_the_display_processor_chip(seed, pair_on):
     pair = pair_on(random_dpc_rom(seed), "Pitfall2", obs_type="ram", max_episode_steps=400)
     pair.play(450, seed)

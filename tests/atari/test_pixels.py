@@ -6,6 +6,7 @@ import atari_references as references
 import gymnasium
 import numpy as np
 import pytest
+from atari_support import PRESETS
 from envbatch import _core, make_vec
 
 STEPS = 12
@@ -61,20 +62,27 @@ def rows_of(game):
 
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*precision lowered")
-each_preset = pytest.mark.parametrize(
-    "preset", ["ale", "gymnasium", "deepmind", "rllib", "dreamer", "envpool"]
+
+
+@pytest.mark.parametrize(
+    ("preset", "game", "height", "width", "grey"),
+    [
+        ("ale", "Carnival", 107, 80, False),
+        ("ale", "AirRaid", 300, 200, True),
+        ("gymnasium", "Pooyan", 55, 32, True),
+        ("deepmind", "JourneyEscape", 84, 84, True),
+        ("rllib", "Seaquest", 42, 42, False),
+        ("dreamer", "AirRaid", 50, 170, False),
+        ("dreamer", "Pooyan", 64, 64, True),
+        ("envpool", "AirRaid", 50, 170, True),
+    ],
 )
-
-
-@each_preset
-def test_each_way_of_resizing(preset, monkeypatch):
-    for index in range(6):
-        game = GAMES[index % len(GAMES)]
-        assert_equal(monkeypatch, preset, game, *sizes_for(rows_of(game))[index], index % 3 != 1)
+def test_each_way_of_resizing(preset, game, height, width, grey, monkeypatch):
+    assert_equal(monkeypatch, preset, game, height, width, grey)
 
 
 @pytest.mark.marathon
-@each_preset
+@pytest.mark.parametrize("preset", [each for each in PRESETS if each != "raw"])
 @pytest.mark.parametrize("game", GAMES)
 @pytest.mark.parametrize("grey", [True, False])
 def test_every_height_at_many_sizes(preset, game, grey, monkeypatch):

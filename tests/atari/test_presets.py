@@ -9,12 +9,12 @@ from pathlib import Path
 import atari_references as references
 import numpy as np
 import pytest
-from atari_support import BREAKOUT, FIRE, PONG, PRESETS, BesideLibrary
+from atari_support import BREAKOUT, FIRE, PONG, PRESETS, BesideLibrary, quick_only
 from envbatch import make_vec
 from support import assert_same, play, random_actions
 
 # One that fires to start, one that has no fire, and a tall PAL one.
-GAMES = [BREAKOUT, "ALE/MsPacman-v5", "ALE/AirRaid-v5"]
+GAMES = quick_only([BREAKOUT], [BREAKOUT, "ALE/MsPacman-v5", "ALE/AirRaid-v5"])
 CAP = {"max_num_frames_per_episode": 900}
 STEPS = 260
 
@@ -54,9 +54,10 @@ def test_episodic_life_in_every_autoreset_mode(mode):
 @pytest.mark.parametrize(
     ("ours", "theirs"),
     [
-        (
+        pytest.param(
             {"img_height": 64, "img_width": 48, "stack_num": 2, "stack_padding": "zero"},
             {"screen_size": (48, 64), "stack": 2, "padding": "zero"},
+            marks=pytest.mark.marathon,
         ),
         (
             {"grayscale": False, "stack_num": None, "frameskip": 3, "noop_max": 5},
@@ -74,6 +75,7 @@ def test_an_option_overrides_its_preset(ours, theirs):
     )
 
 
+@pytest.mark.marathon
 def test_a_stack_with_channels_last():
     wrap = functools.partial(references.rllib_wrappers, framestack=3, grayscale=False, dim=42)
     options = {"stack_num": 3, "grayscale": False, "img_height": 42, "img_width": 42}

@@ -216,7 +216,8 @@ def test_mujocos_profiler_still_works_for_others():
 
 @pytest.mark.skipif(not ctypes.util.find_library("OSMesa"), reason="needs libOSMesa")
 @pytest.mark.parametrize(
-    ("env_id", "render_mode"), [("Hopper-v5", "rgb_array"), ("Ant-v4", "depth_array")]
+    ("env_id", "render_mode"),
+    [("Hopper-v5", "rgb_array"), pytest.param("Ant-v4", "depth_array", marks=pytest.mark.slow)],
 )
 def test_frames_are_the_references_and_change_nothing(env_id, render_mode):
     program = f"""

@@ -56,13 +56,26 @@ def test_the_tasks_are_all_that_gymnasium_runs():
         gymnasium.make("Pusher-v4")
 
 
-@pytest.mark.parametrize("env_id", IDS)
+def slow_unless(is_quick, *values):
+    return pytest.param(*values, marks=() if is_quick else pytest.mark.slow)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "mode"),
+    [
+        slow_unless(turn % 3 == index % 3, env_id, mode)
+        for index, env_id in enumerate(IDS)
+        for turn, mode in enumerate(gymnasium.vector.AutoresetMode)
+    ],
+)
 def test_a_task_equals_the_reference_across_resets(env_id, mode):
     played = side_by_side(env_id, 3, mode, max_episode_steps=35).play(80, seed=3)
     assert played.terminations + played.truncations >= 6
 
 
-@pytest.mark.parametrize("env_id", V5_IDS)
+@pytest.mark.parametrize(
+    "env_id", [slow_unless(each in ("HalfCheetah-v5", "Hopper-v5"), each) for each in V5_IDS]
+)
 def test_a_task_equals_the_reference_for_whole_episodes(env_id):
     played = side_by_side(env_id, 1).play(1010, seed=5)
     assert played.terminations + played.truncations >= 1
@@ -168,7 +181,7 @@ def test_the_benchmarks_baselines_do_the_physics_that_we_do(baseline, monkeypatc
     if baseline is BatchedSteps:
         pytest.importorskip("mujoco.batch")
     monkeypatch.setattr("envbatch._families.bench_case._LEAST_ACTIONS", 200)
-    replay, envs = baseline(Case("Walker2d-v5", 2, 1)), make_vec("Walker2d-v5", 2)
+    replay, envs = baseline(Case("Walker2d-v5", 2, 1), make_vec), make_vec("Walker2d-v5", 2)
     replay.reset()
     envs.reset(seed=0)
     steps = 0

@@ -1,2 +1,1 @@
-# The picture is drawn on 256-bit masks, so AVX-512 has nothing to add.
-envbatch_part(ALSO_FOR avx2)
+envbatch_part(ALSO_FOR avx2 avx512)
