@@ -18,8 +18,9 @@ struct MusicOscillator {
     // Only a made-up snapshot has the last look outside these bounds.
     const auto cycles =
         std::clamp<std::int64_t>(cycle - std::exchange(last_cycle, cycle), 0, kMostCycles);
-    const auto parts =
-        static_cast<std::int64_t>(phase * kPartsOfATick + 0.5) + cycles * kPartsOfACycle;
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative, and lround is a call
+    const auto parts_before = static_cast<std::int64_t>(phase * kPartsOfATick + 0.5);
+    const std::int64_t parts = parts_before + cycles * kPartsOfACycle;
     const std::int64_t ticks = (parts - 1) / kPartsOfATick;
     phase = static_cast<double>(parts - ticks * kPartsOfATick) * (1.0 / kPartsOfATick);
     return ticks;
