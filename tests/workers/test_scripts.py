@@ -136,3 +136,45 @@ def test_a_spawned_process_that_would_make_the_envs_again_is_stopped(tmp_path):
     """
     advice, codes = run_script(tmp_path, main).splitlines()
     assert '__name__ == "__main__"' in advice and codes == "(1,)"
+
+
+def test_slots_nested_classes_and_caches_survive_the_journey(tmp_path):
+    main = """
+        import functools, typing
+
+        Metres = typing.NewType("Metres", float)
+
+        @functools.lru_cache(maxsize=9)
+        def fibonacci(n):
+            return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+        class Point:
+            __slots__ = ("x", "__y", "__weakref__")
+
+            def __init__(self, x):
+                self.x = self.__y = x
+
+            @functools.cache
+            def total(self):
+                return self.x + self.__y
+
+        class Door(typing.NamedTuple):
+            width: int
+
+        class Maze:
+            @dataclasses.dataclass(slots=True)
+            class Cell:
+                size: Metres
+
+            @functools.cached_property
+            def rooms(self):
+                return [Point(fibonacci(10)), Maze.Cell(2.0), Door(1), Metres, fibonacci]
+
+        def explore(env, point):
+            return point.total(), pickle.loads(pickle.dumps(Maze().rooms))
+
+        total, (point, *rest) = make()._call([0], explore, [Point(1)], {})[0]
+        assert rest == [Maze.Cell(2.0), Door(1), Metres, fibonacci] and type(point) is Point
+        print(total, point.total(), fibonacci.cache_info().currsize)
+    """
+    assert run_script(tmp_path, main) == "2 110 0"

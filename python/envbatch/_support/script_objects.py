@@ -4,7 +4,7 @@ cloudpickle sends them by value. By itself it also writes the copy's attributes 
 the receiver already has, and gives the receiver no name to find them by, which plain pickle and so
 `multiprocessing` need. Here each gets an identity. What a process already has is left alone.
 
-Stored pickles name `_defined` and `_fill`.
+Stored pickles name `_defined`, `_fill`, `_remade` and `_cached`.
 """
 
 import functools
@@ -12,6 +12,7 @@ import importlib.machinery
 import io
 import sys
 import types
+import typing
 import uuid
 import weakref
 from collections.abc import Callable
@@ -24,6 +25,9 @@ _objects = weakref.WeakValueDictionary[str, Any]()
 # Those that have been made, and whose attributes have yet to arrive.
 _empty = weakref.WeakSet[Any]()
 _is_stand_in = False
+_CachedFunction = type(functools.cache(len))
+# What a script defines, and pickle finds by its name there.
+_DEFINITIONS = (type, types.FunctionType, _CachedFunction, typing.NewType)
 
 
 def dumps(value: Any) -> bytes:
@@ -70,6 +74,10 @@ def identify_all() -> None:
 
 class _Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
+        if (recipe := _recipe_for(value)) is not None:
+            if isinstance(value, functools.cached_property):
+                return _remade, recipe
+            return _defined, (_identity_of(value), _name_in_script(value), _remade, recipe)
         reduced = super().reducer_override(value)
         if reduced is NotImplemented or len(reduced) < 6:
             return reduced
@@ -78,12 +86,48 @@ class _Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
         if name is None and not isinstance(value, type):
             return reduced
         make, arguments, *contents, fill = reduced
+        if make is cloudpickle.cloudpickle._make_skeleton_class:
+            arguments = (*arguments[:3], arguments[3] | _fixed_parts(value), *arguments[4:])
         definition = (_identity_of(value), name, make, arguments)
         return _defined, definition, *contents, functools.partial(_fill, fill)
 
 
+def _fixed_parts(kind: type) -> dict[str, Any]:
+    """What cloudpickle leaves out of a class's body.
+
+    Without its slots, a copy's instances would not fit the original. Plain pickle finds a nested
+    class by its qualified name.
+    """
+    parts = {"__qualname__": kind.__qualname__}
+    # A tuple's slots are empty, and NamedTuple refuses to be given them.
+    if "__slots__" in vars(kind) and not issubclass(kind, tuple):
+        parts["__slots__"] = vars(kind)["__slots__"]
+    return parts
+
+
+def _recipe_for(value: Any) -> tuple[Any, ...] | None:
+    """The arguments of `_remade`, for what a script's classes hold and cloudpickle cannot send."""
+    kind = type(value)
+    if kind is functools.cached_property:
+        return kind, (value.func,), {"attrname": value.attrname}
+    if kind not in (_CachedFunction, typing.NewType) or value.__module__ != "__main__":
+        return None
+    if kind is _CachedFunction:
+        return _cached, (value.__wrapped__, value.cache_parameters()), {}
+    return kind, (value.__qualname__, value.__supertype__), {"__module__": "__main__"}
+
+
+def _remade(make: Callable[..., Any], arguments: Any, attributes: dict[str, Any]) -> Any:
+    vars(value := make(*arguments)).update(attributes)
+    return value
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
+
+
 def _name_in_script(value: Any) -> str | None:
-    if not issubclass(type(value), type | types.FunctionType) or value.__module__ != "__main__":
+    if not issubclass(type(value), _DEFINITIONS) or value.__module__ != "__main__":
         return None
     name: str = value.__qualname__
     return name if vars(sys.modules["__main__"]).get(name) is value else None
