@@ -243,8 +243,9 @@ def test_misuse_raises_gymnasiums_errors_and_names_the_env(name):
     assert caught.value.env_index == 2
     envs.recv()
     envs.step([0] * 3)
+    envs.send([0] * 3)
     envs.close()
-    for call in (envs.recv, envs.reset, lambda: envs.step([0] * 3)):
+    for call in (envs.recv, envs.reset, envs.snapshot, lambda: envs.step([0] * 3)):
         with pytest.raises(errors.ClosedEnvironmentError, match="closed"):
             call()
 

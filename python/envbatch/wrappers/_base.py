@@ -68,7 +68,7 @@ def require_plain_results(envs: Envs, user: str) -> None:
     if getattr(envs, "_is_outermost", False):
         raise TypeError(
             f"{user} takes NumPy arrays and dictionaries. {type(envs).__name__} changes the "
-            f"results' form, so it must come last: give {user} the envs inside it."
+            f"results' form, so it must come last: pass the envs inside it."
         )
 
 

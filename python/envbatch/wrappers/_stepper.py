@@ -76,8 +76,7 @@ class Stepper(Wrapper):
 
     def recv(self) -> Any:
         self._require_whole_contract("recv")
-        if self.closed:
-            raise errors.closed()
+        self._require_open()
         self._phases.require_in_flight()
         envs = self._collect(min(self.batch_size, self._phases.in_flight))
         result = self._hand_out(envs)
@@ -87,12 +86,20 @@ class Stepper(Wrapper):
         return result
 
     def snapshot(self, env_ids: Any = None) -> list[bytes]:
-        self._phases.require_received(checked_env_ids(env_ids, self.num_envs))
+        self._require_received(checked_env_ids(env_ids, self.num_envs))
         return super().snapshot(env_ids)
 
     def restore(self, snapshots: Any, env_ids: Any = None, *, allow_pickle: bool = False) -> None:
-        self._phases.require_received(checked_env_ids(env_ids, self.num_envs))
+        self._require_received(checked_env_ids(env_ids, self.num_envs))
         super().restore(snapshots, env_ids, allow_pickle=allow_pickle)
+
+    def _require_open(self) -> None:
+        if self.closed:
+            raise errors.closed()
+
+    def _require_received(self, env_ids: Any) -> None:
+        self._require_open()
+        self._phases.require_received(env_ids)
 
     def _forget_work(self) -> None:
         super()._forget_work()
@@ -106,7 +113,7 @@ class Stepper(Wrapper):
         return self._phases.in_flight > 0
 
     def _send(self, actions: Any, env_ids: Any, is_synchronous: bool) -> None:
-        self._phases.require_received(env_ids)
+        self._require_received(env_ids)
         envs = self._everyone if env_ids is None else env_ids
         leaves = self._format.checked_leaves(actions, env_ids)
         for held, values in zip(self._held, leaves, strict=True):
