@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 from envbatch import make_vec, wrappers
 from envbatch._support import files
-from envbatch.learn import DivergedError, EnvReturn, Run, from_json, load
+from envbatch.learn import BC, DivergedError, EnvReturn, Run, from_json, load
+from envbatch.replay import Dataset
 from learning_support import (
     ENV_IDS,
     OFFLINE,
@@ -219,3 +220,28 @@ def test_the_commands_collect_train_offline_and_film(tmp_path, capsys):
     assert frames == float(capsys.readouterr().out.split()[-1]) + 1
     with pytest.raises(SystemExit, match="already exists"):
         command("eval --video", tmp_path / "a.mp4", tmp_path / "run")
+
+
+@pytest.mark.filterwarnings("error:The run goes on")
+def test_resuming_offline_with_other_data_is_warned_of(tmp_path):
+    def fit(steps, reward, count=6):
+        arrays = {"observations": np.ones((count, 2)), "actions": np.arange(count) % 2}
+        arrays |= {"rewards": np.full(count, reward), "terminals": np.ones(count)}
+        BC().fit(Dataset.from_arrays(arrays), steps, run=Run(tmp_path, resume=steps > 1))
+
+    fit(1, reward=0)
+    fit(2, reward=0)
+    with pytest.warns(UserWarning, match="learnt from 6 steps, and these are 6 different"):
+        fit(3, reward=1)
+    with pytest.warns(UserWarning, match="learnt from 6 steps, and these are 8 different"):
+        fit(4, reward=1, count=8)
+    fit(5, reward=1, count=8)
+
+
+@pytest.mark.parametrize(
+    ("flags", "named"),
+    [("--env-arg map_name=9x9", "map_name='9x9'"), ("--wrapper ImgObsWrapper", "ImgObsWrapper")],
+)
+def test_the_command_names_what_does_not_fit_the_env(tmp_path, flags, named):
+    with pytest.raises(SystemExit, match=f"FrozenLake-v1 cannot be made with {named}"):
+        command(f"train ppo FrozenLake-v1 --num-envs 1 {flags} --out", tmp_path)

@@ -17,6 +17,8 @@ from envbatch._recipe.values import decoded, names_without_data
 
 # They step some envs alone, which Gymnasium's vector envs cannot.
 _NEED_OUR_ENVS = ("MaxAndSkipObservation", "RepeatAction")
+# What others' envs and wrappers raise when they are given something that they do not expect.
+_UNEXPLAINED = (AssertionError, AttributeError, LookupError, NotImplementedError)
 
 
 class NotRebuildableError(ValueError):
@@ -55,7 +57,17 @@ def make_envs(recipe: Recipe, num_envs: int, **options: Any) -> Any:
         "exact": recipe.exact,
         "preset": first.preset,
     }
-    return _wrapped(make_vec(env_ids, num_envs, **keywords | own | options), recipe)
+    try:
+        return _wrapped(make_vec(env_ids, num_envs, **keywords | own | options), recipe)
+    except _UNEXPLAINED as error:
+        wrappers = [each.short_name for each in (*first.wrappers, *recipe.vector_wrappers)]
+        given = [f"{name}={decoded(value)!r}" for name, value in first.arguments.items()] + wrappers
+        if not given:
+            raise
+        raise ValueError(
+            f"{recipe.name} cannot be made with {', '.join(given)}: {error!r}. Check that each of "
+            "those fits this env."
+        ) from error
 
 
 def make_in_gymnasium(recipe: Recipe, num_envs: int) -> Any | None:

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -129,6 +130,10 @@ class Dataset(Experience):
         # A mapped file outlives its name.
         with tempfile.TemporaryDirectory() as temporary:
             return cls._of(layout, episodes, temporary)
+
+    def _checksum(self) -> int:
+        """Of the steps in its files, wherever those are."""
+        return zlib.crc32(str([chunk.crc32 for chunk in self._manifest.steps]).encode())
 
     def _with_only(self, starts: Rows, generator: np.random.Generator) -> "Dataset":
         part = Dataset.__new__(Dataset)

@@ -1,11 +1,14 @@
 """Agents that learn from stored transitions, and their loop over a dataset."""
 
 import os
+import warnings
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from envbatch._support.trees import map_leaves
@@ -148,6 +151,21 @@ class _OfflineTraining(BatchTraining[Offline]):
         super().__init__(agent, steps)
         self._dataset = dataset
         self.recipes = [] if dataset._recipe is None else [dataset._recipe]
+        checksum = dataset._checksum() if isinstance(dataset, Dataset) else 0
+        self._marks = {"dataset_steps": len(dataset), "dataset_checksum": checksum}
+        self.counts = dict(self._marks)
+
+    def restore(self, folder: Path, state: dict[str, NDArray[Any]] | None) -> None:
+        # It is no error, since a dataset may have grown meanwhile.
+        before, now = self.counts, self._marks
+        checksums = {before["dataset_checksum"], now["dataset_checksum"]} - {0}
+        if before["dataset_steps"] != now["dataset_steps"] or len(checksums) > 1:
+            warnings.warn(
+                f"The run goes on with other data: it has learnt from {before['dataset_steps']:,} "
+                f"steps, and these are {now['dataset_steps']:,} different ones.",
+                stacklevel=1,
+            )
+        self.counts = dict(now)
 
     def begin(self) -> None:
         agent = self.agent
