@@ -158,6 +158,12 @@ def test_slots_nested_classes_and_caches_survive_the_journey(tmp_path):
             def total(self):
                 return self.x + self.__y
 
+        class Move(enum.Enum):
+            UP = (0, 1)
+
+            def __init__(self, across, up):
+                self.up = up
+
         class Door(typing.NamedTuple):
             width: int
 
@@ -171,10 +177,42 @@ def test_slots_nested_classes_and_caches_survive_the_journey(tmp_path):
                 return [Point(fibonacci(10)), Maze.Cell(2.0), Door(1), Metres, fibonacci]
 
         def explore(env, point):
-            return point.total(), pickle.loads(pickle.dumps(Maze().rooms))
+            return point.total() + Move.UP.up, pickle.loads(pickle.dumps(Maze().rooms))
 
         total, (point, *rest) = make()._call([0], explore, [Point(1)], {})[0]
         assert rest == [Maze.Cell(2.0), Door(1), Metres, fibonacci] and type(point) is Point
         print(total, point.total(), fibonacci.cache_info().currsize)
     """
-    assert run_script(tmp_path, main) == "2 110 0"
+    assert run_script(tmp_path, main) == "3 110 0"
+
+
+@pytest.mark.parametrize("context", ["spawn", "fork"])
+def test_a_function_that_is_sent_again_sees_the_scripts_present_variables(tmp_path, context):
+    main = f"""
+        import functools
+
+        SCALE, EXTRA = 1, {{"bonus": 0}}
+
+        def decorated(function):
+            return functools.wraps(function)(lambda: function())
+
+        @decorated
+        def bonus():
+            return EXTRA["bonus"]
+
+        def reward(x):
+            return x * SCALE + bonus()
+
+        def is_named(env):
+            held = env.get_wrapper_attr("reward")
+            return pickle.loads(pickle.dumps(held)) is held
+
+        envs = make(vector_kwargs={{"context": {context!r}}})
+        for SCALE, EXTRA["bonus"] in ((1, 0), (2, 0), (1, 5), (1, 0)):
+            envs.set_attr("reward", reward)
+            envs.set_attr("held", {{"reward": reward}})
+            assert envs.get_attr("held")[0]["reward"] is reward
+            print(envs.call("reward", 10)[0], end=" ")
+        print(envs._call([0], is_named, [], {{}})[0])
+    """
+    assert run_script(tmp_path, main) == "10 20 15 10 True"

@@ -4,18 +4,22 @@ cloudpickle sends them by value. By itself it also writes the copy's attributes 
 the receiver already has, and gives the receiver no name to find them by, which plain pickle and so
 `multiprocessing` need. Here each gets an identity. What a process already has is left alone.
 
-Stored pickles name `_defined`, `_fill`, `_remade` and `_cached`.
+Stored pickles name `_defined`, `_fill`, `_fill_enum`, `_remade` and `_cached`.
 """
 
+import contextlib
+import enum
 import functools
+import hashlib
 import importlib.machinery
 import io
+import pickle
 import sys
 import types
 import typing
 import uuid
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import cloudpickle
@@ -83,12 +87,14 @@ class _Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
             return reduced
         name = _name_in_script(value)
         # Each lambda and closure that is sent is a new one, with the values that it sees now.
-        if name is None and not isinstance(value, type):
+        if name is None and not isinstance(value, type) and value not in _identities:
             return reduced
         make, arguments, *contents, fill = reduced
         if make is cloudpickle.cloudpickle._make_skeleton_class:
             arguments = (*arguments[:3], arguments[3] | _fixed_parts(value), *arguments[4:])
-        definition = (_identity_of(value), name, make, arguments)
+        if isinstance(value, enum.EnumMeta):
+            fill = functools.partial(_fill_enum, fill, _attributes_of_members(value))
+        definition = (_identity_of(value), name, make, arguments, _outlook(value))
         return _defined, definition, *contents, functools.partial(_fill, fill)
 
 
@@ -103,6 +109,20 @@ def _fixed_parts(kind: type) -> dict[str, Any]:
     if "__slots__" in vars(kind) and not issubclass(kind, tuple):
         parts["__slots__"] = vars(kind)["__slots__"]
     return parts
+
+
+def _attributes_of_members(kind: Any) -> dict[str, dict[str, Any]]:
+    """Such as an enum's `__init__` sets. cloudpickle keeps only the names and values."""
+    return {
+        name: {key: each for key, each in vars(member).items() if not key.endswith("_")}
+        for name, member in kind.__members__.items()
+    }
+
+
+def _fill_enum(fill: Callable[..., object], members: dict[str, Any], kind: Any, state: Any) -> None:
+    fill(kind, state)
+    for name, attributes in members.items():
+        vars(kind[name]).update(attributes)
 
 
 def _recipe_for(value: Any) -> tuple[Any, ...] | None:
@@ -135,17 +155,52 @@ def _name_in_script(value: Any) -> str | None:
 
 def _identity_of(value: Any) -> str:
     identity = _identities.setdefault(value, uuid.uuid4().hex)
-    _objects[identity] = value
+    _objects.setdefault(identity, value)
     return identity
 
 
-def _defined(identity: str, name: str | None, make: Callable[..., Any], arguments: Any) -> Any:
+def _outlook(value: Any) -> bytes | None:
+    """A digest of the script's variables that a function sees, also through those that it calls."""
+    if not isinstance(value, types.FunctionType):
+        return None
+    digest, functions = hashlib.sha256(), [value]
+    sink = types.SimpleNamespace(write=digest.update)
+    for function in functions:
+        for seen in _variables_of(function):
+            if not isinstance(seen, types.FunctionType):
+                # Modules, and whatever else only cloudpickle can send, count as unchanged.
+                with contextlib.suppress(pickle.PicklingError, TypeError, AttributeError):
+                    pickle.dump(seen, sink, pickle.HIGHEST_PROTOCOL)
+            elif seen.__module__ == "__main__" and seen not in functions:
+                functions.append(seen)
+    return digest.digest()
+
+
+def _variables_of(function: types.FunctionType) -> Iterator[Any]:
+    names = cloudpickle.cloudpickle._extract_code_globals(function.__code__)
+    yield from (function.__globals__[name] for name in sorted(function.__globals__.keys() & names))
+    for cell in function.__closure__ or ():
+        with contextlib.suppress(ValueError):  # it is empty
+            yield cell.cell_contents
+
+
+def _defined(
+    identity: str,
+    name: str | None,
+    make: Callable[..., Any],
+    arguments: Any,
+    outlook: bytes | None = None,
+) -> Any:
     if (value := _objects.get(identity)) is None:
         value = _objects[identity] = make(*arguments)
         _identities[value] = identity
         _empty.add(value)
         if name and _is_stand_in:
             setattr(sys.modules["__main__"], name, value)
+    elif _is_stand_in and outlook is not None and outlook != _outlook(value):
+        # The sender means the values that it has now. What uses the earlier copy keeps that.
+        _identities[value := make(*arguments)] = identity
+        _empty.add(value)
     return value
 
 
