@@ -3,7 +3,7 @@
 namespace envbatch::ENVBATCH_ISA::atari {
 namespace {
 
-// 0xRRGGBB for each even index, with a row for each hue. Measured by showing every index on ale-py.
+// 0xRRGGBB for each even index, with a row for each hue. They are the colours that ale-py shows.
 // clang-format off
 constexpr std::uint32_t kNtsc[128] = {
     0x000000, 0x4a4a4a, 0x6f6f6f, 0x8e8e8e, 0xaaaaaa, 0xc0c0c0, 0xd6d6d6, 0xececec,

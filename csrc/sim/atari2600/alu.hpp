@@ -186,9 +186,9 @@ struct Alu {
     const unsigned sum = a + (value ^ 0xFF) + carry;
     std::uint8_t difference = sum;
     if (in_decimal) {
-      int number = from_bcd(a) - from_bcd(value) - !carry;
-      if (number < 0) number += 100;
-      difference = number < 0 ? from_bcd(number & 0xFF) : to_bcd(number);
+      // With a hundred borrowed. Only digits above 9 can need more than that.
+      const int number = 100 + from_bcd(a) - from_bcd(value) - !carry;
+      difference = number >= 0 ? to_bcd(number % 100) : from_bcd(number & 0xFF);
       overflow = (a ^ difference) & (value ^ difference);
     } else {
       overflow = (a ^ difference) & (a ^ value);

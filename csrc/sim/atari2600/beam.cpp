@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "sim/atari2600/motion.hpp"
 #include "sim/atari2600/painter.hpp"
@@ -180,19 +181,19 @@ ENVBATCH_INLINE void Beam::reset_player(int player, unsigned cycle, std::uint8_t
   masks_.place(state_, player, x);
 }
 
-void Beam::reset_missile_or_ball(int object, unsigned cycle, unsigned x) {
-  state_.positions[object] = missile_or_ball_reset(state_, object, cycle);
+void Beam::put_missile_or_ball(int object, int position, unsigned x) {
+  state_.positions[object] = position;
   if (object == kMissile0) state_.star_distorted = false;
   masks_.place(state_, object, x);
 }
 
+void Beam::reset_missile_or_ball(int object, unsigned cycle, unsigned x) {
+  put_missile_or_ball(object, missile_or_ball_reset(state_, object, cycle), x);
+}
+
 void Beam::lock_missile(int player, unsigned value, unsigned x) {
-  if (state_.registers[kRESMP0 + player] && !value) {
-    const int middle = 4 << kFormations[state_.registers[kNUSIZ0 + player] & 7].stretch;
-    state_.positions[kMissile0 + player] = wrap(state_.positions[player] + middle);
-    if (player == 0) state_.star_distorted = false;
-  }
-  state_.registers[kRESMP0 + player] = value;
+  const bool is_let_go = std::exchange(state_.registers[kRESMP0 + player], value) && !value;
+  if (is_let_go) return put_missile_or_ball(kMissile0 + player, centre_of(state_, player), x);
   masks_.place(state_, kMissile0 + player, x);
 }
 

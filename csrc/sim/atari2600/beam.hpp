@@ -57,6 +57,7 @@ class Beam {
   bool move_objects(unsigned cycle, unsigned x);
 
   void reset_player(int player, unsigned cycle, std::uint8_t* screen);
+  void put_missile_or_ball(int object, int position, unsigned x);
   void reset_missile_or_ball(int object, unsigned cycle, unsigned x);
   void lock_missile(int player, unsigned value, unsigned x);
 

@@ -37,8 +37,10 @@ struct MusicWheel {
 
   // A program that lowers `top` can leave the wheel above it, from where it comes down.
   int turned(int place, std::int64_t ticks) const {
-    const int places = top + 1, moved = place - static_cast<int>(ticks % places);
-    return places == 1 ? 0 : moved + (moved < 0) * places;
+    if (top == 0) return 0;
+    const auto steps = static_cast<int>(ticks % (top + 1));
+    const int past_zero = steps - place;
+    return past_zero > 0 ? top + 1 - past_zero : place - steps;
   }
 
   // Above the top, the wave stays as it was.

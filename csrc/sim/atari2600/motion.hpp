@@ -61,9 +61,15 @@ inline PlayerReset player_reset(const BeamState& state, int player, unsigned cyc
   return reset;
 }
 
+// Where a missile that was locked to its player appears.
+inline int centre_of(const BeamState& state, int player) {
+  const int width = 8 << kFormations[state.registers[kNUSIZ0 + player] & 7].stretch;
+  return wrap(state.positions[player] + width / 2);
+}
+
 // A missile or the ball that is reset while an HMOVE is still moving things lands further right,
-// but ale-py shows this for only a few pairs of cycles in a line. These are all that a sweep over
-// the pairs finds; tests/atari/test_generated_roms.py repeats it.
+// but ale-py shows this for only a few pairs of cycles in a line. The pairs were learnt from its
+// source, and tests/atari/test_generated_roms.py confirms them with a sweep.
 inline int drift_after_hmove(int object, int hmove_at, int reset_at) {
   constexpr int kAfterWsync = 3;
   if (hmove_at == kAfterWsync) {

@@ -1,6 +1,8 @@
 // The readings of memory that are too long for a row of the table.
 #pragma once
 
+#include <optional>
+
 #include "families/atari/games/rules.hpp"
 
 namespace envbatch::ENVBATCH_ISA::atari::readings {
@@ -16,6 +18,13 @@ inline int riverraid_digit(int byte) { return byte % 8 == 0 && byte < 80 ? byte 
 inline int battle_zone_score(const Memory& m) {
   return 1000 * nibble_digit(m.high(0x9D)) + 10'000 * nibble_digit(m.low(0x9E)) +
          100'000 * nibble_digit(m.high(0x9E));
+}
+
+// None once the player has lost them all, when the counter's digits are blank.
+inline std::optional<int> blackjack_chips(const Memory& m) {
+  constexpr int kBlankCounter = 0x0BBB;
+  if ((m[0x86] << 8 | m[0x89]) == kBlankCounter) return std::nullopt;
+  return m.bcd(0x89, 0x86);
 }
 
 // $C0 spells "KO".

@@ -148,8 +148,8 @@ constexpr Rules kTable[] = {
         .controls(first_paddle(795'000))
         .actions(kUpright.with({kFire}))
         .difficulties({0, 1, 2, 3})
-        .score(READ(m.bcd(0x89, 0x86)))
-        .special_rule(special::blackjack),
+        .score(READ(blackjack_chips(m).value_or(0)))
+        .ends(READ(blackjack_chips(m).value_or(1000) >= 1000)),
     Row("bowling", k2K)
         .actions(kUprightFiring)
         .difficulties({0, 1})

@@ -72,13 +72,6 @@ inline void beam_rider(const Memory& m, const GameStatus& before, GameStatus& no
   if (now.lives == before.lives - 1 && m[0x8C] != 1) now.lives = before.lives;
 }
 
-inline void blackjack(const Memory& m, const GameStatus& before, GameStatus& now) {
-  const bool bust = m[0x86] == 0x0B && m[0x89] == 0xBB;
-  if (bust) now.score = 0;
-  now.reward = now.score - before.score;
-  now.ended = bust || now.score >= 1000;
-}
-
 inline void breakout(const Memory&, const GameStatus&, GameStatus& now) {
   now.ended = has_held(now.lives == 5, now) && now.lives == 0;
 }
