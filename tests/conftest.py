@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import os
 import signal
 
@@ -26,6 +27,11 @@ hypothesis.settings.load_profile("seeded")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # A job that a shell puts in the background ignores Ctrl-C, and so would its children.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    # Otherwise every full collection walks through all of torch, Ray and the other frameworks.
+    gc.freeze()
 
 
 def pytest_runtest_setup(item):

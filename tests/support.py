@@ -205,3 +205,18 @@ def run_python(program, **environment):
     )
     assert finished.returncode == 0, finished.stderr
     return finished.stdout.strip()
+
+
+def with_each_mode(cases):
+    """The modes take turns in the quick tests, and the other pairs are slow ones."""
+    modes = list(gymnasium.vector.AutoresetMode)
+    return [
+        pytest.param(
+            case,
+            mode,
+            id=f"{case}-{mode.value}",
+            marks=[pytest.mark.slow] * bool((turn - place) % len(modes)),
+        )
+        for place, case in enumerate(cases)
+        for turn, mode in enumerate(modes)
+    ]

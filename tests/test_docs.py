@@ -12,8 +12,9 @@ from envbatch._vector.contract import PoolVectorEnv
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# The slow one trains an agent to the end.
 EXAMPLES = [
-    pytest.param(code, id=f"{page.stem}-{index}")
+    pytest.param(code, id=f"{page.stem}-{index}", marks=[pytest.mark.slow] * ("300_000" in code))
     for page in PAGES
     for index, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text(), re.S))
     if 'backend="ray"' not in code  # those run with the other tests of Ray

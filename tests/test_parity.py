@@ -9,14 +9,14 @@ from envbatch._tools.check.compare import DEFAULT_HORIZON, SideBySide
 from gymnasium.vector import AutoresetMode
 from hypothesis import given
 from hypothesis import strategies as st
-from support import FLOAT_IDS, IDS, side_by_side
+from support import FLOAT_IDS, IDS, side_by_side, with_each_mode
 
 
 def test_every_native_id_is_tested():
     assert {*classic.FAMILY.ids(), *toy_text.FAMILY.ids()} == set(IDS)
 
 
-@pytest.mark.parametrize("env_id", IDS)
+@pytest.mark.parametrize(("env_id", "mode"), with_each_mode(IDS))
 def test_exact_envs_follow_the_reference_for_whole_episodes(env_id, mode):
     # CliffWalking has no time limit, and random play seldom finishes it.
     limit = {"max_episode_steps": 300} if env_id.startswith("Cliff") else {}
@@ -24,7 +24,7 @@ def test_exact_envs_follow_the_reference_for_whole_episodes(env_id, mode):
     assert played.terminations + played.truncations >= 5
 
 
-@pytest.mark.parametrize("env_id", IDS)
+@pytest.mark.parametrize(("env_id", "mode"), with_each_mode(IDS))
 def test_default_envs_follow_the_reference_for_100_steps(env_id, mode):
     # 19 envs fill whole registers and leave some over.
     pair = side_by_side(env_id, 19, mode, exact=False)

@@ -12,7 +12,19 @@ def backend(request):
     return request.param
 
 
-@pytest.fixture(params=[*contract_suite.SAMPLE_IDS, *FIXTURES])
+# One id stands for its family in the quick tests.
+QUICK = [
+    *(env_id for family in FAMILIES for env_id in family.sample_ids[:1]),
+    "Signpost-v0",
+    "Courier-v0",
+]
+CASES = [
+    pytest.param(env_id, marks=[] if env_id in QUICK else [pytest.mark.slow])
+    for env_id in (*contract_suite.SAMPLE_IDS, *FIXTURES)
+]
+
+
+@pytest.fixture(params=CASES)
 def case(request, backend):
     if request.param in FIXTURES:
         request.getfixturevalue(FIXTURES[request.param])

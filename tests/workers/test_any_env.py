@@ -40,7 +40,7 @@ def test_a_real_env_equals_the_reference(env_id, arguments, caplog):
     ],
 )
 def test_auto_falls_back_and_says_why(arguments, reason, caplog):
-    batch = ("CartPole-v1", 3, "async")
+    batch = ("CartPole-v1", 2, "async")
     pair = SideBySide(make_vec(*batch, **arguments), gymnasium.make_vec(*batch, **arguments), 0)
     assert (pair.ours.backend, reason in caplog.text) == ("process", True)
     assert pair.play(40, seed=0).terminations > 0

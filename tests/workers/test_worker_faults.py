@@ -220,11 +220,12 @@ def test_dropping_a_pool_ends_its_workers_and_leaves_no_descriptor():
     assert len(os.listdir("/proc/self/fd")) <= len(before)
 
 
-def test_reset_works_after_ctrl_c_at_any_moment():
+@pytest.mark.parametrize("times", [12, pytest.param(60, marks=pytest.mark.slow)])
+def test_reset_works_after_ctrl_c_at_any_moment(times):
     envs = fragile(8)
     previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     try:
-        for _ in range(60):
+        for _ in range(times):
             with pytest.raises(KeyboardInterrupt):
                 signal.setitimer(signal.ITIMER_VIRTUAL, 0.001)
                 while True:
@@ -295,8 +296,9 @@ def test_a_pool_inherited_through_fork_is_refused_and_left_alone():
     assert run_python(program) == "True\n2.0"
 
 
-def test_fifty_pools_beside_torchs_threads_and_our_own():
-    program = """
+@pytest.mark.parametrize("count", [4, pytest.param(50, marks=pytest.mark.slow)])
+def test_many_pools_beside_torchs_threads_and_our_own(count):
+    program = f"""
         import threading, torch, envbatch
         torch.set_num_threads(2)
         def churn():
@@ -310,7 +312,7 @@ def test_fifty_pools_beside_torchs_threads_and_our_own():
         thread.start()
         total = 0
         try:
-            for _ in range(50):
+            for _ in range({count}):
                 with envbatch.make_vec("CartPole-v1", 2, backend="process") as envs:
                     envs.reset()
                     total += envs.step([0, 1])[1].sum()
@@ -318,7 +320,7 @@ def test_fifty_pools_beside_torchs_threads_and_our_own():
             done.set()
         print(total)
         """
-    assert run_python(program) == "100.0"
+    assert run_python(program) == f"{2 * count}.0"
 
 
 def test_a_script_with_no_main_guard_and_its_own_classes(tmp_path):

@@ -9,6 +9,9 @@ class MissingExtra(ImportError, gymnasium.error.DependencyNotInstalled):
     pass
 
 
+MissingExtra.__name__ = "ImportError"  # as in _vector/errors.py
+
+
 def require_extra(extra: str, *modules: str) -> None:
     for module in modules:
         if importlib.util.find_spec(module) is None:

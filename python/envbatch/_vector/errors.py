@@ -51,6 +51,20 @@ class InvalidArgumentType(TypeError, gymnasium.error.Error):
     pass
 
 
+# Programs that log or test a type's name go on seeing the built-in one. Pickles use `__qualname__`.
+for _kind in (
+    EpisodeEnded,
+    Closed,
+    NotReceived,
+    NothingSent,
+    InvalidAction,
+    InvalidActionType,
+    InvalidArgument,
+    InvalidArgumentType,
+):
+    _kind.__name__ = _kind.__bases__[0].__name__
+
+
 @contextlib.contextmanager
 def as_gymnasiums_too() -> Iterator[None]:
     """Gymnasium refuses a bad argument with its own `Error`, so our refusals become that too."""
