@@ -178,6 +178,7 @@ def test_d4rl_arrays_never_join_two_episodes(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
+        ({"observations": {"arm": np.zeros(8)}}, "one array, not a dictionary"),
         ({"terminals": None}, "no 'terminals'"),
         ({"actions": np.zeros(7)}, r"actions has the shape \(7,\)"),
         ({"rewards": np.zeros((8, 2))}, "one value a step"),

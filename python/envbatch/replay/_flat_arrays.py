@@ -54,6 +54,12 @@ def _columns(given: Mapping[str, Any]) -> Columns:
         keys[name] = key
     if missing := [name for name in _NEEDED if name not in keys]:
         raise ValueError(f"The arrays have no {missing[0]!r}, only {list(given)}.")
+    for name in keys.keys() & {*_NEEDED, *_OPTIONAL}:
+        if isinstance(given[keys[name]], Mapping):
+            raise ValueError(
+                f"{name} must be one array, not a dictionary. Join its parts, or record such steps "
+                "with a DatasetWriter."
+            )
     arrays = {name: as_array(given[keys[name]]) for name in (*_NEEDED, *_OPTIONAL) if name in keys}
     count = len(np.atleast_1d(arrays["rewards"]))
     arrays.setdefault("timeouts", np.zeros(count, bool))
