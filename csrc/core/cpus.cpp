@@ -35,8 +35,9 @@ std::set<int> cpus_of_this_thread() {
 // Asking a runtime for its places starts it, so that is done only if binding was asked for.
 bool is_binding_asked_for() {
   const auto names = {"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY"};
-  return std::any_of(names.begin(), names.end(),
-                     [](const char* name) { return std::getenv(name); });
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): it races only with setenv, which the core never calls
+  const auto is_set = [](const char* name) { return std::getenv(name) != nullptr; };
+  return std::any_of(names.begin(), names.end(), is_set);
 }
 
 // Wheels bring copies of their own, so there may be several.
