@@ -59,6 +59,7 @@ py::tuple describe(const AboutEnvs& about) {
   return py::make_tuple(about.first, about.count, py::bytes(about.before), py::bytes(about.after));
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 sets this signature
 void raise_in_python(std::exception_ptr thrown) {
   try {
     if (thrown) std::rethrow_exception(thrown);
@@ -224,6 +225,7 @@ class PythonPool {
     const EnvSet envs = distinct_envs_of(ids);
     const std::vector<Field> fields = pool->fields();
     std::vector<Assignment> assignments;
+    assignments.reserve(values.size());
     for (const auto& [name, rows] : values) {
       assignments.push_back(assignment_of(find_field(fields, name), rows, envs.size()));
     }
