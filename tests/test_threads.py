@@ -160,8 +160,9 @@ def test_threads_and_workers_get_every_cpu_when_openmp_binds_the_main_thread(imp
     if len(cpus := os.sched_getaffinity(0)) < 2:
         pytest.skip("needs two CPUs")
     program = f"""
-        import os, {imports}
+        import os, threading, {imports}
         assert len(own := os.sched_getaffinity(0)) == 1
+        threading.Thread().start()  # a sanitizer starts a thread of its own with the first
         before = set(os.listdir("/proc/self/task"))
         envs = envbatch.make_vec("Acrobot-v1", 20_000)
         envs.reset()
