@@ -15,6 +15,8 @@ GPU_TESTS := tests/learning tests/test_arrays.py tests/experience/test_flow.py \
 
 .PHONY: run test test-slow test-atari test-cluster test-arm sanitize sanitize-short soak gpu-check \
   lint format bench figures dist venv clean
+# The tests start hundreds of interpreters, each of which would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 # Two installs at once would spoil the venv. The compiler uses every core in any case.
 .NOTPARALLEL:
 

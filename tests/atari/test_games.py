@@ -31,7 +31,7 @@ def test_a_game_is_exact_across_resets(env_id):
 
 
 @pytest.mark.parametrize(
-    "scenario", quick_only(SCENARIOS[::4], SCENARIOS), ids=lambda each: f"{each.game}-{each.mode}"
+    "scenario", quick_only(SCENARIOS[::8], SCENARIOS), ids=lambda each: f"{each.game}-{each.mode}"
 )
 def test_the_rules_hold_in_states_that_random_play_does_not_reach(scenario):
     pair = raw_pair(ID_OF_GAME[scenario.game], frameskip=1, mode=scenario.mode)

@@ -7,28 +7,28 @@ from envbatch._families import FAMILIES
 FIXTURES = {"PinPad-v0": "plugins", "Signpost-v0": "plugins", "Courier-v0": "courier"}
 
 
-@pytest.fixture(params=["native", "process"])
-def backend(request):
-    return request.param
-
-
-# One id stands for its family in the quick tests.
-QUICK = [
-    *(env_id for family in FAMILIES for env_id in family.sample_ids[:1]),
-    "Signpost-v0",
-    "Courier-v0",
-]
+# One id stands for its family in the quick tests. Workers treat all families alike.
+STRUCTURED = ["Signpost-v0", "Courier-v0"]
+QUICK = {
+    "native": [*(env_id for family in FAMILIES for env_id in family.sample_ids[:1]), *STRUCTURED],
+    "process": [contract_suite.SAMPLE_IDS[0], *STRUCTURED],
+}
 CASES = [
-    pytest.param(env_id, marks=[] if env_id in QUICK else [pytest.mark.slow])
+    pytest.param(
+        contract_suite.Case(env_id, backend),
+        id=f"{env_id}-{backend}",
+        marks=[] if env_id in quick else [pytest.mark.slow],
+    )
     for env_id in (*contract_suite.SAMPLE_IDS, *FIXTURES)
+    for backend, quick in QUICK.items()
 ]
 
 
 @pytest.fixture(params=CASES)
-def case(request, backend):
-    if request.param in FIXTURES:
-        request.getfixturevalue(FIXTURES[request.param])
-    return contract_suite.Case(request.param, backend)
+def case(request):
+    if request.param.env_id in FIXTURES:
+        request.getfixturevalue(FIXTURES[request.param.env_id])
+    return request.param
 
 
 def test_every_built_in_family_has_sample_ids():

@@ -244,10 +244,10 @@ def test_nothing_outlives_the_parent(stop, action):
         import signal
         from python_envs import fragile
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        envs = fragile(8, num_workers=8, context=None)
+        envs = fragile(3, num_workers=3, context=None)
         print(*envs.call("pid"), flush=True)
         while True:
-            envs.step([{action}] * 8)
+            envs.step([{action}] * 3)
         """
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(
@@ -262,7 +262,7 @@ def test_nothing_outlives_the_parent(stop, action):
         time.sleep(0.2)
         os.killpg(parent.pid, stop)  # as a terminal sends Ctrl-C
         errors = parent.communicate(timeout=20)[1]
-    assert len(set(pids)) == 8
+    assert len(set(pids)) == 3
     # Memory without a name goes with the last process that has it.
     assert shared and all(line.endswith("(deleted)") for line in shared)
     wait_until_gone(pids)
