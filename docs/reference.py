@@ -8,6 +8,7 @@ from typing import Any
 
 from envbatch._backends.native.vector_env import NativeVectorEnv
 from envbatch._families.mujoco.vector_env import MujocoVectorEnv
+from envbatch._recipe import KeepsRecipe
 from envbatch._vector.contract import PoolVectorEnv
 from envbatch.wrappers._base import Wrapper
 
@@ -87,6 +88,8 @@ def page() -> str:
     members(Wrapper, listed)
     for name, explanation in MODULES.items():
         module = importlib.import_module(name)
+        # Agents and stores both have these, and a reader looks under one or the other.
+        listed = {each for each in listed if each[0] is not KeepsRecipe}
         lines.append(f"\n## [{name}]({explanation})\n")
         # Bases come before the classes that inherit their methods.
         for each in sorted(module.__all__, key=lambda each: each not in ("Agent", "Stream")):

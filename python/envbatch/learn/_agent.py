@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from envbatch._make.ids import find_spec
-from envbatch._recipe import Recipe, make_envs
+from envbatch._recipe import KeepsRecipe, Recipe
 from envbatch._support.keys import known_keys
 from envbatch._support.space_json import describe_space
 from envbatch.learn import _agent_files
@@ -35,7 +35,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 @dataclass(kw_only=True, eq=False)
-class Agent:
+class Agent(KeepsRecipe):
     """The base of every algorithm. Its networks are built from the first spaces that it meets.
 
     Args:
@@ -74,6 +74,7 @@ class Agent:
     _LOSSES: ClassVar[tuple[str, ...]]
     _ACTIVATION: ClassVar[str] = "relu"
     _ADAM_EPSILON: ClassVar[float] = 1e-8
+    _NO_RECIPE = "This agent does not know its envs. Make them with make_vec."
 
     seed: int = 0
     device: str | torch.device = "auto"
@@ -105,20 +106,6 @@ class Agent:
     def for_env(cls: type[_Self], env_id: str, **settings: Any) -> _Self:
         """An agent with the settings that `envbatch train` uses there, other than those given."""
         return cls._from_settings(defaults_for(cls.NAME, find_spec(env_id)).settings, settings)
-
-    @property
-    def recipe(self) -> dict[str, Any] | None:
-        """How the envs that it last learnt from were made, as JSON data, or None if unknown."""
-        return None if self._recipe is None else self._recipe.to_json()
-
-    def make_envs(self, num_envs: int = 1, **options: Any) -> Any:
-        """Envs like those that it learnt from, with any normalising statistics loaded and frozen.
-
-        The options are further keywords of `make_vec`, such as `render_mode`.
-        """
-        if self._recipe is None:
-            raise ValueError("This agent does not know its envs. Make them with make_vec.")
-        return make_envs(self._recipe.with_frozen_statistics(), num_envs, **options)
 
     def to_json(self, path: str | os.PathLike[str]) -> None:
         """Write the algorithm and its settings, for `from_json`."""

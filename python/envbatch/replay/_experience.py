@@ -8,7 +8,7 @@ from gymnasium import Space
 from numpy.typing import NDArray
 
 from envbatch import _core
-from envbatch._recipe import Recipe, make_envs
+from envbatch._recipe import KeepsRecipe, Recipe
 from envbatch._support import hardware
 from envbatch._support.inputs import as_array, real_number, true_or_false, whole_number
 from envbatch._support.locks import Lock
@@ -27,9 +27,10 @@ _LARGE_BATCH_BYTES = 1 << 28
 Sample = TypeVar("Sample", Batch, Sequences)
 
 
-class Experience:
+class Experience(KeepsRecipe):
     """Every method can be called from any thread."""
 
+    _NO_RECIPE = "These steps do not say how their envs were made. Use make_vec."
     _extras: Formats
 
     def __init__(self, layout: Layout, index: Columns, selector: Selector, seed: Any) -> None:
@@ -64,21 +65,7 @@ class Experience:
         return self._layout.env_id
 
     @property
-    def recipe(self) -> dict[str, Any] | None:
-        """How the envs that the steps came from were made, as JSON data, or None if unknown."""
-        return None if self._recipe is None else self._recipe.to_json()
-
-    def make_envs(self, num_envs: int = 1, **options: Any) -> Any:
-        """Envs like those that the steps came from, with any normalising statistics frozen.
-
-        The options are further keywords of `make_vec`, such as `render_mode`.
-        """
-        if self._recipe is None:
-            raise ValueError("These steps do not say how their envs were made. Use make_vec.")
-        return make_envs(self._recipe.with_frozen_statistics(), num_envs, **options)
-
-    @property
-    def _recipe(self) -> Recipe | None:
+    def _recipe(self) -> Recipe | None:  # type: ignore[override]
         return self._layout.sampled_recipe
 
     @property
