@@ -18,6 +18,7 @@ MODULES = {
     "envbatch": "api.md",
     "envbatch.wrappers": "wrappers.md",
     "envbatch.adapters": "integrations.md",
+    "envbatch.envpool": "envpool.md",
     "envbatch.replay": "replay.md",
     "envbatch.replay.streams": "replay.md",
     "envbatch.learn": "learning.md",
@@ -92,7 +93,9 @@ def page() -> str:
         listed = {each for each in listed if each[0] is not KeepsRecipe}
         lines.append(f"\n## [{name}]({explanation})\n")
         # Bases come before the classes that inherit their methods.
-        for each in sorted(module.__all__, key=lambda each: each not in ("Agent", "Stream")):
+        for each in sorted(
+            module.__all__, key=lambda each: each not in ("Agent", "EnvPool", "Stream")
+        ):
             lines += entry(each, getattr(module, each), listed)
     return "\n".join(line.rstrip() for line in lines) + "\n"
 

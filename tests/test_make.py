@@ -146,6 +146,7 @@ def test_the_public_names():
         "ProcessVectorEnv",
         "Step",
         "adapters",
+        "envpool",
         "get_include",
         "make_vec",
         "register_native",

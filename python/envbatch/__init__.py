@@ -2,7 +2,7 @@
 
 from importlib.metadata import version as _version
 
-from envbatch import _former_names, adapters, replay, wrappers
+from envbatch import _former_names, adapters, envpool, replay, wrappers
 from envbatch._backends.process.vector_env import ProcessVectorEnv
 from envbatch._driver.driver import Driver
 from envbatch._driver.step import Step
@@ -18,6 +18,7 @@ __all__ = [
     "Step",
     "__version__",
     "adapters",
+    "envpool",
     "get_include",
     "make_vec",
     "register_native",

@@ -12,6 +12,7 @@ from gymnasium.vector import AutoresetMode
 from envbatch._backends.native.rows import NotNative
 from envbatch._backends.native.vector_env import NativeVectorEnv
 from envbatch._families.bench_case import MakePeer
+from envbatch._families.envpool_task import EnvPoolTask
 from envbatch._families.learner_defaults import LearnerDefaults
 from envbatch._support.specs import entry_point_of, original_specs
 from envbatch._vector.settings import Settings
@@ -134,6 +135,11 @@ class Family:
     def preprocesses(self, spec: EnvSpec) -> bool:
         """Whether by default it does more than the id's plain env, which is then no fair peer."""
         return False
+
+    # `envbatch.envpool`.
+
+    # By EnvPool's ids.
+    envpool_tasks: Mapping[str, EnvPoolTask] = {}
 
     # Learners, and the recipes that runs and datasets keep of their envs.
 

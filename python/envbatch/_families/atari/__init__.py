@@ -12,7 +12,7 @@ from gymnasium.vector import AutoresetMode
 
 from envbatch import _core
 from envbatch._backends.native.rows import NotNative
-from envbatch._families.atari import games, learning, reference
+from envbatch._families.atari import envpool, games, learning, reference
 from envbatch._families.atari.library import import_ale
 from envbatch._families.atari.vector_env import AtariVectorEnv
 from envbatch._families.family import BuiltInFamily, Comparison, Order
@@ -24,6 +24,7 @@ class _Atari(BuiltInFamily):
     has_presets = mixes_ids = follows_vector_entry_point = True
     bench_sizes = (16,)
     bench_peers = reference.PEERS
+    envpool_tasks = envpool.TASKS
     learner_defaults = learning.DEFAULTS
     true_score_arguments = dict.fromkeys(
         ("reward_clipping", "episodic_life", "life_loss_info"), False

@@ -8,7 +8,7 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from envbatch._families.family import BuiltInFamily, Order
-from envbatch._families.mujoco import learning, tasks
+from envbatch._families.mujoco import envpool, learning, tasks
 from envbatch._families.mujoco.bare_physics import PEERS
 from envbatch._families.mujoco.library import collecting_warnings
 from envbatch._families.mujoco.opengl import require_opengl
@@ -19,6 +19,7 @@ class _Mujoco(BuiltInFamily):
     name = extra = "mujoco"
     sample_ids = ("Hopper-v5",)
     bench_peers = PEERS
+    envpool_tasks = envpool.TASKS
     learner_defaults = learning.DEFAULTS
 
     def serves(self, spec: EnvSpec) -> bool:
