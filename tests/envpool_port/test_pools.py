@@ -57,7 +57,7 @@ def test_the_numbers_are_gymnasiums(task_id, options, env_id, arguments):
         assert ours[4]["elapsed_step"].tolist() == list(reference.get_attr("_elapsed_steps"))
 
 
-@pytest.mark.parametrize("task_id", [*(each for each in OTHERS if each[-1] != "4"), "Pong-v5"])
+@pytest.mark.parametrize("task_id", [*(each for each in OTHERS if each[-1] != "4"), "Pooyan-v5"])
 def test_a_time_step_fits_its_specs(task_id):
     envs = envpool.make_dm(task_id)
     envs.reset()

@@ -50,7 +50,9 @@ class EnvPool(abc.ABC):
         # Each env's place in the order of sending, or 0 if it is not in flight.
         self._turns, self._last_turn = np.zeros(size, np.int64), 0
         self._next_seeds = np.array(seeds_of(config["env_seed"] or config["seed"], size))
-        # As in EnvPool, an env's first step is a reset if it has had none.
+        # As in EnvPool, an env's first step is a reset if it has had none. Only an env that has
+        # started has a state in which its episode can be ended.
+        self._envs.reset(seed=0)
         self._prepare_reset(self._ids)
 
     def __len__(self) -> int:
