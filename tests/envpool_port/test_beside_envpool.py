@@ -148,7 +148,5 @@ def test_a_games_picture():
 @pytest.mark.slow
 @pytest.mark.parametrize("game", GAMES)
 def test_every_game(game):
-    # FIRE is not action 1 in these two, so the preset does not press it, and EnvPool does.
-    fires = game not in ("Backgammon-v5", "VideoCheckers-v5")
-    pools = pair(game, episodic_life=True, max_episode_steps=80, use_fire_reset=fires)
+    pools = pair(game, episodic_life=True, max_episode_steps=80)
     play(pools, 100, resets=0.02)

@@ -4,6 +4,17 @@
 #include <utility>
 
 namespace envbatch::ENVBATCH_ISA::atari {
+namespace {
+
+// The libraries that go on to action 2 expect FIRE to be action 1. The others find it anywhere.
+bool can_fire(Fire how, const std::vector<Action>& actions) {
+  if (how == Fire::kTwoFrames || how == Fire::kTwoSteps) {
+    return actions.size() > 2 && actions[1] == kFire;
+  }
+  return std::find(actions.begin(), actions.end(), kFire) != actions.end();
+}
+
+}  // namespace
 
 EpisodeStart::EpisodeStart(const Pipeline& pipeline, EnvState& state, Pcg64& generator)
     : pipeline_(pipeline),
@@ -12,8 +23,7 @@ EpisodeStart::EpisodeStart(const Pipeline& pipeline, EnvState& state, Pcg64& gen
       state_(state),
       game_(state.game),
       generator_(generator),
-      fires_(options_.fire_reset && pipeline.actions().size() > 2 &&
-             pipeline.actions()[1] == kFire) {}
+      fires_(options_.fire_reset && can_fire(conventions_.fire, pipeline.actions())) {}
 
 void EpisodeStart::start_game() {
   is_seeded_ = std::exchange(state_.is_newly_seeded, false);
@@ -82,20 +92,19 @@ std::uint32_t EpisodeStart::twister_below(std::uint32_t count) {
 
 void EpisodeStart::fire() {
   if (!fires_) return;
-  const Action second = pipeline_.actions()[2];
   switch (conventions_.fire) {
     case Fire::kBeforeNoops:
     case Fire::kAfterNoops: play_frame(kFire); break;
     case Fire::kTwoFrames:
       if (!play_frame(kFire)) reset_game();
-      if (!play_frame(second)) reset_game();
+      if (!play_frame(pipeline_.actions()[2])) reset_game();
       break;
     case Fire::kTwoSteps:
-      for (const Action action : {kFire, second}) {
+      for (const Action action : {kFire, pipeline_.actions()[2]}) {
         const bool goes_on = play_step(action);
         const bool lost_life = pipeline_.has_lost_life(state_) && options_.episodic_life;
         // The wrappers return what the second step showed, whatever they do after it.
-        if (action == second) show();
+        if (action != kFire) show();
         if (!goes_on) {
           new_game();
         } else if (lost_life) {
