@@ -3,6 +3,7 @@
 #include <pybind11/stl.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "bindings/arrays.hpp"
 #include "bindings/gil.hpp"
@@ -10,7 +11,6 @@
 #include "transforms/kernels.hpp"
 
 namespace envbatch {
-namespace {
 
 const Kernels& kernels_for(const std::string& instruction_set) {
   require_instruction_set(instruction_set);
@@ -20,6 +20,8 @@ const Kernels& kernels_for(const std::string& instruction_set) {
 #endif
   return generic::kKernels;
 }
+
+namespace {
 
 template <class T> bool holds(const py::array& array) {
   return py::isinstance<py::array_t<T, py::array::c_style>>(array);
@@ -156,9 +158,39 @@ class PythonResizer {
   std::unique_ptr<ImageResizer> resizer_;
 };
 
+// Each pixel of the stacks loses its first channels, and gains those of its pixel in `frames`.
+py::array shift_in(const py::array& stacks, const py::array& frames) {
+  require(stacks.ndim() > 0 && frames.ndim() > 0 && frames.size() > 0, "there are no frames");
+  const py::ssize_t deep = stacks.shape(stacks.ndim() - 1), fresh = frames.shape(frames.ndim() - 1);
+  require(fresh <= deep, "the frames have more channels than the stacks");
+  const py::ssize_t pixels = frames.size() / fresh;
+  const std::uint8_t* from = in<std::uint8_t>(stacks, pixels * deep);
+  const std::uint8_t* added = in<std::uint8_t>(frames, pixels * fresh);
+  auto shifted = like<std::uint8_t>(stacks);
+  std::uint8_t* __restrict to = shifted.mutable_data();
+  if (deep == 4 && fresh == 1) {
+    // Atari's usual four greys are one word, and this form can be vectorised.
+    for (py::ssize_t pixel = 0; pixel < pixels; ++pixel) {
+      std::uint32_t word;
+      std::memcpy(&word, from + 4 * pixel, sizeof word);
+      word = word >> 8 | std::uint32_t{added[pixel]} << 24;
+      std::memcpy(to + 4 * pixel, &word, sizeof word);
+    }
+    return std::move(shifted);
+  }
+  std::memcpy(to, from + fresh, pixels * deep - fresh);
+  for (py::ssize_t channel = 0; channel < fresh; ++channel) {
+    for (py::ssize_t pixel = 0; pixel < pixels; ++pixel) {
+      to[(pixel + 1) * deep - fresh + channel] = added[pixel * fresh + channel];
+    }
+  }
+  return std::move(shifted);
+}
+
 }  // namespace
 
 void bind_kernels(py::module_& module) {
+  module.def("shift_in", shift_in);
   py::class_<PythonKernels>(module, "Kernels")
       .def(py::init([](const std::string& name) { return PythonKernels{kernels_for(name)}; }))
       .def("clip", &PythonKernels::clip)

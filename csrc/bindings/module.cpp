@@ -6,6 +6,8 @@
 #include "bindings/kernels.hpp"
 #include "bindings/pool.hpp"
 #include "bindings/replay.hpp"
+#include "bindings/single/group.hpp"
+#include "bindings/single/slot.hpp"
 #include "bindings/workers.hpp"
 #include "core/cpus.hpp"
 #include "core/platform.hpp"
@@ -25,6 +27,8 @@ PYBIND11_MODULE(_core, module) {
   module.def("allowed_cpus", &allowed_cpus);
   module.def("physical_memory", &physical_memory);
   bind_pool(module);
+  bind_single(module);
+  bind_group(module);
   bind_workers(module);
   bind_kernels(module);
   replay::bind(module);

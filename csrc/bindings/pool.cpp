@@ -13,16 +13,13 @@
 
 #include "bindings/arrays.hpp"
 #include "bindings/gil.hpp"
+#include "bindings/setup.hpp"
 #include "core/guarded_pool.hpp"
 #include "families/catalog.hpp"
 
 namespace envbatch {
 namespace {
 
-template <class T> using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
-using Tables = std::map<std::string, Array<double>>;
-using Blobs = std::map<std::string, std::string>;
-using Loans = std::map<std::string, std::vector<std::pair<std::uintptr_t, std::size_t>>>;
 using Ids = std::optional<Array<EnvId>>;
 using SeedArrays = std::optional<std::pair<Array<std::uint32_t>, Array<std::uint8_t>>>;
 
@@ -32,13 +29,7 @@ std::unique_ptr<Pool> make_pool(const std::string& kind, std::size_t size, const
                                 std::size_t threads) {
   require(size > 0 && size <= std::numeric_limits<std::int32_t>::max(), "size is out of range");
   require(threads > 0 && rules.time_limit > 0, "threads and time_limit must be positive");
-  Setup setup{size, exact, {}, blobs, {}};
-  for (const auto& [name, loan] : loans) {
-    for (const auto& [address, count] : loan) setup.borrowed[name].push_back({address, count});
-  }
-  for (const auto& [name, table] : tables) {
-    setup.tables[name].assign(table.data(), table.data() + table.size());
-  }
+  const Setup setup = setup_of(size, exact, tables, blobs, loans);
   return std::make_unique<Pool>(make_envs(kind, instruction_set, setup), size, rules, threads);
 }
 

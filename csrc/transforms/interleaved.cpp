@@ -19,30 +19,45 @@ class InterleavedResizer final : public ImageResizer {
 
   void resize(const std::uint8_t* images, std::size_t count, std::uint8_t* out) const override {
     const std::size_t stride = padded(source_.width), channels = channels_;
-    std::uint8_t* plane = scratch<ImageResizer>(source_.height * stride + target_.pixels());
-    std::uint8_t* small = plane + source_.height * stride;
-    for (; count > 0;
-         --count, images += source_.pixels() * channels, out += target_.pixels() * channels) {
-      for (std::size_t channel = 0; channel < channels; ++channel) {
-        for (std::size_t y = 0; y < source_.height; ++y) {
-          gather(images + y * source_.width * channels + channel, plane + y * stride);
+    const std::size_t plane_bytes = source_.height * stride, row_bytes = source_.width * channels;
+    std::uint8_t* planes = scratch<ImageResizer>(channels * plane_bytes + target_.pixels());
+    std::uint8_t* small = planes + channels * plane_bytes;
+    for (; count > 0; --count, out += target_.pixels() * channels) {
+      for (std::size_t y = 0; y < source_.height; ++y, images += row_bytes) {
+        // Most rows of a game's screen repeat the row above.
+        const bool repeats =
+            channels > 1 && y > 0 && !std::memcmp(images, images - row_bytes, row_bytes);
+        for (std::size_t channel = 0; channel < channels; ++channel) {
+          std::uint8_t* const row = planes + channel * plane_bytes + y * stride;
+          if (repeats) std::memcpy(row, row - stride, stride);
+          if (!repeats) gather(images + channel, row);
         }
-        resizer_->resize(plane, small);
-        for (std::size_t at = 0; at < target_.pixels(); ++at)
-          out[at * channels + channel] = small[at];
+      }
+      for (std::size_t channel = 0; channel < channels; ++channel) {
+        resizer_->resize(planes + channel * plane_bytes, channels > 1 ? small : out);
+        if (channels > 1) scatter(small, out + channel);
       }
     }
   }
 
  private:
-  void gather(const std::uint8_t* from, std::uint8_t* __restrict row) const {
-    const auto copy = [=, width = source_.width](auto step) {
-      for (std::size_t x = 0; x < width; ++x) row[x] = from[x * step];
-    };
-    // A constant step lets the compiler use shuffles.
+  // A constant step lets the compiler use shuffles.
+  template <class Copy> void with_step(const Copy& copy) const {
     if (channels_ == 1) return copy(std::integral_constant<std::size_t, 1>{});
     if (channels_ == 3) return copy(std::integral_constant<std::size_t, 3>{});
     copy(channels_);
+  }
+
+  void gather(const std::uint8_t* from, std::uint8_t* __restrict row) const {
+    with_step([=, width = source_.width](auto step) {
+      for (std::size_t x = 0; x < width; ++x) row[x] = from[x * step];
+    });
+  }
+
+  void scatter(const std::uint8_t* plane, std::uint8_t* __restrict to) const {
+    with_step([=, pixels = target_.pixels()](auto step) {
+      for (std::size_t at = 0; at < pixels; ++at) to[at * step] = plane[at];
+    });
   }
 
   Plane source_, target_;
@@ -52,6 +67,7 @@ class InterleavedResizer final : public ImageResizer {
 
 }  // namespace
 
+template <GreyFormula Formula>
 void interleaved_to_grey(const std::uint8_t* rgb, std::size_t pixels, std::uint8_t* out) {
   constexpr std::size_t kAtOnce = 1024;
   std::uint8_t planes[3 * kAtOnce];
@@ -62,9 +78,13 @@ void interleaved_to_grey(const std::uint8_t* rgb, std::size_t pixels, std::uint8
       for (std::size_t colour = 0; colour < 3; ++colour)
         planes[colour * count + at] = from[3 * at + colour];
     }
-    to_grey(GreyFormula::kGymnasium, planes, count, out + first);
+    to_grey(Formula, planes, count, out + first);
   }
 }
+template void interleaved_to_grey<GreyFormula::kGymnasium>(const std::uint8_t*, std::size_t,
+                                                           std::uint8_t*);
+template void interleaved_to_grey<GreyFormula::kOpenCv>(const std::uint8_t*, std::size_t,
+                                                        std::uint8_t*);
 
 std::unique_ptr<ImageResizer> make_resizer(ImageSizes sizes) {
   return std::make_unique<InterleavedResizer>(sizes);

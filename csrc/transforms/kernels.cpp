@@ -174,7 +174,12 @@ constexpr NumberKernels<T> kNumbers{clip<T>, rescale<T>, update<T>, normalize<T>
 
 }  // namespace
 
-const Kernels kKernels{kNumbers<float>, kNumbers<double>,    accumulate,
-                       tally,           interleaved_to_grey, make_resizer};
+const Kernels kKernels{kNumbers<float>,
+                       kNumbers<double>,
+                       accumulate,
+                       tally,
+                       interleaved_to_grey<GreyFormula::kGymnasium>,
+                       interleaved_to_grey<GreyFormula::kOpenCv>,
+                       make_resizer};
 
 }  // namespace envbatch::ENVBATCH_ISA

@@ -60,6 +60,7 @@ struct Kernels {
   // Adds the step to the totals, and counts the episodes that it ends.
   std::size_t (*tally)(Outcomes outcomes, double now, EpisodeTotals totals, bool* ended);
   void (*to_grey)(const std::uint8_t* rgb, std::size_t pixels, std::uint8_t* out);
+  void (*to_opencv_grey)(const std::uint8_t* rgb, std::size_t pixels, std::uint8_t* out);
   std::unique_ptr<ImageResizer> (*make_resizer)(ImageSizes sizes);
 };
 

@@ -1,6 +1,6 @@
 """The C++ engine. It takes clean arrays; `envbatch._backends` makes them from what users pass."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias, final
 
 import numpy as np
@@ -253,3 +253,154 @@ class SumTree:
 class MappedFile:
     def __init__(self, descriptor: int, size: int, /) -> None: ...
     def __buffer__(self, flags: int, /) -> memoryview: ...
+
+# Single envs and their wrappers, as chains of layers. See csrc/single/layer.hpp.
+
+_Tables: TypeAlias = Mapping[str, NDArray[np.float64]]
+_Loans: TypeAlias = Mapping[str, Sequence[tuple[int, int]]]
+
+def clock() -> float:
+    """The seconds by which layers time episodes."""
+
+def generator_state(capsule: object, /) -> tuple[list[int], list[int], int, int]:
+    """A PCG64's state as the engine finds it in NumPy's memory."""
+
+@final
+class Chain:
+    def __init__(self, choices: int, width: int, /) -> None: ...
+    @property
+    def calls(self) -> int:
+        """It changes with every native step or reset."""
+    def lend_generator(self, bit_generator: np.random.PCG64, /) -> None: ...
+    def set_infos(self, entries: Sequence[list[tuple[str, int, Any]]], /) -> None:
+        """For a reset and a step: each key, its place among the values, and a value of its type."""
+
+class Layer:
+    def take_rewards(self) -> tuple[bool, list[float]]:
+        """Of a monitor: whether it was reset since it was last asked, and the rewards since."""
+
+@final
+class EnvsLayer(Layer):
+    def __init__(
+        self,
+        chain: Chain,
+        kind: str,
+        tables: _Tables,
+        loans: _Loans,
+        instruction_set: str,
+        exact: bool,
+        example_reward: Any,
+        /,
+    ) -> None: ...
+    @property
+    def is_running(self) -> bool: ...
+    def field_names(self) -> list[str]: ...
+    def info_sizes(self) -> dict[str, int]: ...
+    def read(self, places: Sequence[int], /) -> list[Any]: ...
+    def write(self, places: Sequence[int], values: list[Any], is_running: bool, /) -> bool:
+        """False if the values are unsafe."""
+
+def mujoco_layer(
+    chain: Chain, tables: _Tables, blobs: Mapping[str, bytes], loans: _Loans, example_reward: Any, /
+) -> Layer: ...
+
+@final
+class Slot:
+    def __init__(
+        self, chain: Chain, inner: Slot | None, link: object, owner: object, /
+    ) -> None: ...
+    @property
+    def is_current(self) -> bool: ...
+    @property
+    def is_ready(self) -> bool: ...
+    @property
+    def calls_python(self) -> bool: ...
+    @property
+    def native_steps(self) -> int: ...
+    def lend(self, outdates_those_above: bool, /) -> None: ...
+    def load(self, layer: Layer | None, lender: object) -> None: ...
+    def example(self) -> _Array:
+        """An array with the dtype and shape of its layer's observations."""
+    def step_function(self) -> Callable[[Any], tuple[Any, ...] | None]:
+        """That and `reset` give None if Python has to make the call."""
+    def reset(self, is_plain: bool, /) -> tuple[Any, dict[str, Any]] | None: ...
+    def function_layer(self, like: _Array | None, /) -> Layer: ...
+    def wrapper_layer(self, kind: str, arrays: list[_Array], instruction_set: str, /) -> Layer: ...
+
+@final
+class Group:
+    takes_steps: bool
+    takes_float64: bool
+    def __init__(
+        self,
+        player: object,
+        observations: _Array | None,
+        outcomes: tuple[_Array, _Array, _Array, _Array],
+        autoreset: str,
+        choices: int,
+        width: int,
+        threads: int,
+        copy: bool,
+        /,
+    ) -> None: ...
+    @property
+    def is_busy(self) -> bool: ...
+    def step(
+        self, envs: list[Any], actions: Any, /
+    ) -> tuple[Any, _Array, _Array, _Array, dict[Any, Any]] | None:
+        """None, with no env moved, if the call needs checking."""
+    def step_some(
+        self, envs: list[Any], env_ids: Sequence[int], actions: Any, /
+    ) -> tuple[list[dict[Any, Any]], dict[int, tuple[Any, dict[Any, Any]]] | None]:
+        """Each row's info, and the final observations and infos by row."""
+    def close(self) -> None: ...
+
+def batch_plain_infos(infos: list[dict[Any, Any]], /) -> dict[Any, Any] | None: ...
+def shift_in(stacks: NDArray[np.uint8], frames: NDArray[np.uint8], /) -> NDArray[np.uint8]: ...
+def atari_facts(game: str, /) -> tuple[list[int], list[int], list[int], list[int], int]:
+    """Its minimal and legal actions, its modes and difficulties, and the rows of its screen."""
+
+@final
+class Emulator:
+    """csrc/families/atari/emulator.hpp describes it."""
+
+    def __init__(
+        self,
+        instruction_set: str,
+        game: str,
+        rom: bytes,
+        mode: int | None,
+        difficulty: int | None,
+        sticky_probability: float,
+        most_frames: int,
+        /,
+    ) -> None: ...
+    def copy(self) -> Emulator: ...
+    def load(self, seed: int, and_reset: bool, /) -> None: ...
+    def reset(self) -> None: ...
+    def mode(self) -> int: ...
+    def set_mode(self, mode: int, /) -> None: ...
+    def difficulty(self) -> int: ...
+    def set_difficulty(self, difficulty: int, /) -> None: ...
+    def act(self, action: int, strength: float, /) -> int: ...
+    def terminated(self) -> bool: ...
+    def truncated(self) -> bool: ...
+    def lives(self) -> int: ...
+    def frame_number(self) -> int: ...
+    def episode_frame_number(self) -> int: ...
+    def save(self, left_out: Sequence[str], /) -> bytes: ...
+    def restore(self, state: bytes, left_out: Sequence[str], /) -> None: ...
+    def read_ram(self, out: NDArray[np.uint8], /) -> None: ...
+    def write_ram(self, index: int, value: int, /) -> None: ...
+    def read_screen(self, out: NDArray[np.uint8], /) -> None: ...
+    def draw(self, is_grey: bool, out: NDArray[np.uint8], /) -> None: ...
+    def layer(
+        self,
+        chain: Chain,
+        observation: int,
+        least_skip: int,
+        skip_end: int,
+        actions: Sequence[int],
+        threshold: float | None,
+        /,
+    ) -> Layer: ...

@@ -1,5 +1,6 @@
 """Each preset beside the library that it names: pixels, rewards and endings are equal."""
 
+import copy
 import functools
 import importlib
 import sys
@@ -7,6 +8,7 @@ import types
 from pathlib import Path
 
 import atari_references as references
+import gymnasium
 import numpy as np
 import pytest
 from atari_support import BREAKOUT, FIRE, PONG, PRESETS, BesideLibrary, quick_only
@@ -37,6 +39,19 @@ def assert_matches(ours, reference, steps=STEPS):
 def test_a_preset_equals_its_wrappers(preset, wrap, env_id):
     ours = make_vec(env_id, 2, preset=preset, **CAP)
     assert_matches(ours, references.wrapped(wrap, env_id, 2, **CAP))
+
+
+@pytest.mark.parametrize("env_id", ["ALE/Backgammon-v5", "ALE/VideoCheckers-v5"])
+def test_ale_fires_even_where_that_is_not_action_1(env_id):
+    ours, theirs = make_vec(env_id, 1), gymnasium.make_vec(env_id, 1)
+    assert_same(ours.reset(seed=0), theirs.reset(seed=0))
+    actions = random_actions(ours, 10)
+    assert_same(play(ours, actions), play(theirs, actions))
+
+
+def test_a_game_whose_first_mode_is_not_0_can_be_copied_before_a_reset():
+    envs = make_vec("ALE/AirRaid-v5", 1)
+    assert_same(copy.deepcopy(envs).reset(seed=0), envs.reset(seed=0))
 
 
 def test_episodic_life_in_every_autoreset_mode(mode):

@@ -10,8 +10,9 @@ BELOW = {
     "transforms": ("core",),
     "replay": ("core",),
     "sim": ("core",),
-    "families": ("core", "transforms", "sim"),
-    "bindings": ("core", "transforms", "replay", "families/catalog.hpp"),
+    "single": ("core", "transforms"),
+    "families": ("core", "transforms", "sim", "single/layer.hpp"),
+    "bindings": ("core", "transforms", "replay", "single", "families/catalog.hpp"),
 }
 
 

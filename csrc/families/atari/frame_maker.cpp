@@ -29,7 +29,8 @@ FrameMaker::FrameMaker(const Options& options, const GameFacts& facts)
               options.width ? options.width : source_.width},
       grey_(palette_greys(facts.pal, formula_)),
       rgb_{Lookup(palette_channel(facts.pal, 0)), Lookup(palette_channel(facts.pal, 1)),
-           Lookup(palette_channel(facts.pal, 2))} {
+           Lookup(palette_channel(facts.pal, 2))},
+      colours_of_screen_(facts.pal) {
   if (source_ == target_) return;
   resizer_ = PlaneResizer::make(source_, target_, colours_, options.interpolation);
 }
@@ -88,9 +89,7 @@ void FrameMaker::resize(const std::uint8_t* picture, std::size_t planes,
 }
 
 void FrameMaker::render(Screen screen, std::uint8_t* image) const {
-  for (std::size_t pixel = 0; pixel < whole_.pixels(); ++pixel) {
-    for (const Lookup& channel : rgb_) *image++ = channel[screen[pixel]];
-  }
+  colours_of_screen_.paint(screen, whole_.height, image);
 }
 
 // Only where the screens differ is there a colour that the palette does not have.

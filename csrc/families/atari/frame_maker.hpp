@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "families/atari/colours.hpp"
 #include "families/atari/options.hpp"
 #include "transforms/lookup.hpp"
 #include "transforms/resize.hpp"
@@ -47,6 +48,7 @@ class FrameMaker {
   Plane whole_, source_, target_;
   Lookup grey_;
   std::array<Lookup, 3> rgb_;
+  Colours colours_of_screen_;
   std::unique_ptr<PlaneResizer> resizer_;  // none if the size stays
 };
 

@@ -13,16 +13,7 @@ namespace envbatch {
 namespace mujoco {
 namespace {
 
-// A rough cost for the smallest model, which is already worth a thread.
-constexpr double kFrameNanoseconds = 5'000;
 enum Output : std::size_t { kObservation, kWasReset, kFirstInfo };
-
-std::unique_ptr<Task> make_task(const Setup& setup) {
-  for (const auto make : {make_runner, make_humanoid, make_pendulum, make_arm}) {
-    if (auto task = make(setup.blobs.at("task"), Arguments(setup))) return task;
-  }
-  throw std::invalid_argument("there is no MuJoCo task named " + setup.blobs.at("task"));
-}
 
 struct alignas(kCacheLine) Workspace {
   Workspace(const Setup& setup, std::size_t index, const Library& library)
@@ -96,7 +87,7 @@ class MujocoEnvs final : public Envs {
         if (flags_[env].needs_forward) physics.forward();
         const std::size_t width = physics.ctrl.size();
         const Outcome outcome =
-            task_->step(physics, {arrays.actions.continuous + env * width, width}, info);
+            task_->step(physics, {{arrays.actions.continuous + env * width, width}}, info);
         arrays.rewards[env] = outcome.reward;
         arrays.terminated[env] = outcome.terminated;
       });
@@ -217,6 +208,14 @@ class MujocoEnvs final : public Envs {
 };
 
 }  // namespace
+
+std::unique_ptr<Task> make_task(const Setup& setup) {
+  for (const auto make : {make_runner, make_humanoid, make_pendulum, make_arm}) {
+    if (auto task = make(setup.blobs.at("task"), Arguments(setup))) return task;
+  }
+  throw std::invalid_argument("there is no MuJoCo task named " + setup.blobs.at("task"));
+}
+
 }  // namespace mujoco
 
 namespace ENVBATCH_ISA {

@@ -10,6 +10,9 @@
 
 namespace envbatch::mujoco {
 
+// A rough cost for the smallest model, which is already worth a thread.
+inline constexpr double kFrameNanoseconds = 5'000;
+
 // The constructor's arguments, by Gymnasium's names.
 class Arguments {
  public:
@@ -106,9 +109,10 @@ class Survival {
   bool terminates_, pays_the_last_step_;
 };
 
-// The action is float32, and so the reference computes this in float32.
+// The reference computes this in the action's own precision.
 inline double control_cost(double weight, Action action) {
-  return static_cast<float>(weight) * sum_of_squares(action);
+  if (action.wide.size() > 0) return weight * sum_of_squares(action.wide);
+  return static_cast<float>(weight) * sum_of_squares(action.narrow);
 }
 
 inline bool is_finite(Numbers values) {
@@ -125,6 +129,8 @@ inline void report_velocity(Vector velocity, Info& info) {
   info.put("x_velocity", velocity.x);
   info.put("y_velocity", velocity.y);
 }
+
+std::unique_ptr<Task> make_task(const Setup& setup);
 
 // Each gives null for a name that is not one of its own.
 std::unique_ptr<Task> make_runner(const std::string& name, const Arguments& arguments);

@@ -36,7 +36,12 @@ template <class T> class Span {
 };
 
 using Numbers = Span<double>;
-using Action = Span<const float>;
+
+// A batch's actions are float32. A single env also takes float64, and `narrow` is then empty.
+struct Action {
+  Span<const float> narrow;
+  Span<const double> wide{};
+};
 
 struct Range {
   double low, high;

@@ -40,9 +40,10 @@ class Physics {
     qfrc_actuator = find("qfrc_actuator"), qfrc_constraint = find("qfrc_constraint");
     ten_length = find("ten_length"), ten_velocity = find("ten_velocity");
     body_mass = find("body_mass"), init_qpos = find("init_qpos"), init_qvel = find("init_qvel");
-    timestep = setup.tables.at("timestep").at(0);
-    dt = timestep * frames_;
+    set_timestep(setup.tables.at("timestep").at(0));
   }
+
+  void set_timestep(double seconds) { timestep = seconds, dt = seconds * frames_; }
 
   static Numbers array_of(const Setup& setup, const std::string& name, std::size_t index) {
     const Borrowed array = setup.borrowed.at(name).at(index);
@@ -53,14 +54,20 @@ class Physics {
   void report_to(MessageCatcher& catcher) { catcher_ = &catcher; }
 
   void advance(Action action) {
-    std::copy(action.begin(), action.end(), ctrl.begin());
+    std::copy(action.narrow.begin(), action.narrow.end(), ctrl.begin());
+    std::copy(action.wide.begin(), action.wide.end(), ctrl.begin());
+    has_body_forces_ = false;
     catcher_->guard([this] {
       for (int frame = 0; frame < frames_; ++frame) library_.step(model_, data_);
     });
   }
 
   // Gymnasium does this after every step, but only cfrc_ext needs it.
-  void find_body_forces() { call(library_.find_body_forces); }
+  void find_body_forces() {
+    call(library_.find_body_forces);
+    has_body_forces_ = true;
+  }
+  bool has_body_forces() const { return has_body_forces_; }
   void forward() { call(library_.forward); }
   void clear() { call(library_.reset_data); }
 
@@ -89,6 +96,7 @@ class Physics {
   Model* model_;
   Data* data_;
   int frames_, signature_;
+  bool has_body_forces_ = false;
 };
 
 }  // namespace envbatch::mujoco

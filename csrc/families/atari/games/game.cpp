@@ -18,7 +18,9 @@ constexpr int kDifficultyShift = 6;
 }  // namespace
 
 Game::Game(const GameSetup& setup)
-    : setup_(&setup), console_(setup.cartridge_, {rules().display, rules().controls.ports}) {}
+    : setup_(&setup),
+      console_(setup.cartridge_, {rules().display, rules().controls.ports}),
+      mode_(setup.mode_) {}
 
 void Game::load_and_reset(std::uint32_t seed) {
   *this = *setup_->shared_start_;
@@ -27,6 +29,13 @@ void Game::load_and_reset(std::uint32_t seed) {
   sticky_random_.seed(seed);
   while (sticky_random_.draws < draws) sticky_random_.next();
   for (std::size_t stage = setup_->shared_stages_; stage < kStages; ++stage) advance_to(stage);
+}
+
+void Game::load(std::uint32_t seed) {
+  *this = Game(*setup_);
+  advance_to(kPoweredOn);
+  sticky_random_.seed(seed);
+  advance_to(kLoaded);
 }
 
 void Game::reset() { start_episode(setup_->mode_, setup_->difficulty_); }

@@ -80,8 +80,14 @@ class Game {
 
   // ALE's loadROM with this `random_seed` and then reset(), as in Gymnasium's seeded reset.
   void load_and_reset(std::uint32_t seed);
+  // The first half of that alone, which takes much longer.
+  void load(std::uint32_t seed);
   // ALE's reset_game. The generators and frame_number() run on.
   void reset();
+  // The same, after ALE's setMode. A difficulty, which is a pair of switches, applies at once.
+  void reset(int mode) { start_episode(mode, difficulty_); }
+  int difficulty() const { return difficulty_; }
+  void set_difficulty(int difficulty) { difficulty_ = static_cast<std::uint8_t>(difficulty); }
 
   // Plays one frame, unless the episode is over, and gives its reward. `strength` scales a paddle's
   // movement. `seen` says whether screen() is likely to be called next; only speed depends on it.
@@ -96,6 +102,7 @@ class Game {
   std::int64_t episode_frame_number() const { return static_cast<std::int64_t>(episode_frames_); }
 
   const Ram& ram() const { return console_.ram(); }
+  Ram& ram() { return console_.ram(); }
   // Palette indices, kScreenWidth for each row. Valid until the game changes.
   const std::uint8_t* screen() { return console_.screen(); }
   int rows() const { return console_.properties().display.rows; }

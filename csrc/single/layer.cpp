@@ -1,0 +1,49 @@
+#include "single/layer.hpp"
+
+#include <deque>
+
+#include "core/aligned.hpp"
+
+namespace envbatch::single {
+namespace {
+
+struct ScratchStack {
+  std::deque<AlignedVector<std::byte>> memories;
+  std::size_t depth = 0;
+};
+
+thread_local ScratchStack scratch_stack;
+
+const Form& form_in(const Slot& slot) {
+  if (!slot.is_ready()) throw std::invalid_argument("the layer below it is not native");
+  return slot.layer->form();
+}
+
+}  // namespace
+
+std::size_t Form::count() const {
+  std::size_t count = 1;
+  for (const std::size_t extent : shape) count *= extent;
+  return count;
+}
+
+bool Form::operator==(const Form& other) const {
+  return type.kind == other.type.kind && type.bytes == other.type.bytes && shape == other.shape &&
+         look == other.look;
+}
+
+Layer::Layer(std::shared_ptr<Slot> inner)
+    : chain_(inner->chain), inner_(std::move(inner)), form_(form_in(*inner_)) {}
+
+Scratch::Scratch(std::size_t bytes) {
+  ScratchStack& stack = scratch_stack;
+  if (stack.depth == stack.memories.size()) stack.memories.emplace_back();
+  AlignedVector<std::byte>& memory = stack.memories[stack.depth];
+  if (memory.size() < bytes) memory.resize(bytes);
+  memory_ = memory.data();
+  ++stack.depth;
+}
+
+Scratch::~Scratch() { --scratch_stack.depth; }
+
+}  // namespace envbatch::single
