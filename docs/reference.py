@@ -25,6 +25,10 @@ MODULES = {
 }
 
 
+def public_names(module: Any) -> list[str]:
+    return [*module.__all__, *getattr(module, "_ON_DEMAND", ())]
+
+
 def is_ours(value: Any) -> bool:
     return str(getattr(value, "__module__", "")).startswith("envbatch")
 
@@ -80,7 +84,7 @@ def page() -> str:
         "## The vector env\n",
         "- What `make_vec` returns and each wrapper are a `VectorEnv` with these too:",
         *members(PoolVectorEnv, listed),
-        '  - `.backend` is "native", "process" or "ray".',
+        '  - `.backend` is "native", "process" or "ray", or "python" if no env is native.',
     ]
     listed.add((NativeVectorEnv, "close_extras"))  # Gymnasium's hook, which `close` calls
     kinds = {"Native envs": NativeVectorEnv, "MuJoCo tasks": MujocoVectorEnv}
@@ -94,7 +98,7 @@ def page() -> str:
         lines.append(f"\n## [{name}]({explanation})\n")
         # Bases come before the classes that inherit their methods.
         for each in sorted(
-            module.__all__, key=lambda each: each not in ("Agent", "EnvPool", "Stream")
+            public_names(module), key=lambda each: each not in ("Agent", "EnvPool", "Stream")
         ):
             lines += entry(each, getattr(module, each), listed)
     return "\n".join(line.rstrip() for line in lines) + "\n"

@@ -23,6 +23,8 @@ SAMPLE_IDS = [env_id for family in FAMILIES for env_id in family.sample_ids]
 BACKENDS = {
     "native": {"backend": "native"},
     "process": {"backend": "process", "num_workers": 2},
+    # A wrapper makes them single envs.
+    "lifted": {"backend": "native", "wrappers": [gymnasium.wrappers.OrderEnforcing]},
     "ray": {"backend": "ray", "num_workers": 2, "num_threads": 1},
 }
 SIZE, LIMIT, STEPS = 3, 4, 11
@@ -45,7 +47,7 @@ class Case:
 
 def test_it_equals_its_reference(case, mode):
     spec = find_spec(case.env_id)
-    family = OTHERS if case.backend == "process" else family_of(spec)
+    family = OTHERS if case.backend in ("process", "lifted") else family_of(spec)
     for comparison in family.comparisons(spec, mode):
         ours = case.arguments(comparison.ours)
         # An id's own vector env may have no time limit.
@@ -53,7 +55,7 @@ def test_it_equals_its_reference(case, mode):
         pair = pair_for(spec, SIZE, dataclasses.replace(comparison, ours=ours), **limit)
         with contextlib.closing(pair):
             played = pair.play(STEPS, seed=1)
-            assert pair.ours.backend == case.backend
+            assert pair.ours.backend == BACKENDS[case.backend]["backend"]
         assert played.terminations + played.truncations >= 2 * SIZE * len(limit)
 
 

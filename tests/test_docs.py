@@ -37,10 +37,9 @@ def test_links_lead_somewhere(page):
 
 
 def public_classes():
-    modules = map(
-        importlib.import_module, runpy.run_path(ROOT / "docs" / "reference.py")["MODULES"]
-    )
-    named = [getattr(module, name) for module in modules for name in module.__all__]
+    reference = runpy.run_path(ROOT / "docs" / "reference.py")
+    modules = map(importlib.import_module, reference["MODULES"])
+    named = [getattr(each, name) for each in modules for name in reference["public_names"](each)]
     returned = [PoolVectorEnv, NativeVectorEnv, MujocoVectorEnv]
     return [
         each

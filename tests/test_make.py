@@ -141,13 +141,17 @@ def test_importing_loads_only_numpy_and_gymnasium():
 def test_the_public_names():
     public = {name for name in dir(envbatch) if name[0] != "_"} - {"learn"}
     assert public == {
+        "AsyncVectorEnv",
         "Buffers",
         "Driver",
         "ProcessVectorEnv",
         "Step",
+        "SyncVectorEnv",
         "adapters",
         "envpool",
         "get_include",
+        "install",
+        "make",
         "make_vec",
         "register_native",
         "replay",

@@ -12,6 +12,7 @@ STRUCTURED = ["Signpost-v0", "Courier-v0"]
 QUICK = {
     "native": [*(env_id for family in FAMILIES for env_id in family.sample_ids[:1]), *STRUCTURED],
     "process": [contract_suite.SAMPLE_IDS[0], *STRUCTURED],
+    "lifted": [family.sample_ids[0] for family in FAMILIES if family.sample_ids],
 }
 CASES = [
     pytest.param(
@@ -21,6 +22,7 @@ CASES = [
     )
     for env_id in (*contract_suite.SAMPLE_IDS, *FIXTURES)
     for backend, quick in QUICK.items()
+    if backend != "lifted" or env_id not in STRUCTURED
 ]
 
 

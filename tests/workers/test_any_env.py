@@ -9,7 +9,7 @@ from envbatch import make_vec
 from envbatch._tools.check.compare import SideBySide, make_pair
 from gymnasium.envs.classic_control import CartPoleEnv
 from gymnasium.vector import AutoresetMode
-from gymnasium.wrappers import FrameStackObservation, RecordEpisodeStatistics
+from gymnasium.wrappers import DelayObservation, RecordEpisodeStatistics
 from support import assert_same, run_python
 
 
@@ -34,7 +34,7 @@ def test_a_real_env_equals_the_reference(env_id, arguments, caplog):
 @pytest.mark.parametrize(
     ("arguments", "reason"),
     [
-        ({"wrappers": [lambda env: FrameStackObservation(env, 2)]}, "wrappers"),
+        ({"wrappers": [lambda env: DelayObservation(env, 2)]}, "wrappers"),
         ({"render_mode": "rgb_array_list"}, "render modes"),
         ({"vector_kwargs": {"context": "spawn"}}, "context"),
     ],

@@ -4,8 +4,9 @@ import importlib
 
 from gymnasium.envs.registration import EnvSpec
 
-from envbatch._backends.process.host import RENDER_CHECKS
+from envbatch._backends.remote.single_calls import RENDER_CHECKS
 from envbatch._families.family import Family
+from envbatch._single.lifting import ENV_LINKS
 
 _FOLDERS = ("classic", "toy_text", "mujoco", "atari", "plugin")
 
@@ -13,6 +14,7 @@ FAMILIES: list[Family] = [importlib.import_module(f"{__name__}.{name}").FAMILY f
 # For an env that no family serves, or of which nothing is known.
 OTHERS = Family()
 RENDER_CHECKS.extend(family.check_rendering for family in FAMILIES)
+ENV_LINKS.update(link for family in FAMILIES for link in family.env_links().items())
 
 
 def family_of(spec: EnvSpec) -> Family:

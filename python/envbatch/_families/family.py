@@ -14,6 +14,7 @@ from envbatch._backends.native.vector_env import NativeVectorEnv
 from envbatch._families.bench_case import MakePeer
 from envbatch._families.envpool_task import EnvPoolTask
 from envbatch._families.learner_defaults import LearnerDefaults
+from envbatch._single.env_link import EnvLink
 from envbatch._support.specs import entry_point_of, original_specs
 from envbatch._vector.settings import Settings
 
@@ -101,6 +102,10 @@ class Family:
     def make(self, order: Order) -> NativeVectorEnv:
         """Raises NotNative if only workers can run the order."""
         raise NotNative(f"{order.spec.id} ({entry_point_of(order.spec)}) has no native env.")
+
+    def env_links(self) -> Mapping[str, type[EnvLink]]:
+        """For single envs: by entry point, what ties an env of that class to native code."""
+        return {}
 
     def is_plain(self, preset: str | None) -> bool:
         """Whether the id's own env, and so a worker, gives this preset."""

@@ -10,6 +10,7 @@ from gymnasium.vector import AutoresetMode
 from envbatch._backends.native.rows import ROWS, Row
 from envbatch._backends.native.vector_env import NativeVectorEnv
 from envbatch._families.family import BuiltInFamily, Comparison, Order, beside_sync_envs
+from envbatch._families.row_link import RowLink
 from envbatch._support import hardware
 from envbatch._support.specs import entry_point_of
 
@@ -45,6 +46,9 @@ class RowFamily(BuiltInFamily):
             return NativeVectorEnv(spec, order.settings, [{}])
         hardware.require_memory(spec.id, size, _BYTES_PER_MAP)
         return NativeVectorEnv(spec, order.settings, [make_map() for _ in range(size)])
+
+    def env_links(self) -> Mapping[str, type[RowLink]]:
+        return dict.fromkeys(self._rows, RowLink)
 
     def comparisons(self, spec: EnvSpec, mode: AutoresetMode) -> list[Comparison]:
         default = beside_sync_envs("default", mode, backend="native")

@@ -14,6 +14,7 @@ from envbatch._make.ids import EnvId
 from envbatch._make.native import make_native_envs
 from envbatch._make.process import make_process_envs
 from envbatch._make.request import Request, Wrappers, read_request
+from envbatch._single import journal
 from envbatch._vector.contract import PoolVectorEnv
 from envbatch._vector.errors import as_gymnasiums_too
 from envbatch._vector.settings import Settings
@@ -50,7 +51,8 @@ def make_vec(
         vector_kwargs: The arguments of `ProcessVectorEnv`. Native envs take only `copy`,
             `autoreset_mode` and `observation_mode`. Ray also takes `actor_options` and
             `start_timeout`.
-        wrappers: Wrappers of single envs, which need worker processes.
+        wrappers: Wrappers of single envs. Those that envbatch knows run natively. With any other,
+            the envs run on workers.
         autoreset_mode: An `AutoresetMode` or its name. The default is next-step.
         copy: If false, each call may overwrite the arrays that the last one returned.
         backend: "native", "process", "ray", or "auto", which runs native code if it can and
@@ -84,7 +86,9 @@ def make_vec(
         "exact": exact,
     }
     with as_gymnasiums_too():
-        return _envs_for(read_request(id, given, preset, env_kwargs))
+        envs = _envs_for(request := read_request(id, given, preset, env_kwargs))
+    journal.note_batch(envs, request.spec.id)
+    return envs
 
 
 def _envs_for(request: Request) -> PoolVectorEnv:

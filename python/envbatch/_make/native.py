@@ -1,12 +1,18 @@
 """`make_vec` on the thread pool. What needs workers raises NotNative."""
 
+import dataclasses
 from typing import Any
 
 from gymnasium.envs.registration import EnvSpec, VectorizeMode
 
+from envbatch._backends.local.vector_env import LocalVectorEnv
 from envbatch._backends.native.rows import NotNative
-from envbatch._backends.native.vector_env import NativeVectorEnv
+from envbatch._make.from_functions import SyncVectorEnv, build_envs, unless_all_native
+from envbatch._make.process import env_functions
 from envbatch._make.request import Request
+from envbatch._single.link import Options
+from envbatch._support.specs import entry_point_of
+from envbatch._vector.contract import PoolVectorEnv
 
 
 def _unsupported(request: Request) -> list[str]:
@@ -32,12 +38,37 @@ def can_be_native(request: Request) -> bool:
     return request.family.backend == "native" and not _unsupported(request)
 
 
-def make_native_envs(request: Request) -> NativeVectorEnv:
+def make_native_envs(request: Request) -> PoolVectorEnv:
+    if _unsupported(request) == ["wrappers"] and _can_be_lifted(request):
+        return _make_lifted_envs(request)
     if request.family.backend == "native" and (reasons := _unsupported(request)):
         raise NotNative(f"The native {request.spec.id} does not support {'; '.join(reasons)}.")
     envs = request.family.make(request)
     request.label(envs, native_specs(request))
     return envs
+
+
+def _can_be_lifted(request: Request) -> bool:
+    links = request.family.env_links()
+    return request.family.is_plain(request.preset) and all(
+        entry_point_of(spec) in links for spec in request.found
+    )
+
+
+def _make_lifted_envs(request: Request) -> LocalVectorEnv:
+    env_fns = env_functions(request)
+    # One env at a time gains nothing from the faster maths.
+    envs = build_envs(env_fns, Options(exact=True), unless_all_native)
+    if not isinstance(envs, list):
+        raise NotNative(
+            f"Native code cannot run all the wrappers of {request.spec.id}. {envs.why}."
+        )
+    lifted = SyncVectorEnv.__new__(SyncVectorEnv)
+    mode = request.vector_kwargs.get("observation_mode", "same")
+    lifted._adopt(envs, dataclasses.replace(request.settings, exact=True), mode, casts_actions=True)
+    lifted.env_fns = env_fns
+    request.label(lifted, request.vector_specs())
+    return lifted
 
 
 def native_specs(request: Request) -> list[EnvSpec]:

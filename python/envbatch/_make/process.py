@@ -7,16 +7,36 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
-from envbatch._backends.process.options import MOST_ENVS
 from envbatch._backends.process.vector_env import ProcessVectorEnv
+from envbatch._backends.remote.functions import MOST_ENVS
 from envbatch._backends.remote.registry import portable
+from envbatch._make.from_functions import EnvFunction, lifted_functions
 from envbatch._make.request import Request, Wrappers
+from envbatch._single.link import Options
 from envbatch._support.inputs import whole_number
 
 Env = gymnasium.Env[Any, Any]
 
 
 def make_process_envs(request: Request) -> ProcessVectorEnv:
+    settings, env_fns = request.settings, env_functions(request)
+    if request.backend == "auto" and request.family.env_links():
+        env_fns = lifted_functions(env_fns, Options())
+    arguments: dict[str, Any] = {
+        "batch_size": settings.batch_size,
+        **request.vector_kwargs,
+        "autoreset_mode": settings.autoreset_mode,
+        "copy": settings.copy,
+    }
+    workers = settings.num_threads if request.num_workers is None else request.num_workers
+    if workers is not None:
+        arguments["num_workers"] = workers
+    envs = ProcessVectorEnv(env_fns, **arguments)
+    request.label(envs, request.vector_specs())
+    return envs
+
+
+def env_functions(request: Request) -> list[EnvFunction]:
     specs, settings, wrappers = request.specs(), request.settings, request.wrappers or ()
     whole_number("num_envs on worker processes", settings.num_envs, 1, MOST_ENVS)
     if len({spec.id for spec in specs}) > settings.num_envs:
@@ -31,19 +51,7 @@ def make_process_envs(request: Request) -> ProcessVectorEnv:
             limit = whole_number("max_episode_steps", spec.kwargs["max_episode_steps"], 1)
             spec.kwargs["max_episode_steps"] = limit
     makers = [functools.partial(_make_env, portable(spec), wrappers) for spec in specs]
-    arguments: dict[str, Any] = {
-        "batch_size": settings.batch_size,
-        **request.vector_kwargs,
-        "autoreset_mode": settings.autoreset_mode,
-        "copy": settings.copy,
-    }
-    workers = settings.num_threads if request.num_workers is None else request.num_workers
-    if workers is not None:
-        arguments["num_workers"] = workers
-    env_fns = [makers[env % len(makers)] for env in range(settings.num_envs)]
-    envs = ProcessVectorEnv(env_fns, **arguments)
-    request.label(envs, request.vector_specs())
-    return envs
+    return [makers[env % len(makers)] for env in range(settings.num_envs)]
 
 
 def _make_env(spec: EnvSpec, wrappers: Wrappers) -> Env:

@@ -15,13 +15,12 @@ from envbatch._make.ids import EnvId, find_specs
 from envbatch._support.inputs import one_of, true_or_false, whole_number
 from envbatch._support.specs import NAMESPACE
 from envbatch._vector.contract import PoolVectorEnv
-from envbatch._vector.settings import AUTORESET_MODES, Settings
+from envbatch._vector.settings import AUTORESET_MODES, MOST_THREADS, Settings
 
 Wrappers = Sequence[Callable[[gymnasium.Env[Any, Any]], gymnasium.Env[Any, Any]]]
 BACKENDS = {name: name for name in ("auto", "native", "process", "ray")}
 
 _MOST_ENVS = 2**31 - 1
-_MOST_THREADS = 1024
 _OF_THE_BATCH = ("num_envs", "vectorization_mode", "vector_kwargs", "wrappers")
 _VECTORIZATION_MODES = {mode.value: mode for mode in VectorizeMode}
 
@@ -132,7 +131,7 @@ def _settings(given: dict[str, Any], vector_kwargs: dict[str, Any]) -> Settings:
         and true_or_false("copy", vector_kwargs.get("copy", True)),
         num_threads=None
         if threads is None
-        else whole_number("num_threads", threads, 1, _MOST_THREADS),
+        else whole_number("num_threads", threads, 1, MOST_THREADS),
         batch_size=whole_number(
             "batch_size", num_envs if batch_size is None else batch_size, 1, num_envs
         ),

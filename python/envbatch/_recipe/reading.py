@@ -11,12 +11,14 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec, WrapperSpec
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorWrapper
 
+from envbatch._backends.local.vector_env import LocalVectorEnv
+from envbatch._backends.process.vector_env import ProcessVectorEnv
 from envbatch._families import family_of
 from envbatch._make.ids import find_spec
 from envbatch._recipe import ids, known_wrappers, statistics
 from envbatch._recipe.recipe import NO_LIMIT, EnvRecipe, Recipe, WrapperRecipe
 from envbatch._recipe.values import encoded
-from envbatch._vector.contract import PoolVectorEnv
+from envbatch._single.link import plain_class
 
 # A batch's spec has these among the env's arguments.
 _OF_ANY_BATCH = (
@@ -104,7 +106,7 @@ def _parameters_of(factory: Any) -> Mapping[str, inspect.Parameter]:
 
 
 def _live_wrapper_of(wrapper: Any) -> WrapperRecipe:
-    kind, own = type(wrapper), vars(wrapper)
+    kind, own = plain_class(wrapper), vars(wrapper)
     if "_arguments" in own:
         args, kwargs = own["_arguments"]
         recipe = wrapper_of(kind, *args, **kwargs)
@@ -119,12 +121,12 @@ def _live_wrapper_of(wrapper: Any) -> WrapperRecipe:
 
 def _arguments_in(wrapper: Any) -> dict[str, Any] | None:
     """Of a wrapper that is not ours. Only some record their arguments."""
-    own, wanted = vars(wrapper), _parameters_of(type(wrapper))
+    own, wanted = vars(wrapper), _parameters_of(plain_class(wrapper))
     if not wanted:
         return {}
     if "_saved_kwargs" in own:
         return {name: each for name, each in own["_saved_kwargs"].items() if name != "env"}
-    if not known_wrappers.is_known(known_wrappers.name_of(type(wrapper))):
+    if not known_wrappers.is_known(known_wrappers.name_of(plain_class(wrapper))):
         return None
     if "wrapper" in own:  # It applies a wrapper of single envs, which has the same arguments.
         inner = vars(own["wrapper"]).get("_saved_kwargs")
@@ -183,9 +185,9 @@ def _wrapper_in(spec: WrapperSpec) -> WrapperRecipe:
 def _made_by_functions(core: Any) -> list[EnvRecipe]:
     """Each env tells of itself."""
     kinds: Sequence[EnvRecipe | None] = ()
-    if isinstance(core, SyncVectorEnv):
+    if isinstance(core, SyncVectorEnv | LocalVectorEnv):
         kinds = [_running_env_of(env) for env in core.envs]
-    elif isinstance(core, PoolVectorEnv) and core.backend == "process":
+    elif isinstance(core, ProcessVectorEnv):
         # Workers that are closed or busy cannot be asked.
         with contextlib.suppress(RuntimeError):
             kinds = core._call(range(core.num_envs), _running_env_of, (), {})  # type: ignore[arg-type]
@@ -196,13 +198,13 @@ def _running_env_of(env: gymnasium.Env[Any, Any]) -> EnvRecipe | None:
     """The env's own spec would not say where a `TimeLimit` is among the wrappers."""
     outside: list[Any] = []
     # `gymnasium.make` puts these two outside any wrappers that are part of the env itself.
-    while isinstance(env, gymnasium.Wrapper) and type(env) not in _ADDED_BY_MAKE:
+    while isinstance(env, gymnasium.Wrapper) and plain_class(env) not in _ADDED_BY_MAKE:
         outside.insert(0, env)
         env = env.env
     if not isinstance(spec := env.unwrapped.spec, EnvSpec):
         return None
     limit = NO_LIMIT
-    if outside and type(outside[0]) is gymnasium.wrappers.TimeLimit:
+    if outside and plain_class(outside[0]) is gymnasium.wrappers.TimeLimit:
         limit = outside.pop(0)._max_episode_steps
     original = ids.registered(spec.id)
     added = map(_live_wrapper_of, outside[len(original.additional_wrappers) if original else 0 :])

@@ -12,6 +12,7 @@ from pathlib import Path
 from envbatch import _core
 
 _PROC = Path("/proc")
+_ENVS_BETWEEN_CHECKS, _LEAST_MEMORY = 16, 200_000_000
 _CGROUPS = Path("/sys/fs/cgroup")
 
 
@@ -41,6 +42,12 @@ def require_memory(env_name: str, num_envs: int, bytes_each: int) -> None:
             f"{num_envs:,} envs of {env_name} need about {needed / 1e9:,.1f} GB, and this process "
             f"can have {usable / 1e9:,.1f} GB. Lower num_envs."
         )
+
+
+def require_room_for_env(made_so_far: int) -> None:
+    """An env's size is known only once it is made, and the kernel would kill some process."""
+    if made_so_far % _ENVS_BETWEEN_CHECKS == 1 and usable_memory() < _LEAST_MEMORY:
+        raise MemoryError("the machine has too little memory left to make it. Lower num_envs.")
 
 
 def usable_memory() -> int:

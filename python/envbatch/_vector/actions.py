@@ -67,6 +67,14 @@ class ActionFormat:
             raise self.refusal(array, env_ids)
         return self.pack(array, env_ids)
 
+    def checked_in_own_precision(self, actions: Any, env_ids: EnvIds) -> NDArray[Any]:
+        """Gymnasium hands float64 actions as they are to an env whose space is float32."""
+        checked = self.checked(actions, env_ids)
+        if checked is actions or self._dtype != np.float32:
+            return checked
+        given = np.asarray(without_tensors(actions))
+        return np.ascontiguousarray(given) if given.dtype == np.float64 else checked
+
     def refusal(self, actions: Any, env_ids: EnvIds = None) -> Exception:
         """The error for the first action that is out of range, fractional or NaN."""
         array = np.asarray(without_tensors(actions))
@@ -137,9 +145,10 @@ class NestedActionFormat:
             for path, leaf in zip(self.tree.paths, self.tree.leaves, strict=True)
         ]
 
-    def checked_leaves(self, actions: Any, env_ids: EnvIds) -> list[Any]:
+    def checked_leaves(self, actions: Any, env_ids: EnvIds, casts: bool = True) -> list[Any]:
+        check = ActionFormat.checked if casts else ActionFormat.checked_in_own_precision
         pairs = zip(self._formats, self.tree.flatten(actions, "actions"), strict=True)
-        return [each if form is None else form.checked(each, env_ids) for form, each in pairs]
+        return [each if form is None else check(form, each, env_ids) for form, each in pairs]
 
     def checked(self, actions: Any, env_ids: EnvIds) -> Any:
         return self.tree.nest(self.checked_leaves(actions, env_ids))

@@ -10,6 +10,7 @@ from gymnasium.vector import VectorEnv
 from numpy.typing import NDArray
 
 from envbatch._vector.buffers import BufferFormat, Buffers
+from envbatch._vector.errors import named
 from envbatch._vector.results import Info, StepResult
 from envbatch._vector.seeds import Seeds
 from envbatch._vector.selection import EnvIds, checked_env_ids, reset_mask, to_restore
@@ -122,6 +123,12 @@ class PoolVectorEnv(VectorEnv[Any, Any, Any], abc.ABC):
         return (
             self.call("render") if env_ids is None else self._call_some(env_ids, "render", (), {})
         )
+
+    def explain(self) -> str:
+        """Says where each env runs, which parts of it are native, and why the others are not."""
+        names = ", ".join(dict.fromkeys(spec.id for spec in getattr(self, "_specs", ())))
+        where = "in one native batch" if self.backend == "native" else "on Ray's actors"
+        return f"{named(range(self.num_envs), 'Env', 1)}: {names}, {where}"
 
     def _call_some(
         self, env_ids: Any, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]

@@ -26,13 +26,13 @@ class Closed(RuntimeError, gymnasium.error.ClosedEnvironmentError):
 
 
 class NotReceived(RuntimeError, gymnasium.error.AlreadyPendingCallError):
-    def __init__(self, message: str = "") -> None:
-        gymnasium.error.AlreadyPendingCallError.__init__(self, message, "step")
+    def __init__(self, message: str = "", name: str = "step") -> None:
+        gymnasium.error.AlreadyPendingCallError.__init__(self, message, name)
 
 
 class NothingSent(RuntimeError, gymnasium.error.NoAsyncCallError):
-    def __init__(self, message: str = "") -> None:
-        gymnasium.error.NoAsyncCallError.__init__(self, message, "step")
+    def __init__(self, message: str = "", name: str = "step") -> None:
+        gymnasium.error.NoAsyncCallError.__init__(self, message, name)
 
 
 class InvalidAction(ValueError, gymnasium.error.InvalidAction, AssertionError):

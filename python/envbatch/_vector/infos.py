@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from envbatch import _core
+
 Info = dict[Any, Any]
 Rows = NDArray[np.integer[Any]]
 # From a key and its column to the values of the rows.
@@ -43,6 +45,12 @@ def batch(infos: Iterable[tuple[int, Mapping[Any, Any]]], size: int) -> Info:
     batched = _batch(infos, size, keeps_misfits=True)
     originals.note(infos, size, batched)
     return batched
+
+
+def batch_all(infos: list[Info]) -> Info:
+    """The same, with an info for every row. The engine does it for the usual kinds of value."""
+    batched = _core.batch_plain_infos(infos) if _ORIGINALS.get() is None else None
+    return batch(enumerate(infos), len(infos)) if batched is None else batched
 
 
 def unbatch(info: Mapping[Any, Any], size: int, convert: Convert | None = None) -> list[Info]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from gymnasium.vector import AutoresetMode
 
+MOST_THREADS = 1024
 AUTORESET_MODES = {mode.value: mode for mode in AutoresetMode}
 
 

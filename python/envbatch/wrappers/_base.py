@@ -211,6 +211,10 @@ class Wrapper(VectorWrapper):
         frames = self.env.render()
         return tuple(frames[env] for env in np.ravel(checked_env_ids(env_ids, self.num_envs)))  # type: ignore[arg-type]
 
+    def explain(self) -> str:
+        """That of the envs inside."""
+        return str(self._pool.explain())
+
     @property
     def batch_size(self) -> int:
         """How many envs `recv` returns."""

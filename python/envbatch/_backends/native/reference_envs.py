@@ -12,6 +12,7 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from envbatch._backends.native.rows import NotNative, Row
+from envbatch._single import building
 from envbatch._support.inputs import whole_number
 
 ReferenceEnv = gymnasium.Env[Any, Any]
@@ -29,7 +30,8 @@ def make_reference_envs(
 
     # These two wrappers would have to see every reset, and the engine does their jobs.
     bare = dataclasses.replace(spec, kwargs={}, order_enforce=False, disable_env_checker=True)
-    envs = [gymnasium.make(bare, time_limit, **{**arguments, **extra}) for extra in maps]
+    with building.in_python():
+        envs = [gymnasium.make(bare, time_limit, **{**arguments, **extra}) for extra in maps]
 
     reference = envs[0].unwrapped
     render_modes = reference.metadata["render_modes"]

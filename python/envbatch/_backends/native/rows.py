@@ -40,6 +40,11 @@ class Row:
     state: tuple[Attribute, ...] = ()
     # Attributes that went into the tables, and so cannot be set afterwards.
     fixed: tuple[str, ...] = ()
+    # For single envs: those of the fixed attributes that the reference's own steps read; those
+    # that are None until it has terminated; and a reward of its usual type, given the env and one.
+    stepped_by: tuple[str, ...] = ()
+    after_the_end: tuple[str, ...] = ()
+    usual_reward: Callable[[Any, Any], Any] = lambda env, reward: reward
     tables: Callable[[Sequence[Any]], Tables] = lambda reference_envs: {}
     # If the arguments give every env a map of its own: a function that draws one, as arguments.
     map_maker: Callable[[Mapping[str, Any]], Callable[[], dict[str, Any]] | None] = lambda _: None

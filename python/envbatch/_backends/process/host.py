@@ -2,17 +2,17 @@
 
 import contextlib
 import copy
-import pickle
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import gymnasium
-import numpy as np
-from gymnasium.utils import EzPickle
 from gymnasium.vector import AutoresetMode
 
 from envbatch._backends.process.memory import SharedArrays
-from envbatch._backends.remote import registry
+from envbatch._backends.remote import pickled, registry
+from envbatch._backends.remote.functions import require_env
+from envbatch._backends.remote.observations import write_observation
+from envbatch._backends.remote.single_calls import call_on
 from envbatch._core import PlainSteps
 from envbatch._support import hardware, pickling
 from envbatch._vector.space_tree import SpaceTree
@@ -25,12 +25,7 @@ Report = tuple[dict[str, Any], Loose] | None
 # What an env's step returned and what it raised, or None if it has not been stepped.
 Begun = tuple[Any, BaseException | None] | None
 
-# Each raises a helpful error if an env that it knows is about to fail to draw.
-RENDER_CHECKS: list[Callable[[Env], None]] = []
-
 _RESTARTED = {"restarted": True}
-_ENVS_BETWEEN_CHECKS = 16
-_LEAST_MEMORY = 200_000_000
 
 
 class Host:
@@ -51,16 +46,10 @@ class Host:
         if env in self._envs:
             with contextlib.suppress(Exception):  # it has failed once already
                 self.close(env, None)
-        # What an env takes is known only once it is made, and the kernel would kill some process.
-        if len(self._envs) % _ENVS_BETWEEN_CHECKS == 1 and hardware.usable_memory() < _LEAST_MEMORY:
-            raise MemoryError("the machine has too little memory left to make it. Lower num_envs.")
-        made = (make or self._inherited_env_fns[env])()
-        if not isinstance(made, gymnasium.Env):
-            raise TypeError(
-                f"its function made a {type(made).__name__}, which is not a gymnasium.Env. "
-                "envbatch.adapters has from_gym and from_dm_env."
-            )
-        self._envs[env] = made
+        hardware.require_room_for_env(len(self._envs))
+        made = self._envs[env] = require_env(
+            (make or self._inherited_env_fns[env])(), "its function"
+        )
         names = ("observation_space", "action_space", "metadata", "render_mode")
         return {name: getattr(made, name) for name in names}
 
@@ -112,41 +101,18 @@ class Host:
         return self._store(env, outcome)
 
     def call(self, env: int, request: tuple[Any, tuple[Any, ...], dict[str, Any]]) -> Any:
-        """In place of a name there may be a function, which is given the env."""
-        name, args, kwargs = request
-        if callable(name):
-            return name(self._envs[env], *args, **kwargs)
-        for check in RENDER_CHECKS if name == "render" else ():
-            check(self._envs[env])
-        value = self._envs[env].get_wrapper_attr(name)
-        return value(*args, **kwargs) if callable(value) else value
+        return call_on(self._envs[env], *request)
 
     def set_attr(self, env: int, assignment: tuple[str, Any]) -> None:
         self._envs[env].set_wrapper_attr(*assignment)
 
     def snapshot(self, env: int, has_started: bool) -> bytes:
-        layer = self._envs[env]
-        while not isinstance(layer, EzPickle) and isinstance(layer, gymnasium.Wrapper):
-            layer = layer.env
-        if isinstance(layer, EzPickle):
-            raise TypeError(
-                f"{type(layer).__name__} is an EzPickle, so its pickle holds only its arguments "
-                "and not its state. Such an env has no snapshots."
-            )
         observation = self._last_observation(env) if has_started else None
-        return pickling.by_value((self._envs[env], observation, env in self._lost))
+        return pickled.pack(self._envs[env], observation, env in self._lost)
 
     def stage(self, env: int, request: tuple[bytes, bool]) -> None:
         """The half of restoring that can fail."""
-        restored, observation, is_lost = pickle.loads(request[0])
-        ours = self._envs[env]
-        names = [type(each.unwrapped).__qualname__ for each in (restored, ours)]
-        if names[0] != names[1]:
-            raise ValueError(f"the snapshot is of another env: {names[0]}, not {names[1]}.")
-        for name in ("observation_space", "action_space"):
-            if getattr(restored, name) != getattr(ours, name):
-                raise ValueError(f"the snapshot is of an env with another {name}.")
-        self._staged[env] = restored, observation, is_lost, request[1]
+        self._staged[env] = *pickled.unpack(request[0], self._envs[env]), request[1]
 
     def commit(self, env: int, _: None) -> Report:
         restored, observation, is_lost, has_started = self._staged.pop(env)
@@ -188,7 +154,7 @@ class Host:
             if (rows := self.shared.observations[leaf]) is None:
                 loose[leaf] = value
             else:
-                _write(rows, env, value, tree.paths[leaf])
+                write_observation(rows, env, value, tree.paths[leaf])
         self._loose[env] = loose
         return (info, loose) if info or loose else None
 
@@ -200,16 +166,3 @@ def _value(tree: SpaceTree, arrays: list[Any], env: int, loose: Loose) -> Any:
         for leaf, rows in enumerate(arrays)
     ]
     return leaves[0] if tree.is_leaf else tree.nest(leaves)
-
-
-def _write(rows: Any, env: int, value: Any, path: str) -> None:
-    """As strict as the reference. Assigning alone would broadcast, and round floats."""
-    value = np.asarray(value)
-    if value.shape != rows.shape[1:] or (
-        value.dtype != rows.dtype and not np.can_cast(value.dtype, rows.dtype, "same_kind")
-    ):
-        raise ValueError(
-            f"its observation{path} is {value.dtype} of shape {value.shape}, but its space has "
-            f"{rows.dtype} of shape {rows.shape[1:]}."
-        )
-    rows[env] = value

@@ -148,9 +148,10 @@ class Supervisor:
         for (worker, job), body in zip(jobs.items(), bodies, strict=True):
             self._post(worker, job, body)
 
-    def listen(self) -> None:
+    def listen(self, most_seconds: float = _SECONDS_BETWEEN_CHECKS) -> None:
         """Waits a moment for answers."""
-        events = channel.wait(self._poller, self._spin_seconds, _SECONDS_BETWEEN_CHECKS)
+        seconds = min(max(most_seconds, 0), _SECONDS_BETWEEN_CHECKS)
+        events = channel.wait(self._poller, self._spin_seconds, seconds)
         for worker, process in [(each := self._by_socket[key], each.process) for key, _ in events]:
             if worker.process is process:
                 self._hear(worker)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import pickle
+import time
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -12,15 +13,16 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from envbatch._backends.process import pickled
 from envbatch._backends.process.memory import SharedArrays
-from envbatch._backends.process.options import MOST_ENVS, Options
+from envbatch._backends.process.options import Options, checked_options
 from envbatch._backends.process.supervisor import Supervisor
 from envbatch._backends.process.transfer import Transfer
-from envbatch._backends.remote import batched_spaces
-from envbatch._backends.remote.vector_env import Ids, Mask, RemoteVectorEnv
+from envbatch._backends.remote import batched_spaces, pickled
+from envbatch._backends.remote.functions import checked_functions
+from envbatch._backends.remote.split_calls import SplitCalls
+from envbatch._backends.remote.vector_env import Ids, Mask
+from envbatch._single.account import account_of, explanation
 from envbatch._support import hardware, pickling
-from envbatch._support.inputs import one_of, seconds, true_or_false, whole_number
 from envbatch._vector.buffers import BufferFormat
 from envbatch._vector.phases import Outcomes, Phases
 from envbatch._vector.results import Info, StepResult
@@ -28,15 +30,12 @@ from envbatch._vector.seeds import Seeds
 from envbatch._vector.selection import (
     for_each_env,
 )
-from envbatch._vector.settings import AUTORESET_MODES
 from envbatch._vector.traits import Traits
 
-_MOST_WORKERS = 1024
 _PICKLE_VERSION = 1
-_FORKS = {"None": False, "spawn": False, "forkserver": False, "fork": True}
 
 
-class ProcessVectorEnv(RemoteVectorEnv):
+class ProcessVectorEnv(SplitCalls):
     """Any Python envs, several to a worker process, with the results of `SyncVectorEnv`.
 
     It takes the place and the arguments of `gymnasium.vector.AsyncVectorEnv`.
@@ -88,36 +87,10 @@ class ProcessVectorEnv(RemoteVectorEnv):
         max_restarts: int = 10,
         restart_window: float = 60,
     ) -> None:
-        if worker is not None:
-            raise ValueError(
-                "ProcessVectorEnv has no worker= hook. Wrap the envs in env_fns instead."
-            )
-        env_fns = list(env_fns) if isinstance(env_fns, Iterable) else [None]
-        if not all(map(callable, env_fns)):
-            raise TypeError("env_fns must be a list of functions, each of which makes an env.")
-        size = whole_number("The number of env_fns", len(env_fns), 1, MOST_ENVS)
-        true_or_false("daemon", daemon)
-        limits = [size, hardware.usable_cpus()]
-        if num_workers is not None:
-            limits[1] = whole_number("num_workers", num_workers, 1, _MOST_WORKERS)
-        if max_concurrency is not None:
-            limits.append(whole_number("max_concurrency", max_concurrency, 1))
-        options = Options(
-            num_workers=min(limits),
-            batch_size=whole_number(
-                "batch_size", size if batch_size is None else batch_size, 1, size
-            ),
-            autoreset_mode=one_of("autoreset_mode", autoreset_mode, AUTORESET_MODES),
-            observation_mode=batched_spaces.checked_mode(observation_mode),
-            copy=true_or_false("copy", copy),
-            shared_memory=true_or_false("shared_memory", shared_memory),
-            forks=one_of("context", context, _FORKS),
-            timeout=None if timeout is None else seconds("timeout", timeout),
-            restart=true_or_false("restart", restart),
-            max_restarts=whole_number("max_restarts", max_restarts, 0),
-            restart_window=seconds("restart_window", restart_window),
-        )
-        self._start(env_fns, options)
+        env_fns = checked_functions(env_fns)
+        arguments = shared_memory, copy, context, daemon, worker, observation_mode, autoreset_mode
+        ours = num_workers, batch_size, timeout, restart, max_restarts, restart_window
+        self._start(env_fns, checked_options(len(env_fns), *arguments, max_concurrency, *ours))
 
     def _start(self, env_fns: list[Any], options: Options) -> None:
         hardware.require_workers()
@@ -168,6 +141,18 @@ class ProcessVectorEnv(RemoteVectorEnv):
         """How many processes run the envs."""
         return self._options.num_workers
 
+    def explain(self) -> str:
+        accounts = self._call(range(self.num_envs), account_of, (), {})  # type: ignore[arg-type]
+        return explanation(accounts, "on workers")
+
+    def _has_arrived(self, timeout: float) -> bool:
+        deadline = time.monotonic() + timeout
+        while len(self._workers.arrived) < self.num_envs:
+            self._workers.listen(deadline - time.monotonic())
+            if time.monotonic() >= deadline:
+                break
+        return len(self._workers.arrived) == self.num_envs
+
     def _run_reset(self, seeds: Seeds | None, options: Info | None, mask: Mask) -> tuple[Any, Info]:
         reports = self._workers.run("reset", self._starts(seeds, options, mask))
         info = self._transfer.info(reports, range(self.num_envs))
@@ -217,14 +202,7 @@ class ProcessVectorEnv(RemoteVectorEnv):
         return [pickled.dump(phases[env], pickles[env]) for env in envs]
 
     def _run_restore(self, snapshots: list[bytes], ids: Ids, allow_pickle: bool) -> None:
-        loaded = {
-            env: pickled.load(snapshots[index], index) for index, env in enumerate(ids.tolist())
-        }
-        if not true_or_false("allow_pickle", allow_pickle):
-            raise ValueError(
-                "The snapshots of Python envs are pickles, which can run any code. If you trust "
-                "these, pass allow_pickle=True."
-            )
+        loaded = dict(zip(ids.tolist(), pickled.load_all(snapshots, allow_pickle), strict=True))
         self._workers.run(
             "stage", {env: (body, phase != b"unstarted") for env, (phase, body) in loaded.items()}
         )

@@ -14,6 +14,7 @@ from envbatch import _core
 from envbatch._backends.native.rows import NotNative
 from envbatch._families.atari import envpool, games, learning, reference
 from envbatch._families.atari.library import import_ale
+from envbatch._families.atari.link import AtariLink
 from envbatch._families.atari.vector_env import AtariVectorEnv
 from envbatch._families.family import BuiltInFamily, Comparison, Order
 
@@ -54,6 +55,9 @@ class _Atari(BuiltInFamily):
 
     def make(self, order: Order) -> AtariVectorEnv:
         return AtariVectorEnv(order.spec, order.settings, games.plan_games(order))
+
+    def env_links(self) -> Mapping[str, type[AtariLink]]:
+        return {games.ROW.entry_point: AtariLink}
 
     def is_plain(self, preset: str | None) -> bool:
         return preset is None or str(preset).lower() == "raw"

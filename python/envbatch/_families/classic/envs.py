@@ -37,6 +37,7 @@ ROWS = (
             ),
         ),
         state=(vector("state", "x", "x_dot", "theta", "theta_dot"),),
+        after_the_end=("steps_beyond_terminated",),
         start_ranges=_between,
     ),
     Row(

@@ -11,6 +11,7 @@ from envbatch._families.family import BuiltInFamily, Order
 from envbatch._families.mujoco import envpool, learning, tasks
 from envbatch._families.mujoco.bare_physics import PEERS
 from envbatch._families.mujoco.library import collecting_warnings
+from envbatch._families.mujoco.link import MujocoLink
 from envbatch._families.mujoco.opengl import require_opengl
 from envbatch._families.mujoco.vector_env import MujocoVectorEnv
 
@@ -31,6 +32,9 @@ class _Mujoco(BuiltInFamily):
 
     def make(self, order: Order) -> MujocoVectorEnv:
         return MujocoVectorEnv(tasks.with_plain_arguments(order.spec), order.settings, [{}])
+
+    def env_links(self) -> Mapping[str, type[MujocoLink]]:
+        return dict.fromkeys(tasks.ENTRY_POINTS, MujocoLink)
 
     def check_rendering(self, env: gymnasium.Env[Any, Any]) -> None:
         renderer = getattr(env.unwrapped, "mujoco_renderer", None)

@@ -76,6 +76,29 @@ def function_addresses() -> Loans:
     return {name: [(address, 0)] for name, address in found.items()}
 
 
+def callback_addresses() -> list[tuple[int, int]]:
+    """Of the variables that hold MuJoCo's callbacks."""
+    return [(_address(_library(), f"mjcb_{name}"), 0) for name in _CALLBACKS]
+
+
+def timestep_of(model: Any) -> list[tuple[int, int]]:
+    """A loan of the number itself, which the bindings give only as a copy."""
+    return [(model.opt.gravity.ctypes.data - _timestep_to_gravity(), 1)]
+
+
+@functools.cache
+def _timestep_to_gravity() -> int:
+    options = (model := import_mujoco().MjModel.from_xml_string("<mujoco/>")).opt
+    options.timestep = 0.123456789
+    for distance in range(8, 256, 8):
+        if (
+            ctypes.c_double.from_address(model.opt.gravity.ctypes.data - distance).value
+            == options.timestep
+        ):
+            return distance
+    raise _unsupported(import_mujoco(), "its options are laid out in another way")
+
+
 @contextlib.contextmanager
 def collecting_warnings() -> Iterator[list[str]]:
     """For calls from Python, whose warnings MuJoCo would write to a file."""

@@ -28,7 +28,7 @@ _TASKS = {
     "walker2d": ("Walker2dEnv", ()),
 }
 # Gymnasium runs Pusher-v4 only on MuJoCo 2.
-_VERSIONS = {
+ENTRY_POINTS = {
     f"gymnasium.envs.mujoco.{task}_v{version}:{name}": (task, version)
     for task, (name, _) in _TASKS.items()
     for version in (4, 5)
@@ -72,12 +72,12 @@ ROW = Row("", "mujoco", arguments=(*_NUMBERS, *_RANGES, *_FLAGS, *_OTHERS))
 
 
 def is_task(spec: EnvSpec) -> bool:
-    return entry_point_of(spec) in _VERSIONS
+    return entry_point_of(spec) in ENTRY_POINTS
 
 
 def task_of(spec: EnvSpec) -> tuple[str, int]:
     """Its name and version."""
-    return _VERSIONS[entry_point_of(spec)]
+    return ENTRY_POINTS[entry_point_of(spec)]
 
 
 def with_plain_arguments(spec: EnvSpec) -> EnvSpec:
@@ -87,12 +87,27 @@ def with_plain_arguments(spec: EnvSpec) -> EnvSpec:
 
 
 def task_tables(spec: EnvSpec, reference: Any) -> Tables:
-    task, version = task_of(spec)
-    defaults = {
-        name: parameter.default
-        for name, parameter in inspect.signature(type(reference)).parameters.items()
-    }
-    arguments = defaults | spec.kwargs
+    defaults = _defaults(type(reference))
+    return _tables(*task_of(spec), reference, defaults | spec.kwargs)
+
+
+def tables_of_env(plain: type, env: Any) -> tuple[str, Tables]:
+    """The task's name and tables, from the attributes in which an env keeps its arguments."""
+    task, version = ENTRY_POINTS[f"{plain.__module__}:{plain.__qualname__}"]
+    arguments = {name: getattr(env, f"_{name}", each) for name, each in _defaults(plain).items()}
+    for name, value in arguments.items():
+        if name in _NUMBERS and type(value) not in (int, float):
+            raise ValueError(f"its {name} is {value!r}, with which NumPy rounds differently")
+    _plain("frame_skip", env.frame_skip)
+    return task, _tables(task, version, env, arguments)
+
+
+def _defaults(kind: type) -> dict[str, Any]:
+    return {name: each.default for name, each in inspect.signature(kind).parameters.items()}
+
+
+def _tables(task: str, version: int, reference: Any, arguments: dict[str, Any]) -> Tables:
+    defaults = _defaults(type(reference))
     values = {name: arguments[name] for name in (*_NUMBERS, *_RANGES, *_FLAGS) if name in defaults}
     values |= {name: reference.model.body(name).id for name in _TASKS[task][1]}
     if task == "ant":

@@ -1,10 +1,13 @@
 """Users' own envs, from shared libraries."""
 
+from collections.abc import Mapping
+
 from gymnasium.envs.registration import EnvSpec
 
 from envbatch._families.family import Family, Order
 from envbatch._families.plugin.library import ROW
-from envbatch._families.plugin.vector_env import PluginVectorEnv
+from envbatch._families.plugin.link import PluginLink
+from envbatch._families.plugin.vector_env import PluginEnv, PluginVectorEnv
 from envbatch._support.specs import entry_point_of
 
 
@@ -19,6 +22,10 @@ class _Plugins(Family):
 
     def make(self, order: Order) -> PluginVectorEnv:
         return PluginVectorEnv(order.spec, order.settings, [{}])
+
+    def env_links(self) -> Mapping[str, type[PluginLink]]:
+        # Stored specs have the first name for the class.
+        return dict.fromkeys((ROW.entry_point, f"{PluginEnv.__module__}:PluginEnv"), PluginLink)
 
 
 FAMILY = _Plugins()

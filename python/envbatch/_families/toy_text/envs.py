@@ -15,7 +15,8 @@ _HAND_SIZE = 24
 _SUITS = ["C", "D", "H", "S"]
 _RANKS = ["A", *map(str, range(2, 11)), "J", "Q", "K"]
 
-_TABLE_SOURCES = ("P", "initial_state_distrib", "desc")
+_STEPPED_BY = ("P", "initial_state_distrib")
+_TABLE_SOURCES = (*_STEPPED_BY, "desc")
 _POSITION = (
     integer("s", "state"),
     Attribute(
@@ -40,6 +41,11 @@ def _decision_tables(reference_envs: Sequence[Any]) -> Tables:
         "starts": np.array([env.initial_state_distrib for env in reference_envs]),
         "transitions": transitions,
     }
+
+
+def _usual_reward(env: Any, reward: Any) -> Any:
+    rewards = (branch[2] for moves in env.P.values() for each in moves.values() for branch in each)
+    return next((each for each in rewards if not isinstance(each, int)), reward)
 
 
 def _taxi_tables(reference_envs: Sequence[Any]) -> Tables:
@@ -74,6 +80,8 @@ ROWS = (
         arguments=("desc", "map_name", "is_slippery", "success_rate", "reward_schedule"),
         state=_POSITION,
         fixed=_TABLE_SOURCES,
+        stepped_by=_STEPPED_BY,
+        usual_reward=_usual_reward,
         tables=_decision_tables,
         map_maker=_lake_maker,
     ),
@@ -83,6 +91,8 @@ ROWS = (
         arguments=("is_slippery",),
         state=_POSITION,
         fixed=_TABLE_SOURCES,
+        stepped_by=_STEPPED_BY,
+        usual_reward=_usual_reward,
         tables=_decision_tables,
     ),
     Row(
@@ -96,6 +106,8 @@ ROWS = (
             integer("taxi_orientation", "orientation"),
         ),
         fixed=(*_TABLE_SOURCES, "locs"),
+        stepped_by=_STEPPED_BY,
+        usual_reward=_usual_reward,
         tables=_taxi_tables,
     ),
     Row(

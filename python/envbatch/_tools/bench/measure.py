@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -85,10 +85,12 @@ def repeating(call: Callable[[], object], steps_a_call: int) -> Timer:
 def _timer(envs: Any, library: Library, actions: list[Any], num_envs: int) -> Timer:
     if library.discrete_dtype is not np.int64 and actions[0].dtype.kind == "i":
         actions = [batch.astype(library.discrete_dtype) for batch in actions]
-    endless_actions = itertools.cycle(actions)
     # The baselines of bare physics replay the episodes of this seed.
     envs.reset(**{"seed": 0} if library is OURS else {})
+    return stepping(envs, itertools.cycle(actions), num_envs)
 
+
+def stepping(envs: Any, endless_actions: Iterator[Any], num_envs: int) -> Timer:
     def run(seconds: float) -> float:
         step, calls, elapsed, start = envs.step, 0, 0.0, time.perf_counter()
         while elapsed < seconds:

@@ -8,7 +8,7 @@ import gymnasium
 import tyro
 
 from envbatch._support.stopping import Terminated, sigterm_as_ctrl_c
-from envbatch._tools.cli import repeated_flags
+from envbatch._tools.cli import repeated_flags, run
 from envbatch._tools.cli.bench import bench
 from envbatch._tools.cli.check import check
 from envbatch._tools.cli.collect import collect
@@ -27,8 +27,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
         "train": train,
         "eval": evaluate,
         "collect": collect,
+        "run": run.shown_in_help,
     }
     words = list(sys.argv[1:] if arguments is None else arguments)
+    if words[:1] == ["run"]:
+        # The script's errors and signals are its own.
+        return run.run(words[1:])
     if words and words[0] in commands:
         words[1:] = repeated_flags.joined(commands[words[0]], words[1:])
     try:

@@ -21,6 +21,7 @@ from envbatch._tools.bench import report
 from envbatch._tools.bench.measure import Measurement, measure
 from envbatch._tools.bench.peers import PEERS
 from envbatch._tools.bench.replay import replay_tasks
+from envbatch._tools.bench.scripts import script_tasks
 from envbatch._tools.bench.training import training_tasks
 
 _IDS = ("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "FrozenLake-v1")
@@ -53,8 +54,8 @@ def bench(
         plot: Draw the results in this image file.
         backend: auto, native, process or ray. Workers are timed in several numbers, to suggest
             one, and so are actors, of a thread each.
-        suite: envs; or replay or training, which have fixed cases and take only the flags for
-            rounds and files.
+        suite: envs; or scripts, replay or training, which have fixed cases and take only the
+            flags for rounds and files.
     """
     specs = [find_spec(env_id) for env_id in ids]
     backend = one_of("--backend", backend, BACKENDS)
@@ -72,7 +73,9 @@ def bench(
             raise ValueError(f"{path} is a folder. Name a file.")
         path.parent.mkdir(parents=True, exist_ok=True)
     tasks_of = one_of(
-        "--suite", suite, {"envs": None, "replay": replay_tasks, "training": training_tasks}
+        "--suite",
+        suite,
+        {"envs": None, "scripts": script_tasks, "replay": replay_tasks, "training": training_tasks},
     )
     if tasks_of is None:
         cases = [case for spec in specs for case in _cases(spec, backend, num_envs, threads)]

@@ -1,0 +1,1 @@
+"""Single envs and their wrappers on native code: docs/architecture.md, "Lifting", explains how."""

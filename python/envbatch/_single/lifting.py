@@ -1,0 +1,149 @@
+"""Finds the part of an env that native code can run, and hands that part over."""
+
+import sys
+import types
+from typing import Any, TypeVar
+
+import gymnasium
+
+from envbatch._single import known, trials
+from envbatch._single.env_link import EnvLink
+from envbatch._single.link import LINK, REASONS, Link, Options, Values, link_of
+from envbatch._single.stand_in import Watched, stand_in
+from envbatch._support import meter
+
+_Env = TypeVar("_Env")
+
+# By entry point. The families fill it.
+ENV_LINKS: dict[str, type[EnvLink]] = {}
+
+_PICKLE_VERSION = 1
+_OPTIONS = "_envbatch_options"
+
+
+class _Lifted(Watched):
+    def step(self, action: Any) -> Any:
+        try:
+            link = self._envbatch_link
+        except AttributeError:  # a script has kept the method of an object that was since released
+            return type(self).step(self, action)
+        return link.native_step(action) or link.step_in_python(self, action)
+
+    def reset(self, *, seed: int | None = None, options: Any = None, **others: Any) -> Any:
+        if (link := vars(self).get(LINK)) is None:
+            return type(self).reset(self, seed=seed, options=options, **others)
+        return link.slot.reset(seed is None and options is None and not others) or link.run_python(
+            link.plain.reset, self, seed=seed, options=options, **others
+        )
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        link = self._envbatch_link
+        link.lend()
+        values = {name: value for name, value in vars(self).items() if name != LINK}
+        options = link.options.exact, link.options.checks_actions
+        return _blank, (_PICKLE_VERSION, link.plain, *options), link.state(values)
+
+    def __setstate__(self, state: Values) -> None:
+        options, plain = vars(self).pop(_OPTIONS), self._envbatch_plain
+        kind = _link_class(plain)
+        assert kind is not None
+        object.__setattr__(self, "__class__", plain)
+        vars(self).update(kind.revived(plain, state))
+        _lift_one(self, options)
+
+
+def _blank(version: int, plain: type, exact: bool, checks_actions: bool) -> Any:
+    # Stored pickles name this function.
+    if version != _PICKLE_VERSION:
+        raise ValueError(f"This pickle has version {version}; it needs a newer envbatch.")
+    kind = _link_class(plain)
+    assert kind is not None
+    blank: Any = object.__new__(_lifted_class(plain, kind))
+    vars(blank)[_OPTIONS] = Options(exact, checks_actions)
+    return blank
+
+
+def lift(env: _Env, options: Options) -> _Env:
+    """Lifts the env inside, and the wrappers from there out up to the first that is not known."""
+    for layer in reversed(layers_of(env)):
+        if link_of(layer) is None and not _lift_one(layer, options):
+            break
+    return env
+
+
+def creator_for(found: Any, options: Options) -> Any:
+    """From what an entry point names to something that makes the same env, lifted if it can be."""
+    kind = _link_class(found) if isinstance(found, type) else None
+    if kind is None or not issubclass(kind, EnvLink) or patch_in(found):
+        return found
+
+    def create(**arguments: Any) -> Any:
+        return lift(kind.construct(found, arguments), options)
+
+    # `gymnasium.make` checks the render mode against it.
+    create.metadata = found.metadata  # type: ignore[attr-defined]
+    return create
+
+
+def layers_of(env: Any) -> list[Any]:
+    """From the outermost wrapper to the env itself."""
+    layers = [env]
+    while isinstance(layers[-1], gymnasium.Wrapper):
+        layers.append(layers[-1].env)
+    return layers
+
+
+def why_unknown(plain: type) -> str | None:
+    """Of a class. A subclass or a patch may change anything, so only the class itself is known."""
+    is_wrapper = issubclass(plain, gymnasium.Wrapper)
+    if _link_class(plain) is None:
+        if parent := next(filter(_link_class, plain.__mro__), None):
+            return f"it is a subclass of {parent.__name__}"
+        return "it is not a wrapper that envbatch knows" if is_wrapper else "it has no native env"
+    return patch_in(plain) or trials.doubt_about(plain, lift, creator_for)
+
+
+def patch_in(plain: type) -> str | None:
+    for base in plain.__mro__:
+        own = getattr(sys.modules.get(base.__module__), "__dict__", None)
+        for name, value in vars(base).items():
+            value = meter.untimed(value.fget if isinstance(value, property) else value)
+            is_function = isinstance(value, types.FunctionType)
+            if (is_function and value.__globals__ is not own and not name.startswith("__")) or (
+                name in ("step", "reset") and not is_function
+            ):
+                return f"{base.__name__}.{name} has been patched"
+    return None
+
+
+def _link_class(plain: type) -> type[Link] | None:
+    name = f"{plain.__module__}:{plain.__qualname__}"
+    kind = ENV_LINKS.get(name) or known.WRAPPER_LINKS.get(name)
+    # Another class may have taken the name, as one that was lifted has.
+    is_itself = getattr(sys.modules.get(plain.__module__), plain.__qualname__, None) is plain
+    return kind if is_itself and "_envbatch_plain" not in vars(plain) else None
+
+
+def _lifted_class(plain: type, kind: type[Link]) -> type:
+    return stand_in(plain, _Lifted, kind.watched_in(plain), kind.kept_in(plain))
+
+
+def _lift_one(layer: Any, options: Options) -> bool:
+    plain = type(layer)
+    kind = _link_class(plain)
+    if kind is None or layer in REASONS or why_unknown(plain):
+        return False
+    link: Link
+    if issubclass(kind, EnvLink):
+        try:
+            link = kind(layer, options)
+        except ValueError as refusal:
+            REASONS[layer] = str(refusal)
+            return False
+    elif (inner := link_of(layer.env)) is not None:
+        link = kind(layer, inner, inner.chain, options)
+    else:
+        return False
+    vars(layer)[LINK] = link
+    layer.__class__ = _lifted_class(plain, kind)
+    return True
