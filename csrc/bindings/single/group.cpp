@@ -29,7 +29,8 @@ struct Member {
   // Whether its observations have the dtype and shape of a row, as of this version of the slot.
   bool fits_row = false, is_integer = false;
   std::optional<std::uint64_t> fitted_version;
-  std::uint64_t loans = 0;
+  // Its chain's counts when the task was chosen.
+  std::uint64_t loans = 0, calls = 0;
   // The task's native part has been done, or has failed.
   bool is_ahead = false;
   std::exception_ptr failure;
@@ -116,7 +117,7 @@ class Group {
       }
     }
     if (!read_packed_actions(actions)) return py::none();
-    const Results results = play(envs, everyone_, actions);
+    const Results results = play(envs, everyone_, actions, /*is_whole_step=*/true);
 
     bool has_infos = false;
     for (std::size_t row = 0; row < members_.size(); ++row) {
@@ -145,7 +146,7 @@ class Group {
       require(env < members_.size() && !is_named[env], "an env id is out of range or repeated");
       is_named[env] = true;
     }
-    const Results results = play(envs, ids, actions, /*has_read_actions=*/false);
+    const Results results = play(envs, ids, actions, /*is_whole_step=*/false);
     return py::make_tuple(results.infos, results.finals_or_none());
   }
 
@@ -202,17 +203,18 @@ class Group {
   }
 
   Results play(const py::list& envs, const std::vector<std::size_t>& ids, py::handle actions,
-               bool has_read_actions = true) {
+               bool is_whole_step) {
     if (!scheduler_) throw EngineError(EngineError::kClosed);
     require(envs.size() == members_.size(), "the list of envs has changed its length");
     is_busy = true;
+    batches_infos_ = is_whole_step;
     try {
       prepare(envs, ids);
       for (std::size_t row = 0; row < ids.size(); ++row) {
         Member& member = members_[ids[row]];
         if (!member.slot) continue;
         const ActionSpace own = member.slot->chain->actions;
-        if (!has_read_actions || own.is_discrete() != actions_.is_discrete() ||
+        if (!is_whole_step || own.is_discrete() != actions_.is_discrete() ||
             own.width != actions_.width) {
           member.action = action_of(actions[py::int_(row)], own, member.action_values);
         }
@@ -295,6 +297,7 @@ class Group {
     if (member.task == Member::kNothing) return;
     const std::uint64_t loans = member.slot->python_chain().loans;
     may_share_ |= std::exchange(member.loans, loans) != loans;
+    member.calls = member.slot->chain->info.serial;
     if (member.fitted_version == member.slot->version) return;
     const single::Layer& layer = *member.slot->layer;
     const Column* row = observations_ ? &observations_->source.column() : nullptr;
@@ -372,14 +375,14 @@ class Group {
   py::object finish_task(std::size_t env, bool keeps_outcome = false) {
     Member& member = members_[env];
     if (member.task == Member::kNothing) return {};
-    // Python code that ran for an earlier env may have changed this one.
-    if (!member.is_ahead &&
-        (!can_do(member, member.task) || member.fitted_version != member.slot->version)) {
+    PythonSlot& slot = *member.slot;
+    PythonChain& chain = slot.python_chain();
+    // Python code that ran for an earlier env may have used this one.
+    if (!member.is_ahead && (member.loans != chain.loans || member.calls != chain.info.serial) &&
+        (!can_do(member, member.task) || member.fitted_version != slot.version)) {
       member.task = Member::kNothing;
       return {};
     }
-    PythonSlot& slot = *member.slot;
-    PythonChain& chain = slot.python_chain();
     const bool has_run = member.is_ahead && !member.calls_python;
     if (!member.is_ahead) chain.require_free();
     chain.is_in_call = member.is_ahead = true;
@@ -405,9 +408,9 @@ class Group {
       latest_observation_ = observation_of(*slot.layer, slot.dtype);
       player_().attr("store")(env, latest_observation_);
     }
-    py::dict info = slot.finish();
+    py::object info = batches_infos_ && chain.has_nothing_to_tell() ? no_info_ : slot.finish();
     end_task(member);
-    return std::move(info);
+    return info;
   }
 
   py::object finish_reset(std::size_t env) {
@@ -441,6 +444,9 @@ class Group {
   std::vector<Member> members_;
   std::vector<std::size_t> everyone_, ahead_, later_, later_rows_;
   py::object latest_observation_;
+  // Infos that are only going to be batched can all be this one, if they are empty.
+  const py::dict no_info_;
+  bool batches_infos_ = false;
   const Autoreset autoreset_;
   // Of all the envs. The width is 0 if they are of some other kind.
   const ActionSpace actions_;

@@ -38,6 +38,10 @@ struct PythonChain : single::Chain {
   void require_still() const;
   void end_call() { is_in_call = is_without_gil = false, ahead.reset(); }
 
+  bool has_nothing_to_tell() const {
+    return info_entries[0].empty() && info_entries[1].empty() && episodes.empty() &&
+           warnings.empty();
+  }
   py::dict env_info(const single::Info& of) const;
 
   // For a reset and for a step.
