@@ -27,6 +27,7 @@ from envbatch._tools.bench import report
 from envbatch._tools.bench.measure import Measurement, measure
 from envbatch._tools.bench.peers import OURS, PEERS, Library
 from envbatch._tools.bench.replay import replay_tasks
+from envbatch._tools.bench.scripts import script_tasks
 from envbatch._tools.bench.training import cpu_tasks, gpu_tasks
 from gymnasium.wrappers import vector as gymnasiums
 
@@ -363,6 +364,15 @@ def replay() -> str:
     )
 
 
+def scripts() -> str:
+    rows = []
+    for task in script_tasks(ROUNDS, seconds=0.3):
+        each = task()
+        peer = each.fastest_peer()
+        rows.append([each.case.label, rate(each), peer, report.as_times(each.ratio(peer))])
+    return table(["Envs", "Steps/s (spread)", "Faster peer", "Ratio"], rows)
+
+
 FIGURES: dict[str, Callable[[], str]] = {
     each.__name__: each
     for each in (
@@ -377,6 +387,7 @@ FIGURES: dict[str, Callable[[], str]] = {
         plugin,
         wrappers,
         sb3,
+        scripts,
         replay,
         training,
         gpu_training,
