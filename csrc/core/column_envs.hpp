@@ -33,6 +33,8 @@ template <bool Whole> struct Group {
 
   template <class Real, class T> Real load(const T* column) const {
     if constexpr (Whole) return Real::load(column + envs[0]);
+    // The same in every lane, so that the C library is called only once for it.
+    if (envs.size() == 1) return Real(static_cast<double>(column[envs[0]]));
     T values[kLanes] = {};
     for (std::size_t lane = 0; lane < envs.size(); ++lane) values[lane] = column[envs[lane]];
     return Real::load(values);

@@ -23,6 +23,10 @@ inline constexpr double kLargestFastArgument = 1e6;
 template <class Real, class Function> Real each_lane(const Real& argument, Function function) {
   double values[kLanes];
   argument.store(values);
+  std::uint64_t bits[kLanes], differences = 0;
+  std::memcpy(bits, values, sizeof bits);
+  for (const std::uint64_t lane : bits) differences |= lane ^ bits[0];
+  if (differences == 0) return Real(function(values[0]));
   for (double& value : values) value = function(value);
   return Real::load(values);
 }
