@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from envbatch._single import building
@@ -27,6 +27,8 @@ def take_over_init(undoing: contextlib.ExitStack, kind: Any, start: Callable[...
         # A subclass may rely on anything in its parent.
         if options is None or type(self) is not kind:
             return original(self, env_fns, *args, **kwargs)  # type: ignore[no-any-return]
+        # It may be a generator, and they may be called twice.
+        env_fns = env_fns if isinstance(env_fns, Sequence) else list(env_fns)
         return start(
             self,
             options,

@@ -37,9 +37,11 @@ class MaxAndSkip(WrapperLink):
 
 class Resize(ObservationFunction):
     def load_stock(self, values: Values, captured: Values) -> Loaded | None:
-        like = np.empty(captured["new_observation_space"].shape, np.uint8)
-        is_unchanged = vars(captured["self"])["cv2_shape"] == like.shape[1::-1]
-        return self.layer("resize", [], like) if is_unchanged else None
+        shape = (*vars(captured["self"])["cv2_shape"][::-1], *self.example().shape[2:])
+        # OpenCV drops an axis of one channel, and from Gymnasium 1.4 on the wrapper puts it back.
+        space = captured.get("new_observation_space")
+        fits = shape[2:] != (1,) if space is None else shape == space.shape
+        return self.layer("resize", [], np.empty(shape, np.uint8)) if fits else None
 
 
 class Grey(ObservationFunction):

@@ -47,8 +47,11 @@ class RescaleObservation(ObservationFunction):
 
 class Recast(ObservationFunction):
     def load_stock(self, values: Values, captured: Values) -> Loaded:
-        like = np.empty(self.example().shape, captured["new_observation_space"].dtype)
-        return self.layer("recast", [], like)
+        # Gymnasium 1.3 calls the dtype that it was given.
+        dtype = captured.get("dtype") or captured["new_observation_space"].dtype.type
+        if not isinstance(dtype, type) or not issubclass(dtype, np.generic):
+            raise ValueError("its dtype is not one of NumPy's scalar types")
+        return self.layer("recast", [], np.empty(self.example().shape, dtype))
 
 
 class Reshape(ObservationFunction):
