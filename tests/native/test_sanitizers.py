@@ -25,7 +25,7 @@ THREADED = """
     test_async.py test_threads.py experience/test_replay.py
     atari/test_atari_contract.py::test_results_depend_on_neither_threads_nor_instruction_set
     atari/test_atari_contract.py::test_each_async_trajectory_equals_its_synchronous_one
-    mujoco_tasks/test_mujoco_contract.py
+    mujoco_tasks/test_mujoco_contract.py single/test_batches.py
 """
 EVERYTHING = """
     test_fuzz.py test_snapshots.py test_actions.py test_arrays.py test_attributes.py test_parity.py
@@ -33,6 +33,7 @@ EVERYTHING = """
     mujoco_tasks/test_mujoco_contract.py mujoco_tasks/test_mujoco_faults.py plugins
     wrapped/test_each_wrapper.py workers/test_workers.py
     atari/test_atari_contract.py atari/test_generated_roms.py
+    single/test_one_env.py single/test_chains.py single/test_batches.py
 """
 # These measure memory, or count threads, which a sanitizer adds to.
 DISTURBED = "not (_mb or _kib or memory or stored_once or sleeps or no_thread)"
