@@ -1,7 +1,9 @@
 """`envbatch run` and `install`: a script's results are its own."""
 
 import copy
+import functools
 import os
+import pickle
 import re
 import signal
 import subprocess
@@ -221,3 +223,10 @@ def test_our_own_batches_are_untouched_by_install():
     with installed():
         envs = envbatch.make_vec("FrozenLake-v1", 2)
     assert link_of(envs._reference_envs[0].unwrapped) is None
+
+
+@pytest.mark.parametrize("name", ["make", "make_vec"])
+def test_gymnasiums_functions_can_be_sent_to_another_process(name):
+    with installed():
+        sent = pickle.dumps(functools.partial(getattr(gymnasium, name), "CartPole-v1"))
+    assert pickle.loads(sent).func is getattr(gymnasium, name)

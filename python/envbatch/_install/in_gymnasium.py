@@ -29,12 +29,21 @@ Initialise = Callable[[Any], None]
 def install(undoing: contextlib.ExitStack) -> None:
     for name, taking_over in (("make", _make), ("make_vec", _make_vec)):
         original = getattr(registration, name)
-        ours = functools.wraps(original)(functools.partial(taking_over, original))
+        ours = _in_place_of(original, taking_over)
         for module in (gymnasium, gymnasium.envs, registration):
             if getattr(module, name, None) is original:
                 replace(undoing, module, name, ours)
     take_over_init(undoing, SyncVectorEnv, _start_sync)
     take_over_init(undoing, AsyncVectorEnv, _start_async)
+
+
+def _in_place_of(original: Callable[..., Any], taking_over: Callable[..., Any]) -> Any:
+    # A function is pickled by its name, so another process gets its own. A partial is not.
+    @functools.wraps(original)
+    def ours(*args: Any, **kwargs: Any) -> Any:
+        return taking_over(original, *args, **kwargs)
+
+    return ours
 
 
 def _make(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
