@@ -8,6 +8,7 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import envbatch
@@ -230,3 +231,22 @@ def test_gymnasiums_functions_can_be_sent_to_another_process(name):
     with installed():
         sent = pickle.dumps(functools.partial(getattr(gymnasium, name), "CartPole-v1"))
     assert pickle.loads(sent).func is getattr(gymnasium, name)
+
+
+def test_a_final_info_keeps_its_arrays_and_may_hold_what_cannot_be_copied():
+    class Handles(gymnasium.Wrapper):
+        def step(self, action):
+            count[0] += 1
+            return *self.env.step(action)[:4], {"lock": lock, "inner": {"count": count}}
+
+        def reset(self, **start):
+            count[0] = 0
+            return self.env.reset(**start)
+
+    lock, count = threading.Lock(), np.zeros(1)
+    with installed():
+        env_fns = [lambda: Handles(gymnasium.make("CartPole-v1", 1))]
+        envs = SyncVectorEnv(env_fns, autoreset_mode="SameStep")
+    envs.reset()
+    final = envs.step([0])[4]["final_info"]
+    assert final["lock"][0] is lock and final["inner"]["count"].tolist() == [[1]]

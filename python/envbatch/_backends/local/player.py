@@ -106,7 +106,7 @@ class Player:
         if terminated or truncated:
             if self._mode is AutoresetMode.SAME_STEP:
                 # The env may use the same arrays for its reset.
-                final = copy.deepcopy((observation, info))
+                final = copy.deepcopy(observation), _with_own_arrays(info)
                 return self.restart(env), final
             self.has_ended[env] = True
         self.store(env, observation)
@@ -133,3 +133,13 @@ class Player:
 
     def forget(self) -> None:
         self.is_spoilt = True
+
+
+def _with_own_arrays(value: Any) -> Any:
+    """An info may also hold objects that cannot be copied, such as a simulator's handle."""
+    if isinstance(value, dict):
+        value = copy.copy(value)
+        value.update({key: _with_own_arrays(each) for key, each in value.items()})
+    elif type(value) in (list, tuple):
+        return type(value)(map(_with_own_arrays, value))
+    return value.copy() if isinstance(value, np.ndarray) else value
