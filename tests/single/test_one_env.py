@@ -354,3 +354,36 @@ def test_an_env_that_is_dropped_is_freed_at_once(env_id):
         assert inner() is None
     finally:
         gc.enable()
+
+
+def save_and_restore_the_dictionary(env):
+    saved = copy.deepcopy(env.unwrapped.__dict__)
+    env.step(env.action_space.sample())
+    env.unwrapped.__dict__.update(saved)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "use"),
+    [
+        ("CartPole-v1", lambda env: vars(env.unwrapped)["state"]),
+        ("CartPole-v1", lambda env: vars(env)["_elapsed_steps"]),
+        ("CartPole-v1", lambda env: vars(env.unwrapped).update(gravity=1.6)),
+        ("CartPole-v1", lambda env: setattr(env, "__dict__", vars(env) | {"_elapsed_steps": 495})),
+        ("CartPole-v1", save_and_restore_the_dictionary),
+        ("Hopper-v5", lambda env: copy.deepcopy(vars(env.unwrapped))["frame_skip"]),
+        ("Hopper-v5", lambda env: vars(env.unwrapped).update(frame_skip=2)),
+    ],
+)
+def test_a_script_may_go_through_an_objects_dictionary(env_id, use):
+    ours, theirs = both(env_id)
+    play_envs(ours, theirs, 5)
+    assert_equal(use(ours), use(theirs))
+    play_envs(ours, theirs, 9, seed=None)
+    assert account_of(ours).reason == "the script has taken its __dict__"
+
+
+@pytest.mark.parametrize("derive", [lambda kind: kind, lambda kind: type("Mine", (kind,), {})])
+def test_another_env_can_be_made_from_a_lifted_ones_class(derive):
+    ours, theirs = (derive(type(env.unwrapped))() for env in both("CartPole-v1"))
+    play_envs(ours, theirs, 5)
+    play_envs(copy.deepcopy(ours), theirs, 30, seed=None)

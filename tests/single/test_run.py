@@ -250,3 +250,13 @@ def test_a_final_info_keeps_its_arrays_and_may_hold_what_cannot_be_copied():
     envs.reset()
     final = envs.step([0])[4]["final_info"]
     assert final["lock"][0] is lock and final["inner"]["count"].tolist() == [[1]]
+
+
+def test_statistics_that_are_saved_through_their_dictionary_are_the_present_ones():
+    env_fns = [lambda: gymnasium.wrappers.NormalizeObservation(gymnasium.make("Pendulum-v1"))]
+    with installed():
+        ours = SyncVectorEnv(env_fns)
+    theirs = SyncVectorEnv(env_fns)
+    play_batches(ours, theirs, 9)
+    assert_equal(vars(ours.envs[0].obs_rms), vars(theirs.envs[0].obs_rms))
+    play_batches(ours, theirs, 9, seed=None)

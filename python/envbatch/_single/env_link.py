@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 
 from envbatch import _core
-from envbatch._single.link import LINK, Link, Options, Values
+from envbatch._single.link import LINK, Link, Options, Values, attributes_of
 from envbatch._support.inputs import without_tensors
 from envbatch._vector.actions import ActionFormat
 
@@ -66,7 +66,7 @@ class EnvLink(Link):
     def twin(self, **changes: Any) -> Any:
         """A plain env with the same attributes, on which to try a reset and a step."""
         twin: Any = object.__new__(self.plain)
-        vars(twin).update(vars(self.owner()), render_mode=None, **changes)
+        vars(twin).update(attributes_of(self.owner()), render_mode=None, **changes)
         del vars(twin)[LINK]
         twin.np_random = np.random.default_rng(0)
         return twin

@@ -8,7 +8,16 @@ import gymnasium
 
 from envbatch._single import known, trials
 from envbatch._single.env_link import EnvLink
-from envbatch._single.link import LINK, REASONS, Link, Options, Values, link_of
+from envbatch._single.link import (
+    LINK,
+    REASONS,
+    Link,
+    Options,
+    Values,
+    attributes_of,
+    link_of,
+    plain_class,
+)
 from envbatch._single.stand_in import Watched, stand_in
 from envbatch._support import meter
 
@@ -26,30 +35,37 @@ class _Lifted(Watched):
         try:
             link = self._envbatch_link
         except AttributeError:  # a script has kept the method of an object that was since released
-            return type(self).step(self, action)
+            return _own_class(self).step(self, action)
         return link.native_step(action) or link.step_in_python(self, action)
 
     def reset(self, *, seed: int | None = None, options: Any = None, **others: Any) -> Any:
-        if (link := vars(self).get(LINK)) is None:
-            return type(self).reset(self, seed=seed, options=options, **others)
+        if (link := attributes_of(self).get(LINK)) is None:
+            return _own_class(self).reset(self, seed=seed, options=options, **others)
         return link.slot.reset(seed is None and options is None and not others) or link.run_python(
             link.plain.reset, self, seed=seed, options=options, **others
         )
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        link = self._envbatch_link
+        if (link := self._envbatch_values.get(LINK)) is None:
+            return object.__new__, (plain_class(self),), self._envbatch_values
         link.lend()
-        values = {name: value for name, value in vars(self).items() if name != LINK}
+        values = {name: value for name, value in attributes_of(self).items() if name != LINK}
         options = link.options.exact, link.options.checks_actions
         return _blank, (_PICKLE_VERSION, link.plain, *options), link.state(values)
 
     def __setstate__(self, state: Values) -> None:
-        options, plain = vars(self).pop(_OPTIONS), self._envbatch_plain
+        if _OPTIONS not in self._envbatch_values:
+            return self._envbatch_values.update(state)
+        options, plain = attributes_of(self).pop(_OPTIONS), self._envbatch_plain
         kind = _link_class(plain)
         assert kind is not None
         object.__setattr__(self, "__class__", plain)
-        vars(self).update(kind.revived(plain, state))
+        attributes_of(self).update(kind.revived(plain, state))
         _lift_one(self, options)
+
+
+def _own_class(layer: Any) -> Any:
+    return getattr(type(layer), "_envbatch_plain", type(layer))
 
 
 def _blank(version: int, plain: type, exact: bool, checks_actions: bool) -> Any:
@@ -59,7 +75,7 @@ def _blank(version: int, plain: type, exact: bool, checks_actions: bool) -> Any:
     kind = _link_class(plain)
     assert kind is not None
     blank: Any = object.__new__(_lifted_class(plain, kind))
-    vars(blank)[_OPTIONS] = Options(exact, checks_actions)
+    attributes_of(blank)[_OPTIONS] = Options(exact, checks_actions)
     return blank
 
 

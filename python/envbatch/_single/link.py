@@ -81,6 +81,10 @@ class Link:
     def revived(cls, plain: type, state: Values) -> Values:
         return state
 
+    def __deepcopy__(self, memo: Any) -> "Link":
+        # Scripts save an env by copying its attributes, and may later put them back.
+        return self
+
     def has_edited(self, *names: str) -> bool:
         """Whether any was set since the last loading. Always true until the first."""
         return _EVERYTHING in self._edited or not self._edited.isdisjoint(names)
@@ -96,7 +100,7 @@ class Link:
         was_lent, self._is_lent = self._is_lent, True
         if not was_lent and self._is_loaded and self.chain.calls != self._calls_at_loading:
             # Statistics may outlive their wrapper.
-            self.unload(getattr(self.owner(), "__dict__", {}))
+            self.unload(attributes_of(self.owner()))
 
     def refresh(self) -> None:
         """Loads the layers that are out of date, from the innermost up to this one."""
@@ -109,7 +113,7 @@ class Link:
             self.lend()
             try:
                 self._require_unchanged(owner)
-                loaded = self.load(vars(owner))
+                loaded = self.load(attributes_of(owner))
             except _REFUSALS as refusal:
                 is_worded = isinstance(refusal, ValueError)
                 self.reason = (
@@ -154,10 +158,10 @@ class Link:
         if owner is not None and not self.outlasts_release:
             REASONS[owner] = reason
             object.__setattr__(owner, "__class__", self.plain)
-            del vars(owner)[LINK]
+            del attributes_of(owner)[LINK]
 
     def _require_unchanged(self, owner: Any) -> None:
-        values = vars(owner)
+        values = attributes_of(owner)
         if self.inner is not None and values["env"] is not self.inner.owner():
             raise ValueError("the env that it wraps was replaced")
         if self.inner is not None and not self.inner.slot.is_ready:
@@ -169,8 +173,14 @@ class Link:
                 raise ValueError(f"its method {name} was replaced")
 
 
+def attributes_of(owner: Any) -> Values:
+    """What `vars` gives, without telling a link that a script has taken them."""
+    name = "_envbatch_values" if hasattr(type(owner), "_envbatch_values") else "__dict__"
+    return getattr(owner, name, {})
+
+
 def link_of(layer: Any) -> Link | None:
-    link: Link | None = getattr(layer, "__dict__", {}).get(LINK)
+    link: Link | None = attributes_of(layer).get(LINK)
     # A copy of the attributes does not make another object lifted.
     return link if isinstance(link, Link) and link.owner() is layer else None
 

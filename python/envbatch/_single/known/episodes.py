@@ -8,7 +8,7 @@ import numpy as np
 
 from envbatch import _core
 from envbatch._single.known.wrapper_link import WrapperLink, real, whole, whole_or_nan
-from envbatch._single.link import Link, Values
+from envbatch._single.link import Link, Values, attributes_of
 
 Loaded = tuple[_core.Layer, object]
 
@@ -93,7 +93,7 @@ class Monitor(WrapperLink):
     def note_episode(
         self, info: Values | None, follows_reset: bool, rewards: list[float], last_info: Values
     ) -> None:
-        values = vars(self.owner())
+        values = attributes_of(self.owner())
         _add_rewards(values, follows_reset, rewards)
         total, length = sum(values["rewards"]), len(values["rewards"])
         seconds = time.time() - values["t_start"]
@@ -120,5 +120,5 @@ def _keys_below(link: Link) -> set[Any]:
         return set()
     keys = _keys_below(inner)
     if isinstance(inner, Statistics | Monitor):
-        keys.add(vars(inner.owner()).get("_stats_key", "episode"))
+        keys.add(attributes_of(inner.owner()).get("_stats_key", "episode"))
     return keys

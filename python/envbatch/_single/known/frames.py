@@ -4,7 +4,7 @@ import numpy as np
 
 from envbatch._single.known.functions import Loaded, ObservationFunction
 from envbatch._single.known.wrapper_link import WrapperLink, whole
-from envbatch._single.link import Values
+from envbatch._single.link import Values, attributes_of
 
 # A step cannot be interrupted.
 MOST_FRAMES = 1000
@@ -37,7 +37,7 @@ class MaxAndSkip(WrapperLink):
 
 class Resize(ObservationFunction):
     def load_stock(self, values: Values, captured: Values) -> Loaded | None:
-        shape = (*vars(captured["self"])["cv2_shape"][::-1], *self.example().shape[2:])
+        shape = (*attributes_of(captured["self"])["cv2_shape"][::-1], *self.example().shape[2:])
         # OpenCV drops an axis of one channel, and from Gymnasium 1.4 on the wrapper puts it back.
         space = captured.get("new_observation_space")
         fits = shape[2:] != (1,) if space is None else shape == space.shape

@@ -6,7 +6,7 @@ from typing import Any
 from gymnasium.wrappers.utils import RunningMeanStd
 
 from envbatch._single.known.wrapper_link import WrapperLink
-from envbatch._single.link import LINK, Values, plain_class
+from envbatch._single.link import LINK, Values, attributes_of, plain_class
 from envbatch._single.stand_in import Watched, stand_in
 
 _NAMES = ("mean", "var", "count")
@@ -16,8 +16,9 @@ _SHARED: weakref.WeakSet[Any] = weakref.WeakSet()
 
 class _WatchedMoments(Watched):
     def __reduce_ex__(self, protocol: Any) -> Any:
-        self._envbatch_link.lend()
-        values = {name: value for name, value in vars(self).items() if name != LINK}
+        if LINK in self._envbatch_values:
+            self._envbatch_link.lend()
+        values = {name: value for name, value in attributes_of(self).items() if name != LINK}
         return RunningMeanStd, (), values
 
 
@@ -30,7 +31,7 @@ class MomentsLink(WrapperLink):
             self._stop_watching()
         if plain_class(statistics) is not RunningMeanStd:
             raise ValueError("its statistics are not a RunningMeanStd")
-        other = vars(statistics).get(LINK, self)
+        other = attributes_of(statistics).get(LINK, self)
         if other is not self:
             other.lend()
             if other.owner() is not None:
@@ -40,12 +41,12 @@ class MomentsLink(WrapperLink):
             raise ValueError("it shares its statistics with another wrapper")
         if self._watched is None:
             statistics.__class__ = stand_in(RunningMeanStd, _WatchedMoments, _NAMES, _NAMES)
-            vars(statistics)[LINK], self._watched = self, weakref.ref(statistics)
-        return dict(vars(statistics))
+            attributes_of(statistics)[LINK], self._watched = self, weakref.ref(statistics)
+        return dict(attributes_of(statistics))
 
     def keep_moments(self, *moments: Any) -> None:
         if self._watched is not None and (statistics := self._watched()) is not None:
-            vars(statistics).update(zip(_NAMES, moments, strict=True))
+            attributes_of(statistics).update(zip(_NAMES, moments, strict=True))
 
     def release(self, reason: str) -> None:
         super().release(reason)
@@ -55,4 +56,4 @@ class MomentsLink(WrapperLink):
         watched, self._watched = self._watched, None
         if watched is not None and (statistics := watched()) is not None:
             object.__setattr__(statistics, "__class__", RunningMeanStd)
-            del vars(statistics)[LINK]
+            del attributes_of(statistics)[LINK]
