@@ -260,3 +260,28 @@ def test_statistics_that_are_saved_through_their_dictionary_are_the_present_ones
     play_batches(ours, theirs, 9)
     assert_equal(vars(ours.envs[0].obs_rms), vars(theirs.envs[0].obs_rms))
     play_batches(ours, theirs, 9, seed=None)
+
+
+NORMALIZE = gymnasium.wrappers.NormalizeObservation
+NORMALIZED = [lambda: NORMALIZE(gymnasium.make("Pendulum-v1"))] * 2
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: AsyncVectorEnv(NORMALIZED),
+        lambda: vec_env.SubprocVecEnv(NORMALIZED),
+        lambda: envbatch.make_vec("Pendulum-v1", 2, wrappers=[NORMALIZE]),
+    ],
+)
+def test_envs_in_the_place_of_processes_give_and_take_copies(make):
+    with installed():
+        envs = make()
+    envs.reset()
+    statistics = envs.get_attr("obs_rms")[0]
+    count = statistics.count
+    envs.step(np.zeros((2, 1), np.float32))
+    envs.set_attr("obs_rms", statistics)
+    envs.step(np.zeros((2, 1), np.float32))
+    assert statistics.count == count
+    assert [env.obs_rms.count for env in envs.envs] == [count + 1] * 2

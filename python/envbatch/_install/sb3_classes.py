@@ -1,6 +1,7 @@
 """Stable-Baselines3's vector classes, as `install` has them."""
 
 import contextlib
+import copy
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -81,6 +82,26 @@ class InstalledSubproc(SB3VecEnv, _WithoutProcesses):
     def step_wait(self) -> Any:
         *results, infos = super().step_wait()
         return *results, tuple(infos)
+
+    # Values cross to and from a process as copies, so the envs never share one.
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return list(map(copy.deepcopy, super().get_attr(attr_name, indices)))
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        for index in self._get_indices(indices):
+            super().set_attr(attr_name, copy.deepcopy(value), index)
+
+    def env_method(
+        self, method_name: str, *method_args: Any, indices: Any = None, **method_kwargs: Any
+    ) -> list[Any]:
+        results = []
+        for index in self._get_indices(indices):
+            args, kwargs = copy.deepcopy((method_args, method_kwargs))
+            results += copy.deepcopy(
+                super().env_method(method_name, *args, indices=index, **kwargs)
+            )
+        return results
 
     def _rewards(self) -> Any:
         # Unlike DummyVecEnv, it does not round them to float32.

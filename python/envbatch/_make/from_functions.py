@@ -201,6 +201,9 @@ class AsyncVectorEnv(SplitCalls, gymnasium.vector.AsyncVectorEnv):  # type: igno
 class OnThreads(AsyncVectorEnv, LocalVectorEnv):  # type: ignore[misc]
     _asked_for = AsyncVectorEnv
 
+    def _stands_for_workers(self) -> bool:
+        return True
+
 
 class OnWorkers(AsyncVectorEnv, ProcessVectorEnv):  # type: ignore[misc]
     _asked_for = AsyncVectorEnv

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import copy
 import pickle
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -36,6 +37,14 @@ class LocalVectorEnv(RemoteVectorEnv):
 
     _traits = Traits(has_pickles=True)
     envs: list[Env]
+
+    def _handed_on(self, value: Any) -> Any:
+        """A value on its way to or from an env. One that stands in for a worker's gets a copy."""
+        return copy.deepcopy(value) if self._stands_for_workers() else value
+
+    def _stands_for_workers(self) -> bool:
+        """Those that cast their actions are `make_vec`'s, which otherwise runs on workers."""
+        return not self._group.takes_float64
 
     def _adopt(
         self,
@@ -204,12 +213,15 @@ class LocalVectorEnv(RemoteVectorEnv):
     def _run_call(
         self, envs: Sequence[int], name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> tuple[Any, ...]:
-        return tuple(call_on(self.envs[env], name, args, kwargs) for env in envs)
+        hand_on = self._handed_on
+        return tuple(
+            hand_on(call_on(self.envs[env], name, *hand_on((args, kwargs)))) for env in envs
+        )
 
     def _run_set_attr(self, name: str, values: Any) -> None:
         each = for_each_env(values, self.num_envs)
         for index, env in enumerate(self.envs):
-            env.set_wrapper_attr(name, each[index % len(each)])
+            env.set_wrapper_attr(name, self._handed_on(each[index % len(each)]))
 
     def close_extras(self, **_: Any) -> None:
         self._require_free()
