@@ -285,3 +285,13 @@ def test_envs_in_the_place_of_processes_give_and_take_copies(make):
     envs.step(np.zeros((2, 1), np.float32))
     assert statistics.count == count
     assert [env.obs_rms.count for env in envs.envs] == [count + 1] * 2
+
+
+@pytest.mark.parametrize("kind", [AsyncVectorEnv, envbatch.AsyncVectorEnv])
+def test_each_process_gets_its_own_copy_of_an_env_that_was_made_beforehand(kind):
+    with installed():
+        env = gymnasium.make("CartPole-v1")
+        ours = kind([lambda: env] * 2, context="fork")
+    play_batches(ours, SyncVectorEnv([lambda: gymnasium.make("CartPole-v1")] * 2), 10)
+    ours.close()
+    assert env.unwrapped.state is None

@@ -13,7 +13,7 @@ import gymnasium
 import numpy as np
 
 from envbatch._backends.local.player import Env
-from envbatch._make.from_functions import EnvFunction, build_envs
+from envbatch._make.from_functions import EnvFunction, build_envs, needing_processes
 from envbatch._single.account import Account, account_of
 from envbatch._single.lifting import why_unknown
 from envbatch._single.link import Options, plain_class
@@ -31,12 +31,12 @@ def probe(
     Without `may_make_any`, an unknown env or wrapper is not even made here, since some simulators
     allow only one in a process.
     """
-    before = _global_generators()
+    before, needs_process = _global_generators(), needing_processes()
 
     def objection(env: Env) -> Account | None:
         account = account_of(env)
         is_random = pickle.dumps(_global_generators()) != pickle.dumps(before)
-        return account if account.python or account.calls_functions or is_random else None
+        return account if account.calls_functions or is_random else needs_process(env)
 
     try:
         with contextlib.nullcontext() if may_make_any else _stopping_at_the_unknown():

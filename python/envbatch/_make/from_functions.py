@@ -17,6 +17,7 @@ from envbatch._backends.remote.functions import checked_functions, require_env
 from envbatch._backends.remote.split_calls import SplitCalls
 from envbatch._single import building, journal
 from envbatch._single.account import Account, account_of
+from envbatch._single.lifting import newness_test
 from envbatch._single.link import Options
 from envbatch._support import hardware
 from envbatch._support.inputs import one_of, true_or_false, whole_number
@@ -53,6 +54,12 @@ def build_envs(
 def unless_all_native(env: Env) -> Account | None:
     account = account_of(env)
     return account if account.python else None
+
+
+def needing_processes() -> Callable[[Env], Account | None]:
+    """A process gets its own copy of an env that was made beforehand, or that others have too."""
+    is_new = newness_test()
+    return lambda env: unless_all_native(env) if is_new(env) else account_of(env)
 
 
 def checked_threads(threads: Any) -> int | None:
@@ -122,9 +129,10 @@ class SyncVectorEnv(LocalVectorEnv, gymnasium.vector.SyncVectorEnv):  # type: ig
 class AsyncVectorEnv(SplitCalls, gymnasium.vector.AsyncVectorEnv):  # type: ignore[misc]
     """Gymnasium's `AsyncVectorEnv`, with as much of each env as possible in native code.
 
-    If every env is native, with all its wrappers, they run on the thread pool, and `envs` holds
-    them. Otherwise they run in a `ProcessVectorEnv`, whose workers lift what they can. To find out,
-    the functions are first called in this process, up to the first whose env needs a worker.
+    If each function makes a new env by its id, and all are native with all their wrappers, they run
+    on the thread pool, and `envs` holds them. Otherwise they run in a `ProcessVectorEnv`, whose
+    workers lift what they can. To find out, the functions are first called in this process, up to
+    the first whose env needs a worker.
 
     Args:
         env_fns: A function for each env that makes it. Closures and lambdas work.
@@ -170,7 +178,7 @@ class AsyncVectorEnv(SplitCalls, gymnasium.vector.AsyncVectorEnv):  # type: igno
         on_workers = checked_options(
             len(env_fns), *arguments, max_concurrency, batch_size=batch_size
         )
-        envs = build_envs(env_fns, options, unless_all_native)
+        envs = build_envs(env_fns, options, needing_processes())
         if isinstance(envs, list):
             self._become(OnThreads)
             threads = on_workers.num_workers

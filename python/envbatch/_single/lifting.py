@@ -1,7 +1,9 @@
 """Finds the part of an env that native code can run, and hands that part over."""
 
+import itertools
 import sys
 import types
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import gymnasium
@@ -28,6 +30,7 @@ ENV_LINKS: dict[str, type[EnvLink]] = {}
 
 _PICKLE_VERSION = 1
 _OPTIONS = "_envbatch_options"
+_SERIALS = itertools.count()
 
 
 class _Lifted(Watched):
@@ -94,11 +97,27 @@ def creator_for(found: Any, options: Options) -> Any:
         return found
 
     def create(**arguments: Any) -> Any:
-        return lift(kind.construct(found, arguments), options)
+        env = lift(kind.construct(found, arguments), options)
+        if isinstance(link := link_of(env), EnvLink):
+            link.serial = next(_SERIALS)
+        return env
 
     # `gymnasium.make` checks the render mode against it.
     create.metadata = found.metadata  # type: ignore[attr-defined]
     return create
+
+
+def newness_test() -> Callable[[Any], bool]:
+    """Gives a test of whether an env was made since the test was made or last used."""
+    since = next(_SERIALS)
+
+    def is_new(env: Any) -> bool:
+        nonlocal since
+        before, since = since, next(_SERIALS)
+        link = link_of(env.unwrapped)
+        return isinstance(link, EnvLink) and link.serial > before
+
+    return is_new
 
 
 def layers_of(env: Any) -> list[Any]:
