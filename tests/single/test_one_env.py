@@ -387,3 +387,17 @@ def test_another_env_can_be_made_from_a_lifted_ones_class(derive):
     ours, theirs = (derive(type(env.unwrapped))() for env in both("CartPole-v1"))
     play_envs(ours, theirs, 5)
     play_envs(copy.deepcopy(ours), theirs, 30, seed=None)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "name"), [("Pendulum-v1", "g"), ("Hopper-v5", "_healthy_reward")]
+)
+@pytest.mark.parametrize(("steps", "stays_native"), [(1, False), (8, True)])
+def test_an_env_that_is_retuned_at_every_step_is_left_to_python(env_id, name, steps, stays_native):
+    ours, theirs = both(env_id)
+    play_envs(ours, theirs, 0)
+    for value in range(70):
+        for env in (ours, theirs):
+            setattr(env.unwrapped, name, 1 + value / 70)
+        play_envs(ours, theirs, steps, seed=None)
+    assert ("every few steps" not in account_of(ours).reason) == stays_native

@@ -61,6 +61,8 @@ class RowLink(EnvLink):
             )
         elif self.has_edited(*row.fixed):
             raise ValueError("its tables were replaced")
+        if self.has_edited(*self._constants):
+            self.note_retuning()
         if self._has_lists or self.has_edited(*self._constants):
             self._write(self._constant_fields, row.constants, values, False)
         has_started = values.get(row.state[0].name) is not None and all(

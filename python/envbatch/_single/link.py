@@ -50,7 +50,7 @@ class Link:
         self.is_released = False
         self._is_lent, self._is_loaded, self._calls_at_loading = True, False, 0
         self._edited = {_EVERYTHING}
-        self._misses = 0
+        self._misses = self._retunings = 0
 
     @classmethod
     def kept_in(cls, plain: type) -> tuple[str, ...]:
@@ -88,6 +88,12 @@ class Link:
     def has_edited(self, *names: str) -> bool:
         """Whether any was set since the last loading. Always true until the first."""
         return _EVERYTHING in self._edited or not self._edited.isdisjoint(names)
+
+    def note_retuning(self) -> None:
+        """Loading new settings costs several of Python's steps, so this refuses to do it often."""
+        self._retunings += 1
+        if self._retunings > max(_MOST_MISSES, self.slot.native_steps // 4):
+            raise ValueError("the script changes its settings every few steps")
 
     def before_reading(self, name: str) -> None:
         if not self._is_lent:

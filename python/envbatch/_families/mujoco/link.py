@@ -23,6 +23,7 @@ class MujocoLink(EnvLink):
 
     def load_env(self, values: Values) -> tuple[_core.Layer, object]:
         if self.has_edited(*_IN_THE_LAYER):
+            self.note_retuning()
             workspace = arrays.Workspace(*(values[name] for name in _IN_THE_LAYER[:4]))
             self._loaded = self._new_layer(workspace, values), workspace
         return self._loaded
