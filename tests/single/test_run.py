@@ -16,6 +16,8 @@ import gymnasium
 import numpy as np
 import pytest
 from chains import Noisy, maker
+from envbatch._single.account import Trace
+from envbatch._single.journal import Journal
 from envbatch._single.link import link_of
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 from stable_baselines3.common import env_util, vec_env
@@ -295,3 +297,13 @@ def test_each_process_gets_its_own_copy_of_an_env_that_was_made_beforehand(kind)
     play_batches(ours, SyncVectorEnv([lambda: gymnasium.make("CartPole-v1")] * 2), 10)
     ours.close()
     assert env.unwrapped.state is None
+
+
+def test_the_report_tells_apart_envs_that_were_made_alike():
+    journal = Journal()
+    for index in range(7):
+        journal.follow(Trace(env := envbatch.make("FrozenLake-v1")), "alone")
+        if index in (1, 5):
+            assert env.unwrapped.P
+    counts = {bool(account.native): count for account, _, count in journal.entries()}
+    assert counts == {True: 5, False: 2}

@@ -45,6 +45,11 @@ class Trace:
         self._links: list[Link] = [*filter(None, itertools.takewhile(bool, map(link_of, layers)))]
         self._reason = _why_not_lifted(layers[len(self._links) :])
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether its account can no longer change."""
+        return all(link.owner() is None for link in self._links)
+
     def account(self) -> Account:
         living = [link for link in self._links if link.owner() is not None]
         if living:

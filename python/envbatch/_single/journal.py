@@ -1,29 +1,41 @@
 """The envs that a script has made, for the report of `envbatch run`."""
 
 import collections
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from envbatch._single import building
 from envbatch._single.account import Account, Trace, account_of
 from envbatch._support import meter
 
-# Envs that are alike share an entry, so a script may make any number of them.
-_Key = tuple[str, ...]
-
 
 class Journal:
-    def __init__(self) -> None:
-        self._counts: collections.Counter[_Key] = collections.Counter()
-        self._latest: dict[_Key, Callable[[], Account]] = {}
+    """Envs whose accounts are alike share an entry, so a script may make any number of them."""
 
-    def add(self, key: _Key, count: int, account: Callable[[], Account]) -> None:
-        """The key's first part says where the envs run."""
-        self._counts[key] += count
-        self._latest[key] = account
+    def __init__(self) -> None:
+        self._counts: collections.Counter[tuple[Account, str]] = collections.Counter()
+        # What a script does to an env may yet change its account.
+        self._open: list[tuple[Trace, str]] = []
+        self._most_open = 0
+
+    def add(self, account: Account, where: str, count: int) -> None:
+        self._counts[account, where] += count
+
+    def follow(self, trace: Trace, where: str) -> None:
+        if len(self._open) > self._most_open:
+            followed, self._open = self._open, []
+            for each in followed:
+                if each[0].is_settled:
+                    self.add(each[0].account(), each[1], 1)
+                else:
+                    self._open.append(each)
+            self._most_open = 2 * len(self._open)
+        self._open.append((trace, where))
 
     def entries(self) -> list[tuple[Account, str, int]]:
-        return [(self._latest[key](), key[0], count) for key, count in self._counts.items()]
+        counts = self._counts.copy()
+        counts.update((trace.account(), where) for trace, where in self._open)
+        return [(account, where, count) for (account, where), count in counts.items()]
 
 
 # There is one only while a report is wanted. An env that is made inside a batch's function is
@@ -36,14 +48,14 @@ def note_envs(made: Any, envs: Sequence[Any], where: str) -> None:
     if current is not None and not building.is_building():
         meter.time_calls_of(made)
         for trace in map(Trace, envs):
-            current.add((where, trace.name, *trace.classes), 1, trace.account)
+            current.follow(trace, where)
 
 
 def note(made: Any, account: Account, where: str) -> None:
     """For a batch whose envs are not at hand."""
     if current is not None and not building.is_building():
         meter.time_calls_of(made)
-        current.add((where, repr(account)), made.num_envs, lambda: account)
+        current.add(account, where, made.num_envs)
 
 
 def note_batch(made: Any, env_id: str) -> None:
