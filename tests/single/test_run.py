@@ -307,3 +307,12 @@ def test_the_report_tells_apart_envs_that_were_made_alike():
             assert env.unwrapped.P
     counts = {bool(account.native): count for account, _, count in journal.entries()}
     assert counts == {True: 5, False: 2}
+
+
+def test_a_dummy_vec_envs_buffers_have_the_last_step():
+    with installed():
+        envs = vec_env.DummyVecEnv([CARTPOLE] * 2)
+    envs.reset()
+    for _ in range(100):
+        results = envs.step(np.array([0, 1]))
+        assert_equal((envs.buf_obs[None], envs.buf_rews, envs.buf_dones, envs.buf_infos), results)

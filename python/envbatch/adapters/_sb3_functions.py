@@ -86,13 +86,16 @@ class SB3VecEnv(DummyVecEnv):
                 infos[index]["TimeLimit.truncated"] = is_cut
                 if link_of(env) is None:  # and so it may change the dictionary later
                     infos[index] = copy.deepcopy(infos[index])
-        return self._observations(), self._rewards(), player.terminated | player.truncated, infos
+        self.buf_rews, self.buf_dones = self._rewards(), player.terminated | player.truncated
+        self.buf_infos = infos
+        return self._observations(), self.buf_rews, self.buf_dones, infos
 
     def _rewards(self) -> Any:
         return self._player.rewards.astype(np.float32)
 
     def _observations(self) -> Any:
         if self._is_array:
+            self.buf_obs[None] = self._player.observations
             return self._player.observations.copy()
         for index, observation in enumerate(self._player.observations):
             self._save_obs(index, observation)
