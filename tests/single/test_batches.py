@@ -11,6 +11,7 @@ import gymnasium
 import numpy as np
 import pytest
 from chains import Noisy, maker
+from envbatch._recipe.reading import recipe_of
 from envbatch._vector import infos
 from envbatch.adapters import SB3VecEnv
 from gymnasium import error, wrappers
@@ -360,3 +361,8 @@ def test_the_engine_batches_infos_as_python_does(each, repeats):
             infos.batch_all(each)
     else:
         assert_same(infos.batch_all(each), expected)
+
+
+def test_reading_the_recipe_leaves_the_envs_native():
+    envs = envbatch.SyncVectorEnv([maker("CartPole-v1", ["statistics"])])
+    assert recipe_of(envs).envs[0].wrappers and "Python" not in envs.explain()

@@ -18,7 +18,7 @@ from envbatch._make.ids import find_spec
 from envbatch._recipe import ids, known_wrappers, statistics
 from envbatch._recipe.recipe import NO_LIMIT, EnvRecipe, Recipe, WrapperRecipe
 from envbatch._recipe.values import encoded
-from envbatch._single.link import plain_class
+from envbatch._single.link import attributes_of, plain_class
 
 # A batch's spec has these among the env's arguments.
 _OF_ANY_BATCH = (
@@ -106,7 +106,7 @@ def _parameters_of(factory: Any) -> Mapping[str, inspect.Parameter]:
 
 
 def _live_wrapper_of(wrapper: Any) -> WrapperRecipe:
-    kind, own = plain_class(wrapper), vars(wrapper)
+    kind, own = plain_class(wrapper), attributes_of(wrapper)
     if "_arguments" in own:
         args, kwargs = own["_arguments"]
         recipe = wrapper_of(kind, *args, **kwargs)
@@ -121,7 +121,7 @@ def _live_wrapper_of(wrapper: Any) -> WrapperRecipe:
 
 def _arguments_in(wrapper: Any) -> dict[str, Any] | None:
     """Of a wrapper that is not ours. Only some record their arguments."""
-    own, wanted = vars(wrapper), _parameters_of(plain_class(wrapper))
+    own, wanted = attributes_of(wrapper), _parameters_of(plain_class(wrapper))
     if not wanted:
         return {}
     if "_saved_kwargs" in own:
