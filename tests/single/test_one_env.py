@@ -401,3 +401,10 @@ def test_an_env_that_is_retuned_at_every_step_is_left_to_python(env_id, name, st
             setattr(env.unwrapped, name, 1 + value / 70)
         play_envs(ours, theirs, steps, seed=None)
     assert ("every few steps" not in account_of(ours).reason) == stays_native
+
+
+def test_an_env_that_was_never_lifted_is_not_said_to_have_been():
+    assert "not offered" in account_of(gymnasium.make("CartPole-v1")).why
+    assert (
+        "added after" in account_of(gymnasium.wrappers.TimeLimit(envbatch.make("Taxi-v4"), 5)).why
+    )

@@ -83,7 +83,11 @@ def _why_not_lifted(layers: Sequence[Any]) -> str:
     if not layers:
         return ""
     unknown = why_unknown(plain_class(layers[0]))
-    return unknown or REASONS.get(layers[0]) or "it was added after the env had been lifted"
+    if reason := unknown or REASONS.get(layers[0]):
+        return reason
+    if hasattr(layers[0], "env"):
+        return "it was added after the env had been lifted"
+    return "it was not offered to native code, as with backend='process'"
 
 
 def _spoken(names: Sequence[str]) -> tuple[str, ...]:
