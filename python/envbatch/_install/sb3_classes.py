@@ -72,7 +72,7 @@ def _is_packed_bytes(array: Any) -> bool:
 class _WithoutProcesses(SubprocVecEnv):
     """A SubprocVecEnv by type alone. DummyVecEnv leaves these two to its base."""
 
-    __init__ = VecEnv.__init__  # type: ignore[assignment]
+    __init__ = VecEnv.__init__
     has_attr = VecEnv.has_attr
 
 

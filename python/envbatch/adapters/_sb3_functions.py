@@ -95,7 +95,7 @@ class SB3VecEnv(DummyVecEnv):
 
     def _observations(self) -> Any:
         if self._is_array:
-            self.buf_obs[None] = self._player.observations
+            self.buf_obs[self.keys[0]] = self._player.observations
             return self._player.observations.copy()
         for index, observation in enumerate(self._player.observations):
             self._save_obs(index, observation)
