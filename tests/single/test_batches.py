@@ -187,6 +187,7 @@ def test_make_vec_lifts_the_wrappers_that_it_knows(mode):
     )
     assert play_batches(ours, theirs, 40)
     assert ours.backend == "native" and native_steps(ours.envs[0]) > 30
+    assert 1 <= ours.num_workers <= 3
 
 
 def test_make_vec_runs_other_wrappers_on_workers_over_native_envs():

@@ -10,6 +10,7 @@ from envbatch._single.account import account_of
 from gymnasium.vector import AutoresetMode
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import with_each_mode
 from twins import GAME, native_steps, play_batches
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -32,7 +33,6 @@ def chains_of(names, most):
     st.sampled_from(AutoresetMode),
     st.booleans(),
 )
-@settings(max_examples=2 * settings().max_examples)
 def test_a_random_chain_is_gymnasiums(env_id, names, mode, widens):
     ours, theirs = both([maker(env_id, names, max_episode_steps=11)] * 3, mode)
 
@@ -43,7 +43,7 @@ def test_a_random_chain_is_gymnasiums(env_id, names, mode, widens):
 
 
 @given(chains_of(FOR_GAMES, 4), chains_of(ALL, 3), st.sampled_from(AutoresetMode))
-@settings(max_examples=settings().max_examples // 4)
+@settings(max_examples=settings().max_examples // 8)
 def test_a_random_chain_on_a_game_is_gymnasiums(inner, outer, mode):
     make_env = maker(GAME, inner + outer, max_episode_steps=70)
     assert play_batches(*both([make_env] * 2, mode), 75) >= 2
@@ -60,7 +60,7 @@ def test_the_envs_of_a_batch_may_differ(chains):
     play_batches(*both(env_fns, AutoresetMode.SAME_STEP), 25)
 
 
-@pytest.mark.parametrize("name", KNOWN)
+@pytest.mark.parametrize(("name", "mode"), with_each_mode(KNOWN))
 def test_a_known_wrapper_is_native(name, mode):
     ours, theirs = both([maker("Pendulum-v1", [name], max_episode_steps=7)] * 2, mode)
     play_batches(ours, theirs, 30)

@@ -408,3 +408,9 @@ def test_an_env_that_was_never_lifted_is_not_said_to_have_been():
     assert (
         "added after" in account_of(gymnasium.wrappers.TimeLimit(envbatch.make("Taxi-v4"), 5)).why
     )
+
+
+def test_listing_its_attributes_keeps_it_native():
+    env = envbatch.make("CartPole-v1")
+    assert {"gravity", "state", "step"} <= set(dir(env.unwrapped))
+    assert not account_of(env).python

@@ -66,7 +66,8 @@ def _make_lifted_envs(request: Request) -> LocalVectorEnv:
     lifted = SyncVectorEnv.__new__(SyncVectorEnv)
     mode = request.vector_kwargs.get("observation_mode", "same")
     lifted._adopt(envs, dataclasses.replace(request.settings, exact=True), mode, casts_actions=True)
-    lifted.env_fns = env_fns
+    # Programs from when these ran on workers may read the second.
+    vars(lifted).update(env_fns=env_fns, num_workers=min(lifted.num_threads, lifted.num_envs))
     request.label(lifted, request.vector_specs())
     return lifted
 

@@ -23,6 +23,10 @@ class Watched:
             link.lend(None if name in self._envbatch_kept else name)
         object.__setattr__(self, name, value)
 
+    def __dir__(self) -> list[str]:
+        # The usual one takes the dictionary, so a notebook's completion would end the lift.
+        return [*{*dir(type(self)), *self._envbatch_values}]
+
     def __delattr__(self, name: str) -> None:
         if (link := self._envbatch_values.get(LINK)) is not None:
             link.lend(name)
