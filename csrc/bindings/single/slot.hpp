@@ -53,6 +53,7 @@ struct PythonChain : single::Chain {
   // That of the step which Layer::step_ahead has taken.
   std::optional<single::Outcome> ahead;
   // After a Detour.
+  // NOLINTNEXTLINE(bugprone-exception-escape): only pybind11's check for the GIL can throw
   struct Waiting {
     const PythonSlot* slot;
     py::tuple result;
