@@ -231,6 +231,15 @@ def test_async_uses_threads_unless_an_env_needs_python():
             assert ours.explain().count("native: CartPoleEnv") == 1 + (backend == "process")
 
 
+def test_async_hands_float64_actions_to_its_workers_as_they_are():
+    env_fns = [maker("Pendulum-v1", ["twice"])] * 2
+    with envbatch.AsyncVectorEnv(env_fns, **FORKS) as ours:
+        theirs = gymnasium.vector.SyncVectorEnv(env_fns)
+        play_batches(ours, theirs, 10, act=lambda actions: actions * np.float64(0.9))
+        ours.step_async([[0.1], [0.2]])
+        assert_equal(ours.step_wait(), theirs.step(np.array([[0.1], [0.2]])))
+
+
 def test_async_can_be_subclassed():
     class Counting(envbatch.AsyncVectorEnv):
         def step(self, actions):

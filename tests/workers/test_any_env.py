@@ -2,10 +2,11 @@
 
 import dataclasses
 import json
+import multiprocessing
 
 import gymnasium
 import pytest
-from envbatch import make_vec
+from envbatch import ProcessVectorEnv, make_vec
 from envbatch._tools.check.compare import SideBySide, make_pair
 from gymnasium.envs.classic_control import CartPoleEnv
 from gymnasium.vector import AutoresetMode
@@ -109,3 +110,16 @@ def test_gymnasium_makes_our_envs_from_a_prefixed_id(name, original, backend):
 def test_a_framework_need_not_import_envbatch():
     program = "import gymnasium; print(gymnasium.make_vec('envbatch:envbatch/Taxi-v4', 2).backend)"
     assert run_python(program) == "native"
+
+
+def test_an_env_can_use_its_parents_manager():
+    with multiprocessing.get_context("fork").Manager() as manager:
+        rewards = manager.list()
+
+        def make_env():
+            env = gymnasium.make("CartPole-v1")
+            return gymnasium.wrappers.TransformReward(env, lambda each: rewards.append(each) or 0)
+
+        with ProcessVectorEnv([make_env]) as envs:
+            envs.reset(), envs.step([0])
+        assert list(rewards) == [1]

@@ -215,6 +215,7 @@ class OnThreads(AsyncVectorEnv, LocalVectorEnv):  # type: ignore[misc]
 
 class OnWorkers(AsyncVectorEnv, ProcessVectorEnv):  # type: ignore[misc]
     _asked_for = AsyncVectorEnv
+    _casts_actions = False
 
 
 OnThreads.__name__ = OnWorkers.__name__ = AsyncVectorEnv.__name__

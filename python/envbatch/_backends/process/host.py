@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import multiprocessing
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -37,8 +38,9 @@ class Host:
         self._lost: set[int] = set()
         self._staged: dict[int, Any] = {}
 
-    def register(self, env: int, parents: tuple[Any, Mapping[str, bytes]]) -> None:
-        """Takes the whereabouts of the parent's script, and its ids."""
+    def register(self, env: int, parents: tuple[Any, Mapping[str, bytes], bytes]) -> None:
+        """Takes the whereabouts of the parent's script, its ids, and its key to its managers."""
+        multiprocessing.current_process().authkey = parents[2]
         pickling.script_objects().stand_in_for_script(*parents[0])
         registry.install(parents[1])
 
@@ -162,7 +164,11 @@ class Host:
 def _value(tree: SpaceTree, arrays: list[Any], env: int, loose: Loose) -> Any:
     # Arrays are copied, as an env may keep its action. NumPy's scalars are slow to copy.
     leaves = [
-        loose[leaf] if rows is None else rows[env] if rows.ndim == 1 else rows[env].copy()
+        loose[leaf]
+        if rows is None or leaf in loose
+        else rows[env]
+        if rows.ndim == 1
+        else rows[env].copy()
         for leaf, rows in enumerate(arrays)
     ]
     return leaves[0] if tree.is_leaf else tree.nest(leaves)

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import itertools
+import multiprocessing
 import os
 import pickle
 import select
@@ -195,7 +196,8 @@ class Supervisor:
         self._by_socket[worker.process.connection.fileno()] = worker
         self._poller.register(worker.process.connection, select.POLLIN)
         try:
-            parents = pickling.script_objects().whereabouts(), self._specs
+            key = bytes(multiprocessing.current_process().authkey)
+            parents = pickling.script_objects().whereabouts(), self._specs, key
             self._post(worker, _Job("register", {worker.envs[0]: parents}, {}))
             self._post(worker, _Job("build", self._makers(worker.envs), descriptions))
             if self._layout is not None:

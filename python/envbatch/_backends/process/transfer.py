@@ -20,7 +20,8 @@ from envbatch._vector.space_tree import holds_arrays
 class Transfer:
     """`env_ids` says which env each row is for; None is all of them, in order."""
 
-    def __init__(self, shared: SharedArrays, loose: list[Loose], copies: bool) -> None:
+    def __init__(self, shared: SharedArrays, loose: list[Loose], copies: bool, casts: bool) -> None:
+        self._check = ActionFormat.checked if casts else ActionFormat.checked_in_own_precision
         self._shared, self._loose, self._num_envs = shared, loose, len(loose)
         # Even with copy=False the caller never gets the shared arrays. They are the envs' last
         # observations, which an edit would change for a masked reset, a snapshot or a restart.
@@ -43,17 +44,21 @@ class Transfer:
         """Gives what must go to each env as a message, if anything must."""
         if env_ids is None and self._only_action:
             rows, form = self._only_action
-            rows[...] = form.checked(actions, None)
-            return None
+            actions = self._check(form, actions, None)
+            if actions.dtype == rows.dtype:
+                rows[...] = actions
+                return None
         count = self._num_envs if env_ids is None else len(env_ids)
         loose: list[Loose] | None = None
         for leaf, values in enumerate(self._shared.action_tree.flatten(actions, "actions")):
             if (form := self._formats[leaf]) is not None:
                 column: Any = self._shared.actions[leaf]
-                column[... if env_ids is None else env_ids] = form.checked(values, env_ids)
-                continue
+                values = self._check(form, values, env_ids)
+                if values.dtype == column.dtype:
+                    column[... if env_ids is None else env_ids] = values
+                    continue
             loose = loose or [{} for _ in range(count)]
-            for row, value in enumerate(self._split(leaf, values, count)):
+            for row, value in enumerate(values if form else self._split(leaf, values, count)):
                 loose[row][leaf] = value
         return loose
 

@@ -67,6 +67,8 @@ class ProcessVectorEnv(SplitCalls):
 
     backend = "process"
     _traits = Traits(has_pickles=True)
+    # To their space's dtype.
+    _casts_actions = True
 
     def __init__(
         self,
@@ -130,7 +132,9 @@ class ProcessVectorEnv(SplitCalls):
         shared.reserve(self._workers.memory_file)
         shared.attach(self._workers.memory_file)
         self._workers.attach((layout, self.autoreset_mode), shared.doorbells)
-        self._transfer = Transfer(shared, self._workers.loose, self._options.copy)
+        self._transfer = Transfer(
+            shared, self._workers.loose, self._options.copy, self._casts_actions
+        )
         self._phases = Phases(
             Outcomes(shared.terminated, shared.truncated, shared.has_ended), self.autoreset_mode
         )
