@@ -123,16 +123,14 @@ def threads() -> str:
     ATARI.ids()  # registers them
     counts = [2**power for power in range(1, hardware.usable_cpus().bit_length())]
     alone = Library("alone", lambda case: OURS.make(Case(case.env_id, case.num_envs, 1)))
-    if not counts:
-        raise SystemExit("The figure `threads` needs at least 2 CPUs.")
-    rows = []
-    for env_id, sizes in THREADED.items():
-        for size in sizes:
-            each = [measure(Case(env_id, size, count), [alone], 9, 0.1) for count in counts]
-            ratios = [ratio(one, alone.name) for one in each]
-            rows.append([env_id, f"{size:,}", rate(each[0], alone.name), *ratios])
     return table(
-        ["Env", "Envs", "Steps/s on 1 (spread)", *(f"{count} threads" for count in counts)], rows
+        ["Env", "Envs", *(f"{count} threads" for count in counts)],
+        (
+            [env_id, f"{size:,}"]
+            + [ratio(measure(Case(env_id, size, n), [alone], 9, 0.1), alone.name) for n in counts]
+            for env_id, sizes in THREADED.items()
+            for size in sizes
+        ),
     )
 
 
@@ -148,7 +146,7 @@ def training() -> str:
 def gpu_training() -> str:
     import torch
 
-    measurements = [task() for task in gpu_tasks(rounds=3, seconds=0.5)]
+    measurements = [task() for task in gpu_tasks(rounds=3, seconds=0.2)]
     figures = table(
         ["Envs", *measurements[0].rates],
         (

@@ -38,15 +38,11 @@ class Reads(torch.overrides.TorchFunctionMode):
         name = function.__name__
         if name == "to" and arguments[1] == torch.device("meta"):
             self.uploads.add((arguments[0].dtype, arguments[0].shape[-2:]))
-        if name == "copy_" and arguments[0].is_meta and arguments[1].is_cpu:
-            self.uploads.add((arguments[1].dtype, arguments[1].shape[-2:]))
-        if name == "copy_" and arguments[0].is_cpu and arguments[1].is_meta:
-            self.counts["actions"] += 1
-            return arguments[0]
         if name == "_fused_adam_":  # which the meta device lacks
             assert all(each.is_meta for each in [*itertools.chain(*arguments), keywords["lr"]])
             return None
-        if name in ("cpu", "tolist") and arguments[0].is_meta:
+        is_read = name in ("cpu", "tolist") or (name == "to" and arguments[1] == "cpu")
+        if is_read and arguments[0].is_meta:
             self.counts["losses" if name == "tolist" else "actions"] += 1
             arguments = (torch.zeros_like(arguments[0], device="cpu"), *arguments[1:])
         return function(*arguments, **keywords or {})

@@ -82,9 +82,9 @@ def test_every_mode_gives_the_same_real_transitions(counter, mode, copy):
     envs = make_vec(counter, 1, autoreset_mode=mode, max_episode_steps=3, copy=copy)
     length = 7 if mode is AutoresetMode.NEXT_STEP else 6
     tree, act = SpaceTree(envs.single_observation_space), lambda *_: (torch.tensor([2]),) * 2
-    rollout = Rollout([envs], tree, length, act, torch.device("cpu"))
+    rollout = Rollout([envs], tree, length, torch.device("cpu"))
     rollout.reset(0)
-    rollout.collect(torch.zeros(length, 1), Stopwatch())
+    rollout.collect(act, torch.zeros(length, 1), Stopwatch())
     real, [observations] = rollout.is_real, rollout.observations
     following = observations[1:].clone()
     if rollout.final_places is not None:
@@ -101,7 +101,7 @@ def test_every_mode_gives_the_same_real_transitions(counter, mode, copy):
 def test_two_halves_train_as_the_whole_batch_does(mode, device):
     def trained(*sizes):
         halves = [make_vec("Taxi-v4", n, autoreset_mode=mode, max_episode_steps=5) for n in sizes]
-        agent = PPO(device=device, rollout_length=8, cuda_graphs=len(sizes) > 1)
+        agent = PPO(device=device, rollout_length=8)
         return weights_of(agent.fit_online(halves, 200))
 
     np.testing.assert_allclose(trained(2, 3), trained(5), atol=1e-5)
@@ -170,10 +170,10 @@ def test_it_trains_on_gymnasiums_envs_to_the_same_weights(mode):
 
 def test_the_step_after_a_lost_life_that_resets_nothing_is_learnt_from():
     envs = make_vec("ALE/Breakout-v5", 1, obs_type="ram", life_loss_info=True)
-    tree, fire = SpaceTree(envs.single_observation_space), torch.ones(1, dtype=torch.long)
-    rollout = Rollout([envs], tree, 200, lambda *_: (fire, fire), torch.device("cpu"))
+    rollout = Rollout([envs], SpaceTree(envs.single_observation_space), 200, torch.device("cpu"))
     rollout.reset(0)
-    rollout.collect(torch.zeros(200, 1), Stopwatch())
+    fire = torch.ones(1, dtype=torch.long)
+    rollout.collect(lambda *_: (fire, fire), torch.zeros(200, 1), Stopwatch())
     ends = rollout.terminated[:, 0].nonzero()[:, 0]
     # Only the fifth life's end is followed by a reset.
     assert rollout.is_real[ends[:5] + 1, 0].tolist() == [True] * 4 + [False]

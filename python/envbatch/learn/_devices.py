@@ -32,11 +32,6 @@ def find_device(device: str | torch.device) -> torch.device:
     return found
 
 
-def is_host(device: torch.device) -> bool:
-    """Whether envs can write straight into its tensors."""
-    return device.type == "cpu"
-
-
 def upload(array: NDArray[Any], device: torch.device) -> Tensor:
     """In its own dtype, so that pixels cross the bus as bytes. The host does not wait."""
     return on_device(torch.from_numpy(array), device)

@@ -141,8 +141,8 @@ def _atari(num_envs: int, rounds: int, seconds: float) -> Measurement:
         timers = {
             OURS.name: timer(1, cuda_graphs=True),
             "two halves": timer(2, cuda_graphs=True),
-            "bf16": timer(1, cuda_graphs=True, bf16=True),
-            "no graphs": timer(1),
+            "two halves, bf16": timer(2, cuda_graphs=True, bf16=True),
+            "two halves, no graphs": timer(2),
         }
         return Measurement(case, take_turns(timers, rounds, seconds), {})
 

@@ -205,9 +205,9 @@ class _PPOTraining(Training[PPO]):
             raise ValueError("fit_online needs at least one vector env.")
         super().__init__(agent, steps, groups, ranks)
         tree, length = agent._observations.tree, agent.rollout_length
-        self._rollout = Rollout(groups, tree, length, agent._act, agent._device, self.graphed)
+        self._rollout = Rollout(groups, tree, length, agent._device)
         self.returns = self._rollout.returns
-        self._update = self.graphed(agent._update)
+        self._act, self._update = self.graphed(agent._act), self.graphed(agent._update)
         if ranks.count > 1:
             self._update = functools.partial(agent._update, ranks=ranks)
 
@@ -217,7 +217,7 @@ class _PPOTraining(Training[PPO]):
     def advance(self) -> Tensor:
         agent, rollout = self.agent, self._rollout
         noise = self.noise(rollout.length, rollout.num_envs, agent._actions.size)
-        rollout.collect(noise, self.stopwatch)
+        rollout.collect(self._act, noise, self.stopwatch)
         agent._set_learning_rate(self.done / self.total)
         losses = self.learn(agent._samples_of(rollout, self.ranks))
         steps = rollout.length * rollout.num_envs * self.ranks.count

@@ -1,6 +1,6 @@
 """Collects on-policy experience, and estimates its advantages."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,42 +14,33 @@ from envbatch._vector.buffers import Buffers
 from envbatch._vector.contract import Envs
 from envbatch._vector.games import finished_scores, keeps_scores
 from envbatch._vector.space_tree import SpaceTree
-from envbatch.learn._devices import is_host, upload
+from envbatch.learn._devices import upload
 from envbatch.learn._networks.spaces import into_space
-from envbatch.learn._training.actors import Accelerate, Act, Actor, DeviceActor, HostActor
 from envbatch.learn._training.progress import RecentReturns, Stopwatch
 from envbatch.wrappers._finals import read_finals
+
+# From observations and noise to the actions as the network has them, and as the envs take them.
+Act = Callable[[list[Tensor], Tensor], tuple[Tensor, Tensor]]
 
 
 class Rollout:
     """Tensors of shape [time, env, ...] on the device. There is one more observation than steps.
 
-    On a CPU the envs write straight into it. Otherwise they write each step into the same row of
-    host memory, which for CUDA is pinned. With several vector envs, the device chooses the actions
-    of each while the next one steps.
+    The envs write straight into host memory, which for CUDA is pinned. With several vector envs,
+    the device chooses the actions of each while the next one steps.
     """
 
     def __init__(
-        self,
-        groups: Sequence[Envs],
-        tree: SpaceTree,
-        length: int,
-        act: Act,
-        device: torch.device,
-        accelerate: Accelerate = lambda function: function,
+        self, groups: Sequence[Envs], tree: SpaceTree, length: int, device: torch.device
     ) -> None:
         self.length, self.num_envs = length, sum(envs.num_envs for envs in groups)
         self._tree, self._device = tree, device
-        shape, is_on_host = (length, self.num_envs), is_host(device)
-        self._host_rows = length + 1 if is_on_host else 1
+        shape = (length, self.num_envs)
         self._host = [
-            self._in_host_memory((self._host_rows, self.num_envs, *(leaf.shape or ())), leaf.dtype)
+            self._in_host_memory((length + 1, self.num_envs, *(leaf.shape or ())), leaf.dtype)
             for leaf in tree.leaves
         ]
-        self.observations = [
-            leaf if is_on_host else leaf.new_empty(length + 1, *leaf.shape[1:], device=device)
-            for leaf in self._host
-        ]
+        self.observations = [leaf.to(device) for leaf in self._host]
         self._arrays = [leaf.numpy() for leaf in self._host]
         self._rewards = np.zeros(shape)
         self._terminated, self._truncated = np.zeros(shape, bool), np.zeros(shape, bool)
@@ -59,20 +50,14 @@ class Rollout:
         self.returns = RecentReturns(self.num_envs)
         self._groups, start = [], 0
         for envs in groups:
-            rows = slice(start, start := start + envs.num_envs)
-            own = [leaf[:, rows] for leaf in self.observations]
-            actor: Actor = (
-                HostActor(act, own)
-                if is_on_host
-                else DeviceActor(act, own, [leaf[0, rows] for leaf in self._host], accelerate)
-            )
-            self._groups.append(group := _Group(envs, rows, actor))
-            self._sums_rewards[rows] = not group.plays_games
+            group = _Group(envs, slice(start, start := start + envs.num_envs), device)
+            self._groups.append(group)
+            self._sums_rewards[group.rows] = not group.plays_games
+        self._actions: Tensor | None = None
 
     def reset(self, seed: int) -> None:
         for group in self._groups:
-            observations, _ = group.envs.reset(seed=seed + group.rows.start)
-            self._put(self._written(self.length, group.rows), observations)
+            self._put(self.length, group.rows, group.envs.reset(seed=seed + group.rows.start)[0])
             group.autoresets.note_reset()
 
     def state(self) -> dict[str, NDArray[Any]]:
@@ -87,35 +72,48 @@ class Rollout:
             group.autoresets.is_due[:] = state["is_filler"][group.rows]
 
     @torch.no_grad()
-    def collect(self, noise: Tensor, stopwatch: Stopwatch) -> None:
+    def collect(self, act: Act, noise: Tensor, stopwatch: Stopwatch) -> None:
         self._finals: list[tuple[NDArray[np.intp], list[NDArray[Any]]]] = []
-        for leaf in self._arrays if self._host_rows > 1 else ():
+        for leaf in self._arrays:
             leaf[0] = leaf[-1]
         for group in self._groups:
-            group.actor.start(noise[:, group.rows])
-            group.actor.choose()
+            self._begin_choosing(group, 0, act, noise, stopwatch)
         for time in range(self.length):
             for group in self._groups:
-                actions = into_space(group.actor.chosen(), group.action_space)
+                actions = group.chosen_actions()
                 stopwatch.lap("policy")
                 self._step(group, time, actions)
                 stopwatch.lap("env")
-                if time + 1 < self.length:
-                    group.actor.choose()
+                self._begin_choosing(group, time + 1, act, noise, stopwatch)
         self._finish()
         stopwatch.lap("copy")
 
+    def _begin_choosing(
+        self, group: "_Group", time: int, act: Act, noise: Tensor, stopwatch: Stopwatch
+    ) -> None:
+        leaves = [leaf[time, group.rows] for leaf in self.observations]
+        if self._device.type != "cpu":
+            for leaf, host in zip(leaves, self._host, strict=True):
+                leaf.copy_(host[time, group.rows], non_blocking=True)
+            stopwatch.lap("copy")
+        if time < self.length:
+            actions, decoded = act(leaves, noise[time, group.rows])
+            if self._actions is None:
+                self._actions = actions.new_empty(self.length, self.num_envs, *actions.shape[1:])
+            self._actions[time, group.rows] = actions
+            group.download(decoded)
+        stopwatch.lap("policy")
+
     def _step(self, group: "_Group", time: int, actions: NDArray[Any]) -> None:
         rows = group.rows
-        written = self._written(time + 1, rows)
         flags = self._terminated[time, rows], self._truncated[time, rows]
         if group.rewards is None:
             result = group.envs.step(actions)
-            self._put(written, result[0])
+            self._put(time + 1, rows, result[0])
             flags[0][:], flags[1][:] = result[2:4]
         else:
-            out = Buffers(self._tree.nest(written), group.rewards, *flags)
-            result = group.envs.step(actions, out=out)
+            observations = self._tree.nest(leaf[time + 1, rows] for leaf in self._arrays)
+            result = group.envs.step(actions, out=Buffers(observations, group.rewards, *flags))
         self._rewards[time, rows] = result[1]
         np.logical_not(group.autoresets.note_step(*flags), self._is_real[time, rows])
         if group.plays_games:
@@ -127,7 +125,7 @@ class Rollout:
         # Only a truncated episode's final observation is worth anything.
         (cut,) = (flags[1] > flags[0]).nonzero()
         if len(cut):
-            leaves = [leaf.copy() for leaf in written]
+            leaves = [leaf[time + 1, rows].copy() for leaf in self._arrays]
             which, finals = read_finals(group.envs.single_observation_space, result)
             for leaf, values in zip(
                 leaves, self._tree.flatten(finals, "") if len(which) else (), strict=False
@@ -138,15 +136,16 @@ class Rollout:
             )
         if group.mode is AutoresetMode.DISABLED:
             firsts, _ = group.envs.reset(options={"reset_mask": ended.copy()})
-            for leaf, values in zip(written, self._tree.flatten(firsts, ""), strict=True):
-                leaf[ended] = values[ended]
+            for leaf, values in zip(self._arrays, self._tree.flatten(firsts, ""), strict=True):
+                leaf[time + 1, rows][ended] = values[ended]
 
     def _finish(self) -> None:
         ended = self._terminated | self._truncated
         is_real = self._is_real.copy()
         for rewards, ends in zip(self._rewards * is_real, ended, strict=True):
             self.returns.add(slice(None), rewards, ends & self._sums_rewards)
-        self.actions = torch.cat([group.actor.finish() for group in self._groups], 1)
+        assert self._actions is not None
+        self.actions = self._actions
         self.real_rewards = self._rewards[is_real].astype(np.float32)
         self.rewards, self.terminated, self.ended, self.is_real = (
             upload(array, self._device)
@@ -161,13 +160,9 @@ class Rollout:
                 upload(np.concatenate(each), self._device) for each in zip(*leaves, strict=True)
             ]
 
-    def _written(self, time: int, rows: slice) -> list[NDArray[Any]]:
-        """Where the envs put the observations of that time."""
-        return [leaf[time % self._host_rows, rows] for leaf in self._arrays]
-
-    def _put(self, leaves: list[NDArray[Any]], observations: Any) -> None:
-        for leaf, values in zip(leaves, self._tree.flatten(observations, ""), strict=True):
-            leaf[...] = values
+    def _put(self, time: int, rows: slice, observations: Any) -> None:
+        for leaf, values in zip(self._arrays, self._tree.flatten(observations, ""), strict=True):
+            leaf[time, rows] = values
 
     def _in_host_memory(self, shape: tuple[int, ...], dtype: Any) -> Tensor:
         dtype = torch.from_numpy(np.empty(0, dtype)).dtype
@@ -175,14 +170,26 @@ class Rollout:
 
 
 class _Group:
-    """One vector env, and what chooses its actions."""
+    """One vector env, and its actions on their way back from the device."""
 
-    def __init__(self, envs: Any, rows: slice, actor: Actor) -> None:
+    def __init__(self, envs: Any, rows: slice, device: torch.device) -> None:
         self.envs, self.rows, self.mode = envs, rows, autoreset_mode_of(envs)
         self.autoresets, self.plays_games = Autoresets(envs), keeps_scores(envs)
         # In the envs' own dtype, if they can write into buffers.
         self.rewards = envs.allocate().rewards if hasattr(envs, "allocate") else None
-        self.actor, self.action_space = actor, envs.single_action_space
+        self._device, self._action_space = device, envs.single_action_space
+        self._arrival = torch.cuda.Event() if device.type == "cuda" else None
+
+    def download(self, actions: Tensor) -> None:
+        # Without blocking, torch copies into pinned memory.
+        self._actions = actions.to("cpu", non_blocking=True)
+        if self._arrival is not None:
+            self._arrival.record(torch.cuda.current_stream(self._device))
+
+    def chosen_actions(self) -> NDArray[Any]:
+        if self._arrival is not None:
+            self._arrival.synchronize()
+        return into_space(self._actions.numpy(), self._action_space)
 
 
 def estimate_advantages(
