@@ -21,11 +21,17 @@ from programs import (
 
 CORE = sorted(ROOT.glob("csrc/core/*.cpp"))
 LONG = [pytest.mark.sanitize, pytest.mark.timeout(7200)]
+# None of these forks, which ThreadSanitizer cannot follow in a process that has threads.
 THREADED = """
     test_async.py test_threads.py experience/test_replay.py
     atari/test_atari_contract.py::test_results_depend_on_neither_threads_nor_instruction_set
     atari/test_atari_contract.py::test_each_async_trajectory_equals_its_synchronous_one
-    mujoco_tasks/test_mujoco_contract.py single/test_batches.py
+    mujoco_tasks/test_mujoco_contract.py
+    single/test_batches.py::test_each_envs_statistics_are_its_own_and_are_live
+    single/test_batches.py::test_what_a_script_changes_takes_effect
+    single/test_batches.py::test_a_game_that_was_made_beforehand_stays_on_its_own_emulator
+    single/test_batches.py::test_make_vec_lifts_the_wrappers_that_it_knows
+    single/test_batches.py::test_sb3s_vec_env_is_dummy_vec_env_with_its_monitor_files
 """
 EVERYTHING = """
     test_fuzz.py test_snapshots.py test_actions.py test_arrays.py test_attributes.py test_parity.py
