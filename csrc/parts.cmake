@@ -4,7 +4,7 @@ set(instruction_sets generic)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm"
    AND NOT ENVBATCH_GENERIC_ONLY)
   list(APPEND instruction_sets avx2 avx512)
-  set(flags_avx2 -mavx2 -mbmi2)
+  set(flags_avx2 -mavx2 -mbmi2 -mfma)
   set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512vl -mavx512bw)
   add_compile_definitions(ENVBATCH_X86_KERNELS)
 endif()

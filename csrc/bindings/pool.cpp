@@ -29,7 +29,8 @@ std::unique_ptr<Pool> make_pool(const std::string& kind, std::size_t size, const
                                 std::size_t threads) {
   require(size > 0 && size <= std::numeric_limits<std::int32_t>::max(), "size is out of range");
   require(threads > 0 && rules.time_limit > 0, "threads and time_limit must be positive");
-  const Setup setup = setup_of(size, exact, tables, blobs, loans);
+  Setup setup = setup_of(size, exact, tables, blobs, loans);
+  setup.instruction_set = instruction_set;
   return std::make_unique<Pool>(make_envs(kind, instruction_set, setup), size, rules, threads);
 }
 

@@ -31,6 +31,8 @@ struct Setup {
   std::map<std::string, std::string> blobs;
   // It must outlive the envs.
   std::map<std::string, std::vector<Borrowed>> borrowed;
+  // The best that may be used, for envs that choose their own code by it.
+  std::string instruction_set = "generic";
 };
 
 struct ActionSpace {
@@ -62,6 +64,8 @@ struct Description {
   bool has_endings = false;
   // What Envs::view computes.
   std::vector<Column> views{};
+  // How many envs cost no more to step together than one does: a power of two.
+  std::size_t lanes = 1;
 };
 
 enum Ending : std::uint8_t {

@@ -60,7 +60,8 @@ void copy_past_cache(std::byte* target, const std::byte* source, std::size_t byt
 std::vector<std::string> instruction_sets() {
   std::vector<std::string> names;
 #ifdef ENVBATCH_X86_KERNELS
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
+      __builtin_cpu_supports("fma")) {
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) {
       names.emplace_back("avx512");

@@ -156,9 +156,10 @@ template <class Work> void Pool::in_blocks(EnvSet envs, const Work& work) noexce
 }
 
 template <class Work> void Pool::in_parallel(const Work& work) {
-  scheduler_.run(batch_.size(), batch_.description().step_nanoseconds,
-                 [this, work](std::size_t begin, std::size_t end) {
-                   in_blocks(EnvSet::range(begin, end), work);
+  const std::size_t lanes = batch_.description().lanes, size = batch_.size();
+  scheduler_.run((size + lanes - 1) / lanes, lanes * batch_.description().step_nanoseconds,
+                 [this, work, lanes, size](std::size_t begin, std::size_t end) {
+                   in_blocks(EnvSet::range(begin * lanes, std::min(end * lanes, size)), work);
                  });
   rethrow_failure();
 }
@@ -178,7 +179,7 @@ Pool::Background::Background(Pool& pool)
       ids(pool.batch_.size()),
       reset_options(pool.batch_.description().reset_options.size()),
       queue(pool.threads_, pool.batch_.size(), pool.batch_.description().step_nanoseconds,
-            [&pool](const EnvId* items, std::size_t count) {
+            pool.batch_.description().lanes, [&pool](const EnvId* items, std::size_t count) {
               pool.run_tasks(EnvSet::list(items, count));
             }) {
   for (const Column& column : pool.batch_.columns()) {

@@ -4,10 +4,9 @@
 
 #include "core/libm.hpp"
 #include "core/simd.hpp"
+#include "core/sine_series.hpp"
 
 namespace envbatch::ENVBATCH_ISA {
-
-inline constexpr double kPi = 3.141592653589793;
 
 template <class Real> struct SinCos {
   Real sin, cos;
@@ -37,20 +36,6 @@ template <class Real, class Function>
   return select(abs(argument) > kLargestFastArgument, each_lane(argument, function), result);
 }
 
-// Chebyshev fits of (sin(x) - x) / x^3 and (cos(x) - 1) / x^2 in x^2, for |x| up to pi/2.
-inline constexpr double kSine[] = {-0.16666666666666666,    0.008333333333333316,
-                                   -0.00019841269841254955, 2.755731921915843e-06,
-                                   -2.5052107616384595e-08, 1.6058977272815506e-10,
-                                   -7.643969031052769e-13,  2.731428986122616e-15};
-inline constexpr double kCosine[] = {-0.5,
-                                     0.04166666666666634,
-                                     -0.0013888888888860676,
-                                     2.4801587292437113e-05,
-                                     -2.755731776616188e-07,
-                                     2.0876630792310255e-09,
-                                     -1.1464687487845909e-11,
-                                     4.627646089543635e-14};
-
 // Estrin's scheme, whose chain of dependent operations is half as long as Horner's.
 template <class Real> Real polynomial(const double (&terms)[8], const Real& x) {
   const Real x2 = x * x;
@@ -62,8 +47,8 @@ template <class Real> Real polynomial(const double (&terms)[8], const Real& x) {
 
 template <class Real> SinCos<Real> sin_cos_within_quarter_turn(const Real& angle) {
   const Real squared = angle * angle;
-  return {angle + angle * squared * polynomial(kSine, squared),
-          1.0 + squared * polynomial(kCosine, squared)};
+  return {angle + angle * squared * polynomial(kSineSeries, squared),
+          1.0 + squared * polynomial(kCosineSeries, squared)};
 }
 
 template <class Real> SinCos<Real> fast_sin_cos(const Real& angle) {

@@ -33,9 +33,11 @@ void WorkQueue::Ring::pop(Item* items, std::size_t count) {
   size_ -= count;
 }
 
-WorkQueue::WorkQueue(std::size_t threads, std::size_t capacity, double item_nanoseconds, Work work)
+WorkQueue::WorkQueue(std::size_t threads, std::size_t capacity, double item_nanoseconds,
+                     std::size_t least_items, Work work)
     : thread_count_(std::min(threads, capacity)),
       item_nanoseconds_(item_nanoseconds),
+      least_items_(least_items),
       work_(std::move(work)),
       waiting_(capacity),
       finished_(capacity) {}
@@ -82,7 +84,7 @@ bool WorkQueue::start_threads() {
 
 void WorkQueue::serve() {
   const std::size_t most =
-      std::min(kMostItemsAtOnce, chunk_size(item_nanoseconds_ / kChunksAtOnce));
+      std::clamp(chunk_size(item_nanoseconds_ / kChunksAtOnce), least_items_, kMostItemsAtOnce);
   std::array<Item, kMostItemsAtOnce> items;
   std::unique_lock lock(mutex_);
   for (;;) {

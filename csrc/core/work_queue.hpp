@@ -19,7 +19,8 @@ class WorkQueue {
   using Work = std::function<void(const Item* items, std::size_t count)>;  // must not throw
 
   // At most `capacity` items may be posted and not yet collected.
-  WorkQueue(std::size_t threads, std::size_t capacity, double item_nanoseconds, Work work);
+  WorkQueue(std::size_t threads, std::size_t capacity, double item_nanoseconds,
+            std::size_t least_items, Work work);
   ~WorkQueue();
 
   // Runs the items here and now if that is quicker than waking a thread.
@@ -47,6 +48,7 @@ class WorkQueue {
 
   const std::size_t thread_count_;
   const double item_nanoseconds_;
+  const std::size_t least_items_;  // that a thread takes at once, if there are so many
   const Work work_;
   std::vector<std::thread> workers_;
 

@@ -102,6 +102,16 @@ class Game {
   virtual void draw(bool is_grey, std::uint8_t* out) = 0;
 };
 
+// An env whose physics steps several envs for the price of one.
+class Teammate {
+ public:
+  virtual ~Teammate() = default;
+  // Those for which it is the same can advance together.
+  virtual const void* team() const = 0;
+  // Takes at most Layer::lanes of them, with this one first.
+  virtual void advance(Teammate* const* team, std::size_t count) = 0;
+};
+
 // A layer's place in its chain, which lasts while Python replaces the layer.
 struct Slot {
   std::shared_ptr<Chain> chain;
@@ -144,8 +154,13 @@ class Layer {
 
   // For a chain that calls Python: steps the part below the first call, which needs no GIL.
   virtual void step_ahead(const Action& action) { inner().step_ahead(action); }
+  // If `lanes` is more than 1, a step may be split in three: this, Teammate::advance, and then
+  // `step` or `step_ahead` with the same action. So a layer must begin its step with that of its
+  // inner one.
+  virtual Teammate* begin_step(const Action& action) { return inner().begin_step(action); }
+  virtual std::size_t lanes() const { return inner_ ? inner().lanes() : 1; }
   virtual bool calls_python() const { return inner_ && inner().calls_python(); }
-  // A rough cost of a step.
+  // A rough cost of a step, which is that of all the lanes.
   virtual double nanoseconds() const { return inner().nanoseconds(); }
   virtual Game* game() { return inner_ ? inner().game() : nullptr; }
   // Memory that a step writes, and that another env might have been given too.

@@ -32,6 +32,7 @@ class ActionChange : public Layer {
     return inner().step(changed(action), is_seen);
   }
   void step_ahead(const Action& action) final { inner().step_ahead(changed(action)); }
+  Teammate* begin_step(const Action& action) final { return inner().begin_step(changed(action)); }
 
  private:
   virtual double change(double value, float first, float second, bool is_wide) const = 0;

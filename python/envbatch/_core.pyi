@@ -301,8 +301,17 @@ class EnvsLayer(Layer):
         """False if the values are unsafe."""
 
 def mujoco_layer(
-    chain: Chain, tables: _Tables, blobs: Mapping[str, bytes], loans: _Loans, example_reward: Any, /
+    chain: Chain,
+    tables: _Tables,
+    blobs: Mapping[str, bytes],
+    loans: _Loans,
+    instruction_set: str,
+    example_reward: Any,
+    /,
 ) -> Layer: ...
+def complete_mujoco_data(fast_layer: Layer, /) -> None: ...
+def is_mujoco_model_as_described(fast_layer: Layer, /) -> bool: ...
+def rigid_frames(tables: _Tables, loans: _Loans, instruction_set: str, frames: int, /) -> None: ...
 
 @final
 class Slot:

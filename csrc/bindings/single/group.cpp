@@ -14,6 +14,7 @@
 #include "core/batch.hpp"
 #include "core/platform.hpp"
 #include "core/scheduler.hpp"
+#include "single/teams.hpp"
 
 namespace envbatch {
 namespace {
@@ -261,6 +262,7 @@ class Group {
     member.fitted_version = member.slot->version;
     may_share_ = true;
     step_nanoseconds_ = std::max(step_nanoseconds_, layer.nanoseconds());
+    lanes_ = std::max(lanes_, member.lanes = layer.lanes());
   }
 
   // Envs that share a generator or their physics must run one after another.
@@ -282,7 +284,8 @@ class Group {
   void run_ahead(const std::vector<std::size_t>& ids) {
     constexpr double kWorthThreadsNanoseconds = 6'000;
     if (may_share_) may_share_ = shares_memory();
-    if (may_share_ || ids.size() * step_nanoseconds_ < kWorthThreadsNanoseconds) return;
+    const bool is_brief = ids.size() * step_nanoseconds_ < kWorthThreadsNanoseconds;
+    if (may_share_ || (is_brief && lanes_ == 1)) return;
 
     ahead_.clear();
     for (const std::size_t env : ids) {
@@ -296,11 +299,30 @@ class Group {
     }
     if (ahead_.empty()) return;
     without_gil([&] {
-      scheduler_->run(ahead_.size(), step_nanoseconds_, [&](std::size_t begin, std::size_t end) {
-        for (std::size_t index = begin; index < end; ++index) run_without_python(ahead_[index]);
+      const std::size_t teams = (ahead_.size() + lanes_ - 1) / lanes_;
+      scheduler_->run(teams, step_nanoseconds_, [&](std::size_t begin, std::size_t end) {
+        for (std::size_t first = begin * lanes_; first < end * lanes_; first += lanes_) {
+          const std::size_t last = std::min(first + lanes_, ahead_.size());
+          if (lanes_ > 1) advance_in_teams(first, last);
+          for (std::size_t index = first; index < last; ++index) run_without_python(ahead_[index]);
+        }
       });
     });
     for (const std::size_t env : ahead_) members_[env].slot->python_chain().is_without_gil = false;
+  }
+
+  void advance_in_teams(std::size_t first, std::size_t last) noexcept {
+    single::Teams teams;
+    try {
+      for (std::size_t index = first; index < last; ++index) {
+        const Member& member = members_[ahead_[index]];
+        if (member.task != Member::kStep || member.lanes == 1) continue;
+        teams.add(member.slot->layer->begin_step(*member.action), member.lanes);
+      }
+      teams.advance();
+    } catch (const std::exception&) {
+      // The envs that are left step alone, and any that fails again reports it as its own.
+    }
   }
 
   void run_without_python(std::size_t env) noexcept {
@@ -405,6 +427,7 @@ class Group {
   const ActionSpace actions_;
   std::vector<std::size_t> action_shape_;
   double step_nanoseconds_ = 0;
+  std::size_t lanes_ = 1;
   bool may_share_ = true;
   const std::size_t threads_;
   unsigned generation_ = fork_generation();

@@ -30,6 +30,7 @@ struct Member {
   std::optional<single::Action> action;
   std::vector<double> action_values;
   single::Outcome outcome;
+  std::size_t lanes = 1;
 };
 
 // The arrays that hold each env's latest results. Python writes those of the envs that it runs.

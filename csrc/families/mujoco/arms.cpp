@@ -4,7 +4,7 @@
 namespace envbatch::mujoco {
 namespace {
 
-void start_nearly_still(Physics& physics, StartNoise noise, std::size_t still_joints) {
+void start_nearly_still(const Arrays& physics, StartNoise noise, std::size_t still_joints) {
   noise.scatter_evenly(physics.qvel, physics.init_qvel, 0.005);
   for (double& velocity : physics.qvel.last(still_joints)) velocity = 0;
 }
@@ -18,7 +18,7 @@ class Reacher final : public Task {
         distance_weight_(arguments.number("reward_dist_weight", 1)),
         control_weight_(arguments.number("reward_control_weight", 1)) {}
 
-  void start(Physics& physics, StartNoise noise) const override {
+  void start(const Arrays& physics, StartNoise noise) const override {
     noise.scatter_evenly(physics.qpos, physics.init_qpos, 0.1);
     Vector goal;
     do {
@@ -29,17 +29,18 @@ class Reacher final : public Task {
     start_nearly_still(physics, noise, 2);
   }
 
-  Outcome step(Physics& physics, Action action, Info& info) const override {
-    const Vector miss_before = miss(physics);
-    physics.advance(action);
-    const double distance = distance_weight_ * (is_v4_ ? miss_before : miss(physics)).length();
+  unsigned readings() const override { return rigid::kPlaces; }
+  Vector mark(const Arrays& physics) const override { return miss(physics); }
+
+  Outcome judge(const Arrays& physics, Vector before, Action action, Info& info) const override {
+    const double distance = distance_weight_ * (is_v4_ ? before : miss(physics)).length();
     const double effort = control_cost(control_weight_, action);
-    info.put("reward_dist", -distance);
-    info.put("reward_ctrl", -effort);
+    info.put(Key::kRewardDist, -distance);
+    info.put(Key::kRewardCtrl, -effort);
     return {-distance - effort};
   }
 
-  void observe(const Physics& physics, Observation& observation) const override {
+  void observe(const Arrays& physics, Observation& observation) const override {
     observation.add(physics.qpos.first(2), [](double angle) { return std::cos(angle); });
     observation.add(physics.qpos.first(2), [](double angle) { return std::sin(angle); });
     observation.add(physics.qpos.after(2));
@@ -50,7 +51,7 @@ class Reacher final : public Task {
   }
 
  private:
-  Vector miss(const Physics& physics) const {
+  Vector miss(const Arrays& physics) const {
     return physics.position_of(fingertip_) - physics.position_of(target_);
   }
 
@@ -69,7 +70,7 @@ class Pusher final : public Task {
         distance_weight_(arguments.number("reward_dist_weight")),
         control_weight_(arguments.number("reward_control_weight")) {}
 
-  void start(Physics& physics, StartNoise noise) const override {
+  void start(const Arrays& physics, StartNoise noise) const override {
     Vector object;
     do {
       object = {noise.uniform(-0.3, 0), noise.uniform(-0.2, 0.2)};
@@ -82,19 +83,20 @@ class Pusher final : public Task {
     start_nearly_still(physics, noise, 4);
   }
 
-  Outcome step(Physics& physics, Action action, Info& info) const override {
-    physics.advance(action);
+  unsigned readings() const override { return rigid::kPlaces; }
+
+  Outcome judge(const Arrays& physics, Vector, Action action, Info& info) const override {
     const Vector object = physics.position_of(object_);
     const double reach = reach_weight_ * (object - physics.position_of(hand_)).length();
     const double distance = distance_weight_ * (object - physics.position_of(goal_)).length();
     const double effort = control_cost(control_weight_, action);
-    info.put("reward_near", -reach);
-    info.put("reward_dist", -distance);
-    info.put("reward_ctrl", -effort);
+    info.put(Key::kRewardNear, -reach);
+    info.put(Key::kRewardDist, -distance);
+    info.put(Key::kRewardCtrl, -effort);
     return {-distance - effort - reach};
   }
 
-  void observe(const Physics& physics, Observation& observation) const override {
+  void observe(const Arrays& physics, Observation& observation) const override {
     observation.add(physics.qpos.first(7));
     observation.add(physics.qvel.first(7));
     for (const std::size_t body : {hand_, object_, goal_}) {

@@ -20,7 +20,7 @@ class Figure : public NoisyStart {
         shows_actuators_(arguments.is_on("include_qfrc_actuator_in_observation")),
         shows_contacts_(arguments.is_on("include_cfrc_ext_in_observation")) {}
 
-  void observe(const Physics& physics, Observation& observation) const final {
+  void observe(const Arrays& physics, Observation& observation) const final {
     // v5 leaves out what is always zero: the world body, and the free joint's actuators.
     const std::size_t skipped = !is_v4_;
     observation.add(physics.qpos.after(hidden_));
@@ -31,19 +31,21 @@ class Figure : public NoisyStart {
     if (shows_contacts_) observation.add(physics.cfrc_ext.after(6 * skipped));
   }
 
-  // Steps, and gives the cost of the effort.
-  double move(Physics& physics, Action action, Info& info) const {
-    physics.advance(action);
-    physics.find_body_forces();
+  unsigned readings() const final {
+    return rigid::kPlaces | rigid::kBodyMotion | rigid::kBodyForces | rigid::kMotorForces |
+           rigid::kTendons;
+  }
+
+  double effort_cost(const Arrays& physics, Info& info) const {
     const double effort = control_weight_ * sum_of_squares(physics.ctrl);
-    info.put("reward_ctrl", -effort);
-    info.put("reward_quadctrl", -effort);
+    info.put(Key::kRewardCtrl, -effort);
+    info.put(Key::kRewardQuadctrl, -effort);
     return effort;
   }
 
-  static void report_tendons(const Physics& physics, Info& info) {
-    info.put("tendon_length", physics.ten_length);
-    info.put("tendon_velocity", physics.ten_velocity);
+  static void report_tendons(const Arrays& physics, Info& info) {
+    info.put(Key::kTendonLength, physics.ten_length);
+    info.put(Key::kTendonVelocity, physics.ten_velocity);
   }
 
   const bool is_v4_;
@@ -64,9 +66,10 @@ class Humanoid final : public Figure {
         contact_weight_(arguments.number("contact_cost_weight", 0)),
         contact_costs_(is_v4_ ? Range{} : arguments.range("contact_cost_range")) {}
 
-  Outcome step(Physics& physics, Action action, Info& info) const override {
-    const Vector before = centre_of_mass(physics);
-    const double effort = move(physics, action, info);
+  Vector mark(const Arrays& physics) const override { return centre_of_mass(physics); }
+
+  Outcome judge(const Arrays& physics, Vector before, Action, Info& info) const override {
+    const double effort = effort_cost(physics, info);
     const Vector velocity = (centre_of_mass(physics) - before) / physics.dt;
     const double forward = forward_weight_ * velocity.x;
     const bool healthy = heights_.surrounds(physics.qpos[2]);
@@ -74,23 +77,23 @@ class Humanoid final : public Figure {
         is_v4_ ? 0 : contact_costs_.clip(contact_weight_ * sum_of_squares(physics.cfrc_ext));
 
     report_velocity(velocity, info);
-    for (const char* key : {"reward_forward", "forward_reward", "reward_linvel"}) {
+    for (const Key key : {Key::kRewardForward, Key::kForwardReward, Key::kRewardLinvel}) {
       info.put(key, forward);
     }
-    for (const char* key : {"reward_survive", "reward_alive"}) {
+    for (const Key key : {Key::kRewardSurvive, Key::kRewardAlive}) {
       info.put(key, survival_.reward(healthy));
     }
-    info.put("reward_contact", -contacts);
+    info.put(Key::kRewardContact, -contacts);
     return {forward + survival_.reward(healthy) - (effort + contacts), survival_.ends(healthy)};
   }
 
-  void locate(const Physics& physics, Info& info) const override {
+  void locate(const Arrays& physics, Info& info) const override {
     report_place(is_v4_ ? centre_of_mass(physics) : row_of(physics.qpos, 0), info);
     report_tendons(physics, info);
   }
 
  private:
-  static Vector centre_of_mass(const Physics& physics) {
+  static Vector centre_of_mass(const Arrays& physics) {
     Vector moment{0, 0};
     for (std::size_t body = 0; body < physics.body_mass.size(); ++body) {
       moment.x += physics.body_mass[body] * row_of(physics.xipos, body).x;
@@ -112,19 +115,19 @@ class HumanoidStandup final : public Figure {
         impact_weight_(arguments.number("impact_cost_weight", 0.5e-6)),
         impact_costs_(is_v4_ ? Range{-kInfinity, 10} : arguments.range("impact_cost_range")) {}
 
-  Outcome step(Physics& physics, Action action, Info& info) const override {
-    const double effort = move(physics, action, info);
+  Outcome judge(const Arrays& physics, Vector, Action, Info& info) const override {
+    const double effort = effort_cost(physics, info);
     // The reference takes uph_cost_weight, and does not apply it.
     const double height = physics.qpos[2] / physics.timestep;
     const double impacts = impact_costs_.clip(impact_weight_ * sum_of_squares(physics.cfrc_ext));
-    info.put("reward_linup", height);
-    info.put("reward_impact", -impacts);
+    info.put(Key::kRewardLinup, height);
+    info.put(Key::kRewardImpact, -impacts);
     return {height - effort - impacts + 1};
   }
 
-  void locate(const Physics& physics, Info& info) const override {
+  void locate(const Arrays& physics, Info& info) const override {
     report_place(row_of(physics.qpos, 0), info);
-    info.put("z_distance_from_origin", physics.qpos[2] - physics.init_qpos[2]);
+    info.put(Key::kZDistanceFromOrigin, physics.qpos[2] - physics.init_qpos[2]);
     report_tendons(physics, info);
   }
 

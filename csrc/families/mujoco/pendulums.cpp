@@ -9,16 +9,15 @@ class InvertedPendulum final : public NoisyStart {
   explicit InvertedPendulum(const Arguments& arguments)
       : NoisyStart(arguments.number("reset_noise_scale", 0.01), kEven), is_v4_(arguments.is_v4()) {}
 
-  Outcome step(Physics& physics, Action action, Info& info) const override {
-    physics.advance(action);
+  Outcome judge(const Arrays& physics, Vector, Action, Info& info) const override {
     const bool has_fallen =
         !is_finite(physics.qpos) || !is_finite(physics.qvel) || std::abs(physics.qpos[1]) > 0.2;
     const double reward = is_v4_ || !has_fallen;
-    info.put("reward_survive", reward);
+    info.put(Key::kRewardSurvive, reward);
     return {reward, has_fallen};
   }
 
-  void observe(const Physics& physics, Observation& observation) const override {
+  void observe(const Arrays& physics, Observation& observation) const override {
     observation.add(physics.qpos);
     observation.add(physics.qvel);
   }
@@ -34,20 +33,21 @@ class InvertedDoublePendulum final : public NoisyStart {
         is_v4_(arguments.is_v4()),
         healthy_reward_(arguments.number("healthy_reward", 10)) {}
 
-  Outcome step(Physics& physics, Action action, Info& info) const override {
-    physics.advance(action);
+  unsigned readings() const override { return rigid::kPlaces | rigid::kConstraintForces; }
+
+  Outcome judge(const Arrays& physics, Vector, Action, Info& info) const override {
     const Vector tip = row_of(physics.site_xpos, 0);
     const bool has_fallen = tip.z <= 1;
     const double survival = (is_v4_ || !has_fallen) * healthy_reward_;
     const double distance = 0.01 * square(tip.x) + square(tip.z - 2);
     const double speed = 0.001 * square(physics.qvel[1]) + 0.005 * square(physics.qvel[2]);
-    info.put("reward_survive", survival);
-    info.put("distance_penalty", -distance);
-    info.put("velocity_penalty", -speed);
+    info.put(Key::kRewardSurvive, survival);
+    info.put(Key::kDistancePenalty, -distance);
+    info.put(Key::kVelocityPenalty, -speed);
     return {survival - distance - speed, has_fallen};
   }
 
-  void observe(const Physics& physics, Observation& observation) const override {
+  void observe(const Arrays& physics, Observation& observation) const override {
     const Numbers angles = physics.qpos.after(1), forces = physics.qfrc_constraint;
     observation.add(physics.qpos[0]);
     observation.add(angles, [](double angle) { return std::sin(angle); });

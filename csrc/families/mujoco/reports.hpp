@@ -2,9 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <iterator>
 #include <stdexcept>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "core/envs.hpp"
@@ -46,38 +46,93 @@ class Observation {
 
 // The versions of a task report different things, some under different names. A task puts them all,
 // and those that the installed Gymnasium has are kept.
-class Info {
+enum class Key {
+  kDistanceFromOrigin,
+  kDistancePenalty,
+  kForwardReward,
+  kRewardAlive,
+  kRewardContact,
+  kRewardCtrl,
+  kRewardDist,
+  kRewardForward,
+  kRewardFwd,
+  kRewardImpact,
+  kRewardLinup,
+  kRewardLinvel,
+  kRewardNear,
+  kRewardQuadctrl,
+  kRewardRun,
+  kRewardSurvive,
+  kTendonLength,
+  kTendonVelocity,
+  kVelocityPenalty,
+  kXPosition,
+  kXVelocity,
+  kYPosition,
+  kYVelocity,
+  kZDistanceFromOrigin
+};
+inline constexpr const char* kKeyNames[] = {
+    "distance_from_origin", "distance_penalty", "forward_reward",   "reward_alive",
+    "reward_contact",       "reward_ctrl",      "reward_dist",      "reward_forward",
+    "reward_fwd",           "reward_impact",    "reward_linup",     "reward_linvel",
+    "reward_near",          "reward_quadctrl",  "reward_run",       "reward_survive",
+    "tendon_length",        "tendon_velocity",  "velocity_penalty", "x_position",
+    "x_velocity",           "y_position",       "y_velocity",       "z_distance_from_origin"};
+
+// Which column each key has, if any.
+class InfoColumns {
  public:
-  Info(const std::vector<Column>& keys, Outputs outputs, std::size_t env)
-      : keys_(keys), outputs_(outputs), env_(env) {
-    for (std::size_t key = 0; key < keys.size(); ++key) {
-      std::fill(row(key).begin(), row(key).end(), 0);
+  explicit InfoColumns(std::vector<Column> given) : columns(std::move(given)) {
+    for (std::size_t index = 0; index < columns.size(); ++index) {
+      const auto name = std::find(std::begin(kKeyNames), std::end(kKeyNames), columns[index].name);
+      if (name == std::end(kKeyNames)) continue;
+      places_[name - kKeyNames] = {index, columns[index].row_bytes() / sizeof(double), true};
     }
   }
 
-  void put(std::string_view name, double value) { put(name, Numbers(&value, 1)); }
+  const std::vector<Column> columns;
 
-  void put(std::string_view name, Numbers values) {
-    for (std::size_t key = 0; key < keys_.size(); ++key) {
-      if (keys_[key].name != name || row(key).size() != values.size()) continue;
-      std::copy(values.begin(), values.end(), row(key).begin());
-      ++filled_;
-      return;
+ private:
+  friend class Info;
+  struct Place {
+    std::size_t column, width;
+    bool is_kept;
+  };
+
+  Place places_[std::size(kKeyNames)]{};
+};
+
+class Info {
+ public:
+  Info(const InfoColumns& keys, Outputs outputs, std::size_t env)
+      : keys_(keys), outputs_(outputs), env_(env) {}
+
+  // For a reset, which has only some of the keys.
+  void clear() {
+    for (std::size_t index = 0; index < keys_.columns.size(); ++index) {
+      const std::size_t width = keys_.columns[index].row_bytes() / sizeof(double);
+      std::fill_n(outputs_.column<double>(index) + env_ * width, width, 0);
     }
+  }
+
+  void put(Key key, double value) { put(key, Numbers(&value, 1)); }
+
+  void put(Key key, Numbers values) {
+    const InfoColumns::Place place = keys_.places_[static_cast<std::size_t>(key)];
+    if (!place.is_kept || place.width != values.size()) return;
+    std::copy(values.begin(), values.end(),
+              outputs_.column<double>(place.column) + env_ * place.width);
+    ++filled_;
   }
 
   void require_complete() const {
-    if (filled_ == keys_.size()) return;
+    if (filled_ == keys_.columns.size()) return;
     throw std::runtime_error("this version of Gymnasium has an info that envbatch does not know");
   }
 
  private:
-  Numbers row(std::size_t key) const {
-    const std::size_t width = keys_[key].shape.empty() ? 1 : keys_[key].shape[0];
-    return {outputs_.column<double>(key) + env_ * width, width};
-  }
-
-  const std::vector<Column>& keys_;
+  const InfoColumns& keys_;
   Outputs outputs_;
   std::size_t env_, filled_ = 0;
 };

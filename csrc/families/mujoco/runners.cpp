@@ -14,25 +14,26 @@ class Runner : public NoisyStart {
         control_weight_(arguments.number("ctrl_cost_weight")),
         hidden_(arguments.hidden_positions(ground_axes)) {}
 
-  void observe(const Physics& physics, Observation& observation) const override {
+  void observe(const Arrays& physics, Observation& observation) const override {
     observation.add(physics.qpos.after(hidden_));
     observation.add(physics.qvel);
   }
 
   double forward_reward(double speed, Info& info) const {
     const double reward = forward_weight_ * speed;
-    for (const char* key : {"reward_forward", "forward_reward", "reward_run", "reward_fwd"}) {
+    for (const Key key :
+         {Key::kRewardForward, Key::kForwardReward, Key::kRewardRun, Key::kRewardFwd}) {
       info.put(key, reward);
     }
     return reward;
   }
 
-  // Steps a body that moves in a vertical plane, and gives its speed.
-  static double run(Physics& physics, Action action, Info& info) {
-    const double before = physics.qpos[0];
-    physics.advance(action);
-    const double speed = (physics.qpos[0] - before) / physics.dt;
-    info.put("x_velocity", speed);
+  Vector mark(const Arrays& physics) const override { return {physics.qpos[0], 0}; }
+
+  // Of a body that moves in a vertical plane.
+  static double speed_since(Vector before, const Arrays& physics, Info& info) {
+    const double speed = (physics.qpos[0] - before.x) / physics.dt;
+    info.put(Key::kXVelocity, speed);
     return speed;
   }
 
@@ -44,15 +45,15 @@ class HalfCheetah final : public Runner {
  public:
   explicit HalfCheetah(const Arguments& arguments) : Runner(arguments, kNormal, 1) {}
 
-  Outcome step(Physics& physics, Action action, Info& info) const override {
-    const double forward = forward_reward(run(physics, action, info), info);
+  Outcome judge(const Arrays& physics, Vector before, Action action, Info& info) const override {
+    const double forward = forward_reward(speed_since(before, physics, info), info);
     const double effort = control_cost(control_weight_, action);
-    info.put("reward_ctrl", -effort);
+    info.put(Key::kRewardCtrl, -effort);
     return {forward - effort};
   }
 
-  void locate(const Physics& physics, Info& info) const override {
-    info.put("x_position", physics.qpos[0]);
+  void locate(const Arrays& physics, Info& info) const override {
+    info.put(Key::kXPosition, physics.qpos[0]);
   }
 };
 
@@ -60,22 +61,22 @@ class Swimmer final : public Runner {
  public:
   explicit Swimmer(const Arguments& arguments) : Runner(arguments, kEven, 2) {}
 
-  Outcome step(Physics& physics, Action action, Info& info) const override {
-    const Vector before = place_of(physics);
-    physics.advance(action);
+  Vector mark(const Arrays& physics) const override { return place_of(physics); }
+
+  Outcome judge(const Arrays& physics, Vector before, Action action, Info& info) const override {
     const Vector velocity = (place_of(physics) - before) / physics.dt;
     const double effort = control_cost(control_weight_, action);
     report_velocity(velocity, info);
-    info.put("reward_ctrl", -effort);
+    info.put(Key::kRewardCtrl, -effort);
     return {forward_reward(velocity.x, info) - effort};
   }
 
-  void locate(const Physics& physics, Info& info) const override {
+  void locate(const Arrays& physics, Info& info) const override {
     report_place(place_of(physics), info);
   }
 
  private:
-  static Vector place_of(const Physics& physics) { return {physics.qpos[0], physics.qpos[1]}; }
+  static Vector place_of(const Arrays& physics) { return {physics.qpos[0], physics.qpos[1]}; }
 };
 
 // Hopper and Walker2d, which must keep their height and stay upright.
@@ -89,27 +90,27 @@ class Upright final : public Runner {
     if (arguments.has("healthy_state_range")) states_ = arguments.range("healthy_state_range");
   }
 
-  Outcome step(Physics& physics, Action action, Info& info) const override {
-    const double forward = forward_reward(run(physics, action, info), info);
+  Outcome judge(const Arrays& physics, Vector before, Action action, Info& info) const override {
+    const double forward = forward_reward(speed_since(before, physics, info), info);
     const double effort = control_cost(control_weight_, action);
     const bool healthy = is_healthy(physics);
-    info.put("reward_ctrl", -effort);
-    info.put("reward_survive", survival_.reward(healthy));
+    info.put(Key::kRewardCtrl, -effort);
+    info.put(Key::kRewardSurvive, survival_.reward(healthy));
     return {forward + survival_.reward(healthy) - effort, survival_.ends(healthy)};
   }
 
-  void observe(const Physics& physics, Observation& observation) const override {
+  void observe(const Arrays& physics, Observation& observation) const override {
     observation.add(physics.qpos.after(hidden_));
     observation.add_clipped(physics.qvel, {-10, 10});
   }
 
-  void locate(const Physics& physics, Info& info) const override {
-    info.put("x_position", physics.qpos[0]);
-    info.put("z_distance_from_origin", physics.qpos[1] - physics.init_qpos[1]);
+  void locate(const Arrays& physics, Info& info) const override {
+    info.put(Key::kXPosition, physics.qpos[0]);
+    info.put(Key::kZDistanceFromOrigin, physics.qpos[1] - physics.init_qpos[1]);
   }
 
  private:
-  bool is_healthy(const Physics& physics) const {
+  bool is_healthy(const Arrays& physics) const {
     const auto are_in_range = [this](Numbers values) {
       return std::all_of(values.begin(), values.end(),
                          [this](double value) { return states_->surrounds(value); });
@@ -137,9 +138,12 @@ class Ant final : public Runner {
             arguments.number(is_v4_ ? "use_contact_forces" : "include_cfrc_ext_in_observation")),
         pays_for_contacts_(!is_v4_ || shows_contacts_) {}
 
-  Outcome step(Physics& physics, Action action, Info& info) const override {
-    const Vector before = physics.position_of(torso_);
-    physics.advance(action);
+  unsigned readings() const override {
+    return rigid::kPlaces | pays_for_contacts_ * rigid::kBodyForces;
+  }
+  Vector mark(const Arrays& physics) const override { return physics.position_of(torso_); }
+
+  Outcome judge(const Arrays& physics, Vector before, Action action, Info& info) const override {
     const Vector velocity = (physics.position_of(torso_) - before) / physics.dt;
     const bool healthy =
         is_finite(physics.qpos) && is_finite(physics.qvel) && heights_.includes(physics.qpos[2]);
@@ -147,27 +151,26 @@ class Ant final : public Runner {
     const double contacts = pays_for_contacts_ ? contact_cost(physics) : 0;
 
     report_velocity(velocity, info);
-    info.put("reward_survive", survival_.reward(healthy));
-    info.put("reward_contact", -contacts);
+    info.put(Key::kRewardSurvive, survival_.reward(healthy));
+    info.put(Key::kRewardContact, -contacts);
     // v4 reports the one cost under the other's name.
-    info.put("reward_ctrl", is_v4_ && pays_for_contacts_ ? -contacts : -effort);
+    info.put(Key::kRewardCtrl, is_v4_ && pays_for_contacts_ ? -contacts : -effort);
     return {forward_reward(velocity.x, info) + survival_.reward(healthy) - (effort + contacts),
             survival_.ends(healthy)};
   }
 
-  void observe(const Physics& physics, Observation& observation) const override {
+  void observe(const Arrays& physics, Observation& observation) const override {
     Runner::observe(physics, observation);
     // v5 leaves out the world body.
     if (shows_contacts_) observation.add_clipped(physics.cfrc_ext.after(is_v4_ ? 0 : 6), forces_);
   }
 
-  void locate(const Physics& physics, Info& info) const override {
+  void locate(const Arrays& physics, Info& info) const override {
     report_place(is_v4_ ? physics.position_of(torso_) : row_of(physics.qpos, 0), info);
   }
 
  private:
-  double contact_cost(Physics& physics) const {
-    physics.find_body_forces();
+  double contact_cost(const Arrays& physics) const {
     return contact_weight_ * sum(physics.cfrc_ext, [this](double force) {
              return forces_.clip(force) * forces_.clip(force);
            });

@@ -6,7 +6,9 @@
 #include <string>
 
 #include "families/mujoco/reports.hpp"
-#include "sim/mujoco/physics.hpp"
+#include "sim/mujoco/arrays.hpp"
+#include "sim/mujoco/library.hpp"
+#include "sim/rigid/engine.hpp"
 
 namespace envbatch::mujoco {
 
@@ -68,11 +70,15 @@ class Task {
   virtual ~Task() = default;
 
   // Sets qpos and qvel.
-  virtual void start(Physics& physics, StartNoise noise) const = 0;
-  virtual Outcome step(Physics& physics, Action action, Info& info) const = 0;
-  virtual void observe(const Physics& physics, Observation& observation) const = 0;
+  virtual void start(const Arrays& physics, StartNoise noise) const = 0;
+  // The rigid::Reading flags of what it looks at besides the state.
+  virtual unsigned readings() const { return 0; }
+  // What it must remember from before a step, which comes back to `judge` after it.
+  virtual Vector mark(const Arrays&) const { return {}; }
+  virtual Outcome judge(const Arrays& physics, Vector before, Action action, Info& info) const = 0;
+  virtual void observe(const Arrays& physics, Observation& observation) const = 0;
   // The part of the info that a reset has too, from v5 on.
-  virtual void locate(const Physics&, Info&) const {}
+  virtual void locate(const Arrays&, Info&) const {}
 };
 
 // A task that starts near the model's own pose.
@@ -82,7 +88,7 @@ class NoisyStart : public Task {
 
   NoisyStart(double scale, Velocities velocities) : scale_(scale), velocities_(velocities) {}
 
-  void start(Physics& physics, StartNoise noise) const final {
+  void start(const Arrays& physics, StartNoise noise) const final {
     noise.scatter_evenly(physics.qpos, physics.init_qpos, scale_);
     if (velocities_ == kEven) return noise.scatter_evenly(physics.qvel, physics.init_qvel, scale_);
     noise.scatter_normally(physics.qvel, physics.init_qvel, scale_);
@@ -120,14 +126,14 @@ inline bool is_finite(Numbers values) {
 }
 
 inline void report_place(Vector place, Info& info) {
-  info.put("x_position", place.x);
-  info.put("y_position", place.y);
-  info.put("distance_from_origin", place.flat().length());
+  info.put(Key::kXPosition, place.x);
+  info.put(Key::kYPosition, place.y);
+  info.put(Key::kDistanceFromOrigin, place.flat().length());
 }
 
 inline void report_velocity(Vector velocity, Info& info) {
-  info.put("x_velocity", velocity.x);
-  info.put("y_velocity", velocity.y);
+  info.put(Key::kXVelocity, velocity.x);
+  info.put(Key::kYVelocity, velocity.y);
 }
 
 std::unique_ptr<Task> make_task(const Setup& setup);

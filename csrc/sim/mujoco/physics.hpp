@@ -1,31 +1,14 @@
 // One model and its data, which Python owns. A thread loads one env after another into them.
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <cmath>
 #include <string>
 
+#include "sim/mujoco/arrays.hpp"
 #include "sim/mujoco/library.hpp"
-#include "sim/mujoco/numbers.hpp"
 
 namespace envbatch::mujoco {
 
-struct Vector {
-  double x, y, z = 0;
-
-  Vector operator-(Vector other) const { return {x - other.x, y - other.y, z - other.z}; }
-  Vector operator/(double divisor) const { return {x / divisor, y / divisor, z / divisor}; }
-  double length() const { return std::sqrt(x * x + y * y + z * z); }
-  Vector flat() const { return {x, y}; }
-};
-
-inline Vector row_of(Numbers rows, std::size_t index) {
-  return {rows[3 * index], rows[3 * index + 1], rows[3 * index + 2]};
-}
-
-// As after any mj_step, all but qpos and qvel describe the start of the last frame.
-class Physics {
+class Physics : public Arrays {
  public:
   Physics(const Setup& setup, std::size_t index, const Library& library)
       : library_(library),
@@ -54,20 +37,14 @@ class Physics {
   void report_to(MessageCatcher& catcher) { catcher_ = &catcher; }
 
   void advance(Action action) {
-    std::copy(action.narrow.begin(), action.narrow.end(), ctrl.begin());
-    std::copy(action.wide.begin(), action.wide.end(), ctrl.begin());
-    has_body_forces_ = false;
+    control(action);
     catcher_->guard([this] {
       for (int frame = 0; frame < frames_; ++frame) library_.step(model_, data_);
     });
   }
 
   // Gymnasium does this after every step, but only cfrc_ext needs it.
-  void find_body_forces() {
-    call(library_.find_body_forces);
-    has_body_forces_ = true;
-  }
-  bool has_body_forces() const { return has_body_forces_; }
+  void find_body_forces() { call(library_.find_body_forces); }
   void forward() { call(library_.forward); }
   void clear() { call(library_.reset_data); }
 
@@ -77,14 +54,6 @@ class Physics {
   void save(double* state) {
     catcher_->guard([&] { library_.get_state(model_, data_, state, signature_); });
   }
-
-  Vector position_of(std::size_t body) const { return row_of(xpos, body); }
-
-  Numbers qpos, qvel, ctrl;
-  Numbers xpos, xipos, site_xpos, cinert, cvel, cfrc_ext;
-  Numbers qfrc_actuator, qfrc_constraint, ten_length, ten_velocity;
-  Numbers body_mass, init_qpos, init_qvel;
-  double timestep, dt;  // of a frame, and of a step
 
  private:
   void call(void (*function)(const Model*, Data*)) {
@@ -96,7 +65,6 @@ class Physics {
   Model* model_;
   Data* data_;
   int frames_, signature_;
-  bool has_body_forces_ = false;
 };
 
 }  // namespace envbatch::mujoco

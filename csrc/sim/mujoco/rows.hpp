@@ -46,6 +46,26 @@ class Rows {
   Numbers of(std::size_t env) { return {values_.data() + env * stride_, width_}; }
   std::size_t width() const { return width_; }
 
+  // One column's part of a row.
+  struct Part {
+    std::size_t first, size;
+
+    Numbers in(Numbers row) const { return {row.begin() + first, size}; }
+  };
+
+  // It is empty if there is no such column.
+  Part part(const std::string& name) const {
+    std::size_t first = 0;
+    for (const Column& column : columns_) {
+      const std::size_t size = column.row_bytes() / sizeof(double);
+      if (column.name == name) return {first, size};
+      first += size;
+    }
+    return {0, 0};
+  }
+
+  bool is_shared() const { return stride_ == 0; }
+
   // The arrays that the columns are named after, in one of the models or its data.
   std::vector<Numbers> arrays_in(const Setup& setup, std::size_t index) const {
     std::vector<Numbers> arrays;

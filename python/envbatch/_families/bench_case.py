@@ -20,10 +20,13 @@ class Case:
     task: str = ""
     # What the rates count: env steps, or whole runs.
     unit: str = "steps"
+    # That of our fast physics, if it is what is timed.
+    precision: str | None = None
 
     @property
     def label(self) -> str:
-        return f"{self.env_id}: {self.task}" if self.task else self.env_id
+        details = [f"fast {self.precision}" if self.precision else "", self.task]
+        return ": ".join(filter(None, (self.env_id, ", ".join(filter(None, details)))))
 
 
 MakeVec = Callable[..., Any]

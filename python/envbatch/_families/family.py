@@ -15,11 +15,17 @@ from envbatch._families.bench_case import MakePeer
 from envbatch._families.envpool_task import EnvPoolTask
 from envbatch._families.learner_defaults import LearnerDefaults
 from envbatch._single.env_link import EnvLink
+from envbatch._support.physics import arguments_for, precision_in, without_physics
 from envbatch._support.specs import entry_point_of, original_specs
 from envbatch._vector.settings import Settings
 
 # The promise of `exact=True`, absolute plus relative.
 EXACT_TOLERANCE = 1e-6
+
+
+# Takes actions and steps its envs. It gives their observations, and for each env that took a step
+# the error against the reference's step from the same state.
+StepJudge = Callable[[Any], tuple[Any, list[float]]]
 
 
 @dataclass(frozen=True)
@@ -98,6 +104,18 @@ class Family:
     mixes_ids = False
     # Whether its native envs also stand in for the id's own vector env, and take its arguments.
     follows_vector_entry_point = False
+    has_fast_physics = False
+
+    def with_plain_physics(self, spec: EnvSpec, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The arguments, with `physics` and `precision` checked and left out where they are usual.
+
+        An env of the user's may have its own arguments by those names.
+        """
+        if self.is_users_own:
+            return arguments
+        if (precision := precision_in(arguments)) and not self.has_fast_physics:
+            raise ValueError(f"physics='fast' is for MuJoCo's tasks, and {spec.id} is not one.")
+        return without_physics(arguments) | arguments_for(precision)
 
     def make(self, order: Order) -> NativeVectorEnv:
         """Raises NotNative if only workers can run the order."""
@@ -127,6 +145,10 @@ class Family:
     def comparisons(self, spec: EnvSpec, mode: AutoresetMode) -> list[Comparison]:
         return [beside_sync_envs("exact", mode, exact=True, backend=self.backend)]
 
+    def step_judge(self, envs: Any) -> StepJudge:
+        """For a batch of its envs with fast physics."""
+        raise NotImplementedError
+
     def quiet_reference(self) -> contextlib.AbstractContextManager[object]:
         """Keeps the reference from printing or leaving files while it plays beside ours."""
         return contextlib.nullcontext()
@@ -134,6 +156,7 @@ class Family:
     # The bench.
 
     bench_sizes: Sequence[int] = (32,)
+    fast_bench_sizes: Sequence[int] = (8, 256)
     # Libraries that have only its envs, by their name in `--peers`.
     bench_peers: Mapping[str, MakePeer] = {}
 
@@ -150,6 +173,8 @@ class Family:
 
     # By algorithm. Its defaults for replay are in each batch's traits.
     learner_defaults: Mapping[str, LearnerDefaults] = {}
+    # These come before those, with fast physics.
+    fast_learner_defaults: Mapping[str, LearnerDefaults] = {}
     # A stored recipe may not set these.
     arguments_that_run_code: Sequence[str] = ()
     # Of games: the arguments with which an episode is a whole game, and its rewards are the game's.

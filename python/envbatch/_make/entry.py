@@ -64,7 +64,8 @@ def make_vec(
         exact: Use the C library's maths, and so stay with Gymnasium for whole episodes.
         preset: Whose Atari preprocessing to follow: "ale", "raw", "gymnasium", "deepmind", "rllib",
             "dreamer" or "envpool". `env_kwargs` override its options. Other envs refuse it.
-        **env_kwargs: The env's own arguments, and `max_episode_steps`.
+        **env_kwargs: The env's own arguments, and `max_episode_steps`. MuJoCo's tasks also take
+            `physics="fast"`, for our own engine, and with it `precision="float32"`.
 
     Example:
         >>> import envbatch

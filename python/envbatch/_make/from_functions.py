@@ -27,10 +27,9 @@ EnvFunction = Callable[[], Env]
 
 
 def lifted_functions(env_fns: Sequence[EnvFunction], options: Options) -> list[EnvFunction]:
-    return [
-        functools.partial(building.build, each, options.exact, options.checks_actions)
-        for each in env_fns
-    ]
+    # A worker that is spawned knows nothing of what was installed here.
+    how = options.exact, options.checks_actions, building.installed_precision()
+    return [functools.partial(building.build, each, *how) for each in env_fns]
 
 
 def build_envs(

@@ -12,7 +12,9 @@ from gymnasium.vector import AutoresetMode
 from envbatch._families import family_of
 from envbatch._families.family import Family, Order
 from envbatch._make.ids import EnvId, find_specs
+from envbatch._single import building
 from envbatch._support.inputs import one_of, true_or_false, whole_number
+from envbatch._support.physics import arguments_for, precision_in
 from envbatch._support.specs import NAMESPACE
 from envbatch._vector.contract import PoolVectorEnv
 from envbatch._vector.settings import AUTORESET_MODES, MOST_THREADS, Settings
@@ -36,6 +38,12 @@ class Request(Order):
     @property
     def is_uniform(self) -> bool:
         return all(other == self.found[0] for other in self.found)
+
+    @property
+    def is_fast(self) -> bool:
+        return any(
+            family_of(spec).has_fast_physics and precision_in(spec.kwargs) for spec in self.specs()
+        )
 
     def specs(self) -> list[EnvSpec]:
         """Each with all of its env's arguments."""
@@ -74,6 +82,15 @@ def read_request(
     found = find_specs(id)
     spec = copying.deepcopy(found[0])
     given = _joined(given, spec, id, env_kwargs)
+    if family_of(spec).has_fast_physics and "physics" not in spec.kwargs:
+        spec.kwargs = arguments_for(building.installed_precision()) | spec.kwargs
+    spec.kwargs = family_of(spec).with_plain_physics(spec, spec.kwargs)
+    if (
+        "physics" not in spec.kwargs
+        and family_of(spec).has_fast_physics
+        and building.installed_precision()
+    ):
+        spec.kwargs["physics"] = "reference"  # or single envs would follow `install`
     vector_kwargs = dict(given["vector_kwargs"] or {})
     settings = _settings(given, vector_kwargs)
     mode = given["vectorization_mode"]
@@ -141,7 +158,9 @@ def _settings(given: dict[str, Any], vector_kwargs: dict[str, Any]) -> Settings:
 
 def _with_arguments(spec: EnvSpec, env_kwargs: dict[str, Any]) -> EnvSpec:
     own = {name: value for name, value in spec.kwargs.items() if name not in _OF_THE_BATCH}
-    return dataclasses.replace(spec, kwargs=own | env_kwargs)
+    return dataclasses.replace(
+        spec, kwargs=family_of(spec).with_plain_physics(spec, own | env_kwargs)
+    )
 
 
 def _autoreset_mode(*given: AutoresetMode | str | None) -> AutoresetMode:

@@ -6,6 +6,7 @@ from typing import Any
 
 import gymnasium
 
+from envbatch._families import family_of
 from envbatch._make.ids import EnvId, find_spec
 from envbatch._single import building, journal
 from envbatch._single.account import account_of
@@ -33,7 +34,7 @@ def make(
         max_episode_steps: Another time limit than the id's own, or -1 for none.
         disable_env_checker: As in `gymnasium.make`.
         exact: If false, classic control uses faster maths, and in time drifts from Gymnasium.
-        **kwargs: The env's own arguments.
+        **kwargs: The env's own arguments, and for MuJoCo's tasks `physics` and `precision`.
 
     Example:
         >>> import envbatch
@@ -44,6 +45,8 @@ def make(
         0.02
     """
     spec = find_spec(id)
+    if not (family := family_of(spec)).has_fast_physics:
+        kwargs = family.with_plain_physics(spec, kwargs)
     make_env = functools.partial(
         gymnasium.make, spec, max_episode_steps, disable_env_checker, **kwargs
     )

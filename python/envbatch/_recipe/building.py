@@ -76,6 +76,8 @@ def make_in_gymnasium(recipe: Recipe, num_envs: int) -> Any | None:
     env = recipe.envs[0]
     spec = ids.find_stored(env.id)
     keywords = family_of(spec).in_gymnasium(spec, env.preset, _arguments_of(env))
+    if env.precision:
+        return None
     needs_ours = any(each.short_name in _NEED_OUR_ENVS for each in recipe.vector_wrappers)
     if keywords is None or needs_ours or len(recipe.envs) > 1:
         return None

@@ -21,7 +21,7 @@ def as_spec(recipe: Recipe) -> EnvSpec:
     require_rebuildable(recipe, "")
     if len(recipe.envs) > 1:
         raise NotRebuildableError("The envs are of several kinds.")
-    [env] = recipe.envs
+    [env] = recipe.on_reference_physics().envs
     if env.preset not in (None, "raw"):
         raise NotRebuildableError(f"No single Gymnasium env has the preset {env.preset!r}.")
     spec = ids.find_stored(env.id)

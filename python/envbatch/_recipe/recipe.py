@@ -13,6 +13,7 @@ from envbatch._recipe import ids, statistics
 from envbatch._recipe.statistics import Statistics
 from envbatch._support.inputs import one_of, true_or_false
 from envbatch._support.keys import as_count, known_keys
+from envbatch._support.physics import precision_in, without_physics
 from envbatch._vector.settings import AUTORESET_MODES
 
 _VERSION = 1
@@ -90,6 +91,17 @@ class EnvRecipe:
             tuple(map(str, _list_in(given, "unrecorded"))),
         )
 
+    @property
+    def precision(self) -> str | None:
+        """That of its fast physics, if it has that."""
+        spec = ids.registered(self.id)
+        return precision_in(self.arguments) if spec and family_of(spec).has_fast_physics else None
+
+    def on_reference_physics(self) -> "EnvRecipe":
+        if self.precision is None:
+            return self
+        return dataclasses.replace(self, arguments=without_physics(self.arguments))
+
     def moved_to(self, spec: EnvSpec) -> "EnvRecipe":
         """Another id with the same wrappers, and with the same arguments if it takes them."""
         old = ids.registered(self.id)
@@ -155,6 +167,11 @@ class Recipe:
             for each in self.envs
         )
         return dataclasses.replace(self, envs=tuple(envs))
+
+    def on_reference_physics(self) -> "Recipe":
+        return dataclasses.replace(
+            self, envs=tuple(each.on_reference_physics() for each in self.envs)
+        )
 
     def with_each(self, **changes: Any) -> "Recipe":
         """With these fields of every env replaced."""

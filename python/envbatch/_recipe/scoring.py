@@ -17,8 +17,9 @@ _CHANGE_ONLY_REWARDS = (
 def for_scoring(recipe: Recipe) -> tuple[Recipe, list[str]]:
     """The agent sees and does what it did in training, but earns the env's own rewards.
 
-    Also gives the names of the wrappers that are left out for that.
+    It plays on the reference's physics. Also gives the names of the wrappers that are left out for that.
     """
+    recipe = recipe.on_reference_physics()
     inner = recipe.envs[0].wrappers if recipe.envs else ()
     every = [*inner, *recipe.vector_wrappers]
     # BackwardReturn shows the agent its rewards, so the wrappers inside it must stay.

@@ -72,8 +72,15 @@ def in_python() -> contextlib.AbstractContextManager[None]:
     return _building(False)
 
 
-def build(make: Callable[[], Env], exact: bool, checks_actions: bool) -> Env:
+def installed_precision() -> str | None:
+    """That of fast physics, if `install` has asked for it."""
+    return None if HOOK.everywhere is None else HOOK.everywhere.precision
+
+
+def build(
+    make: Callable[[], Env], exact: bool, checks_actions: bool, precision: str | None = None
+) -> Env:
     # Stored pickles name this function.
-    options = Options(exact, checks_actions)
+    options = Options(exact, checks_actions, precision or installed_precision())
     with HOOK, _building(options):
         return lift(make(), options)

@@ -17,6 +17,8 @@ from envbatch._vector.actions import ActionFormat
 class EnvLink(Link):
     # Its number among the envs that `gymnasium.make` has made, if it is one of them.
     serial = -1
+    # Whether `construct` takes `physics` and `precision`.
+    has_fast_physics = False
 
     def __init__(self, owner: gymnasium.Env[Any, Any], options: Options) -> None:
         """Raises ValueError, with the reason, for an env that can never be native."""

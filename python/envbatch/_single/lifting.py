@@ -22,6 +22,7 @@ from envbatch._single.link import (
 )
 from envbatch._single.stand_in import Watched, stand_in
 from envbatch._support import meter
+from envbatch._support.physics import arguments_for
 
 _Env = TypeVar("_Env")
 
@@ -97,6 +98,8 @@ def creator_for(found: Any, options: Options) -> Any:
         return found
 
     def create(**arguments: Any) -> Any:
+        if kind.has_fast_physics and "physics" not in arguments:
+            arguments = arguments_for(options.precision) | arguments
         env = lift(kind.construct(found, arguments), options)
         if isinstance(link := link_of(env), EnvLink):
             link.serial = next(_SERIALS)

@@ -32,6 +32,8 @@ class Options:
     exact: bool = True
     # Whether an action that is not in the space is our error. If not, the env does as it likes.
     checks_actions: bool = True
+    # That of fast physics, for the envs that have it and do not name their own physics.
+    precision: str | None = None
 
 
 class Link:

@@ -8,7 +8,12 @@ from envbatch._families import OTHERS, family_of
 from envbatch._families.learner_defaults import GENERAL, OFFLINE, LearnerDefaults
 
 
-def defaults_for(algorithm: str, spec: EnvSpec | None) -> LearnerDefaults:
-    known = GENERAL | dict((OTHERS if spec is None else family_of(spec)).learner_defaults)
+def defaults_for(algorithm: str, spec: EnvSpec | None, is_fast: bool = False) -> LearnerDefaults:
+    family = OTHERS if spec is None else family_of(spec)
+    known = {
+        **GENERAL,
+        **family.learner_defaults,
+        **(family.fast_learner_defaults if is_fast else {}),
+    }
     chosen = known.get(algorithm, known[OFFLINE])
     return dataclasses.replace(chosen, settings={"cuda_graphs": True} | chosen.settings)

@@ -10,6 +10,7 @@ from gymnasium.envs.registration import EnvSpec
 from envbatch._families.family import BuiltInFamily, Order
 from envbatch._families.mujoco import envpool, learning, tasks
 from envbatch._families.mujoco.bare_physics import PEERS
+from envbatch._families.mujoco.fast.judge import Judge
 from envbatch._families.mujoco.library import collecting_warnings
 from envbatch._families.mujoco.link import MujocoLink
 from envbatch._families.mujoco.opengl import require_opengl
@@ -22,6 +23,8 @@ class _Mujoco(BuiltInFamily):
     bench_peers = PEERS
     envpool_tasks = envpool.TASKS
     learner_defaults = learning.DEFAULTS
+    has_fast_physics = True
+    fast_learner_defaults = learning.FAST_DEFAULTS
 
     def serves(self, spec: EnvSpec) -> bool:
         return tasks.is_task(spec)
@@ -40,6 +43,9 @@ class _Mujoco(BuiltInFamily):
         renderer = getattr(env.unwrapped, "mujoco_renderer", None)
         if renderer is not None and renderer.viewer is None and env.unwrapped.render_mode:
             require_opengl(env.unwrapped.render_mode)
+
+    def step_judge(self, envs: Any) -> Judge:
+        return Judge(envs)
 
     def quiet_reference(self) -> contextlib.AbstractContextManager[object]:
         # Our envs report the same warnings, which MuJoCo would write to a file.

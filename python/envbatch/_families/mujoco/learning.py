@@ -19,3 +19,4 @@ DEFAULTS = {
     "sac": LearnerDefaults(4, 1_000_000, _LARGE | {"updates_per_step": 1.0, "warmup_steps": 5000}),
     OFFLINE: LearnerDefaults(1, 500_000, _LARGE),
 }
+FAST_DEFAULTS = {"ppo": LearnerDefaults(256, 5_000_000, _PPO)}

@@ -86,17 +86,30 @@ def timestep_of(model: Any) -> list[tuple[int, int]]:
     return [(model.opt.gravity.ctypes.data - _timestep_to_gravity(), 1)]
 
 
+def time_of(data: Any) -> list[tuple[int, int]]:
+    return [(data.energy.ctypes.data - _time_to_energy(), 1)]
+
+
 @functools.cache
 def _timestep_to_gravity() -> int:
-    options = (model := import_mujoco().MjModel.from_xml_string("<mujoco/>")).opt
-    options.timestep = 0.123456789
+    model = import_mujoco().MjModel.from_xml_string("<mujoco/>")
+    return _distance(model.opt, "timestep", model.opt.gravity)
+
+
+@functools.cache
+def _time_to_energy() -> int:
+    mujoco = import_mujoco()
+    data = mujoco.MjData(mujoco.MjModel.from_xml_string("<mujoco/>"))
+    return _distance(data, "time", data.energy)
+
+
+def _distance(owner: Any, name: str, later_array: Any) -> int:
+    """In bytes, from a number in one of MuJoCo's structs to an array in the same."""
+    setattr(owner, name, mark := 0.123456789)
     for distance in range(8, 256, 8):
-        if (
-            ctypes.c_double.from_address(model.opt.gravity.ctypes.data - distance).value
-            == options.timestep
-        ):
+        if ctypes.c_double.from_address(later_array.ctypes.data - distance).value == mark:
             return distance
-    raise _unsupported(import_mujoco(), "its options are laid out in another way")
+    raise _unsupported(import_mujoco(), f"it keeps its {name} in another place")
 
 
 @contextlib.contextmanager

@@ -1,16 +1,26 @@
 """A single MuJoCo env. Native code steps its own `model` and `data`, so those are always live."""
 
 import copy
+from collections.abc import Callable, Mapping
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from envbatch import _core
 from envbatch._families.mujoco import arrays, library, tasks
+from envbatch._families.mujoco.fast.one_env import fast_loans
+from envbatch._families.mujoco.fast.tables import fast_tables
 from envbatch._single.env_link import EnvLink
-from envbatch._single.link import Values
+from envbatch._single.link import Options, Values, attributes_of
+from envbatch._support import hardware
+from envbatch._support.physics import precision_in, without_physics
 
 _SCALAR = -1
+# The attribute that holds the precision of an env with fast physics. Stored pickles have it.
+_PRECISION = "_envbatch_precision"
+# In the order of the layer's flags.
+_HELD = ("data", "model")
 _IN_THE_LAYER = (
     *("model", "data", "init_qpos", "init_qvel", "frame_skip"),
     *(f"_{name}" for name in tasks.ROW.arguments),
@@ -20,18 +30,67 @@ _IN_THE_LAYER = (
 class MujocoLink(EnvLink):
     # Without it, a pickle would hold only the env's arguments.
     outlasts_release = True
+    has_fast_physics = True
+
+    def __init__(self, owner: gymnasium.Env[Any, Any], options: Options) -> None:
+        self._precision: str | None = attributes_of(owner).get(_PRECISION)
+        self._fast_layer: _core.Layer | None = None
+        self._seen, self._is_in_own_code = np.zeros(len(_HELD)), False
+        super().__init__(owner, options)
+
+    @classmethod
+    def construct(cls, plain: type, arguments: Mapping[str, Any]) -> Any:
+        precision, env = precision_in(arguments), plain(**without_physics(arguments))
+        if precision:
+            # A model that it cannot run is an error now, and never a quiet change of physics.
+            fast_tables(env.model, tasks.task_of_class(plain)[0], precision, plain.__name__)
+            setattr(env, _PRECISION, precision)
+        return env
+
+    @classmethod
+    def watched_in(cls, plain: type) -> tuple[str, ...]:
+        return (*_HELD, "mujoco_renderer")
+
+    def before_reading(self, name: str) -> None:
+        if self._precision and not self._is_in_own_code:
+            self._complete_data()
+            if name in _HELD:
+                self._seen[_HELD.index(name)] = True
+
+    def step_in_python(self, owner: Any, action: Any) -> Any:
+        if self._fast_layer and not _core.is_mujoco_model_as_described(self._fast_layer):
+            self.lend("model")
+            if result := self.native_step(action):
+                return result
+        return super().step_in_python(owner, action)
+
+    def run_python(self, method: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        self._complete_data()
+        was_in_own_code, self._is_in_own_code = self._is_in_own_code, True
+        try:
+            return method(*args, **kwargs)
+        finally:
+            self._is_in_own_code = was_in_own_code
+
+    def release(self, reason: str) -> None:
+        self._complete_data()
+        super().release(reason)
 
     def load_env(self, values: Values) -> tuple[_core.Layer, object]:
         if self.has_edited(*_IN_THE_LAYER):
+            self._complete_data()
+            self._fast_layer = None
             self.note_retuning()
             workspace = arrays.Workspace(*(values[name] for name in _IN_THE_LAYER[:4]))
             self._loaded = self._new_layer(workspace, values), workspace
+            self._fast_layer = self._loaded[0] if self._precision else None
         return self._loaded
 
     def widened(self, action: Any) -> Any:
         return np.array(action, np.float64) if isinstance(action, list | tuple) else action
 
     def state(self, values: Values) -> Values:
+        self._complete_data()
         del values["mujoco_renderer"]
         return values
 
@@ -42,6 +101,10 @@ class MujocoLink(EnvLink):
         # A shallow copy of the env must not share its physics either.
         renderer.model, renderer.data = state["model"], copy.copy(state["data"])
         return {**state, "data": renderer.data, "mujoco_renderer": renderer}
+
+    def _complete_data(self) -> None:
+        if self._fast_layer is not None:
+            _core.complete_mujoco_data(self._fast_layer)
 
     def _new_layer(self, workspace: arrays.Workspace, values: Values) -> _core.Layer:
         mujoco, model = library.import_mujoco(), workspace.model
@@ -71,5 +134,11 @@ class MujocoLink(EnvLink):
             "infos": " ".join(info),
             "observations": "observation",
         }
+        if self._precision:
+            tables |= fast_tables(model, task, self._precision, texts["id"])
+            loans |= fast_loans(model, workspace.data)
+            loans["seen"] = [(self._seen.ctypes.data, self._seen.size)]
         blobs = {key: text.encode() for key, text in texts.items()}
-        return _core.mujoco_layer(self.chain, tables, blobs, loans, reward)
+        return _core.mujoco_layer(
+            self.chain, tables, blobs, loans, hardware.instruction_set(), reward
+        )

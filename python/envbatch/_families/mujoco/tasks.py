@@ -80,6 +80,10 @@ def task_of(spec: EnvSpec) -> tuple[str, int]:
     return ENTRY_POINTS[entry_point_of(spec)]
 
 
+def task_of_class(plain: type) -> tuple[str, int]:
+    return ENTRY_POINTS[f"{plain.__module__}:{plain.__qualname__}"]
+
+
 def with_plain_arguments(spec: EnvSpec) -> EnvSpec:
     return dataclasses.replace(
         spec, kwargs={name: _plain(name, value) for name, value in spec.kwargs.items()}
@@ -93,7 +97,7 @@ def task_tables(spec: EnvSpec, reference: Any) -> Tables:
 
 def tables_of_env(plain: type, env: Any) -> tuple[str, Tables]:
     """The task's name and tables, from the attributes in which an env keeps its arguments."""
-    task, version = ENTRY_POINTS[f"{plain.__module__}:{plain.__qualname__}"]
+    task, version = task_of_class(plain)
     arguments = {name: getattr(env, f"_{name}", each) for name, each in _defaults(plain).items()}
     for name, value in arguments.items():
         if name in _NUMBERS and type(value) not in (int, float):

@@ -1,5 +1,6 @@
 """The vector env over the C++ engine's MuJoCo tasks."""
 
+import dataclasses
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -13,6 +14,7 @@ from envbatch._backends.native.rows import NotNative, Tables
 from envbatch._backends.native.vector_env import NativeVectorEnv
 from envbatch._families.mujoco import arrays
 from envbatch._families.mujoco.attributes import MujocoAttributes
+from envbatch._families.mujoco.fast.tables import fast_tables
 from envbatch._families.mujoco.library import collecting_warnings, function_addresses, import_mujoco
 from envbatch._families.mujoco.results import MujocoLayout
 from envbatch._families.mujoco.sharing import (
@@ -20,6 +22,7 @@ from envbatch._families.mujoco.sharing import (
     require_turns_change_nothing,
 )
 from envbatch._families.mujoco.tasks import ROW, task_of, task_tables
+from envbatch._support.physics import precision_in, without_physics
 from envbatch._vector.buffers import Buffers
 from envbatch._vector.contract import Seed
 from envbatch._vector.errors import engine_wording
@@ -32,7 +35,7 @@ _SCALAR = -1
 
 
 class MujocoVectorEnv(NativeVectorEnv):
-    """MuJoCo tasks in C++ on a thread pool, on the installed MuJoCo.
+    """MuJoCo tasks in C++ on a thread pool, on the installed MuJoCo or our own engine.
 
     `make_vec` makes it, and its arguments are described there.
 
@@ -48,20 +51,24 @@ class MujocoVectorEnv(NativeVectorEnv):
     _attributes: MujocoAttributes
 
     def _blueprint(self) -> Blueprint:
-        spec, functions = self._env_spec, function_addresses()
+        functions, precision = function_addresses(), precision_in(self._env_spec.kwargs)
+        spec = dataclasses.replace(self._env_spec, kwargs=without_physics(self._env_spec.kwargs))
         wrapped = _make_reference(spec)
         assert wrapped.spec is not None
         reference: Any = wrapped.unwrapped
         # A caller that sends steps some envs itself, beside all the threads.
         count = min(self._num_threads + 1, self.num_envs)
-        workspaces = [arrays.Workspace.like(reference) for _ in range(count)]
+        workspaces = [arrays.Workspace.like(reference) for _ in range(1 if precision else count)]
         reset_info, step_info = _try_out(spec, reference)
 
-        groups = _row_sizes(reference, step_info)
+        groups = _row_sizes(reference, step_info, keeps_poses=not precision)
         task, version = task_of(spec)
         tables = task_tables(spec, reference)
         tables |= {name: np.array([*sizes.values()], np.float64) for name, sizes in groups.items()}
         tables["state_signature"] = np.array(arrays.state_signature(), np.float64)
+        if precision:
+            tables |= fast_tables(reference.model, task, precision, spec.id)
+            tables["workspaces"] = np.array(count, np.float64)
         texts = {group: " ".join(sizes) for group, sizes in groups.items()}
         texts.update(task=task, id=spec.id)
         return Blueprint(
@@ -148,7 +155,7 @@ def _try_out(spec: EnvSpec, reference: Any) -> tuple[Info, Info]:
     return reset_info, step_info
 
 
-def _row_sizes(reference: Any, step_info: Info) -> dict[str, dict[str, int]]:
+def _row_sizes(reference: Any, step_info: Info, keeps_poses: bool) -> dict[str, dict[str, int]]:
     """How many numbers the engine has for each env, by group and name."""
 
     def sizes(names: Sequence[str]) -> dict[str, int]:
@@ -160,7 +167,7 @@ def _row_sizes(reference: Any, step_info: Info) -> dict[str, dict[str, int]]:
             field: arrays.array_at(reference, path).size for path, field in arrays.CONSTANTS.items()
         },
         "positions": sizes(arrays.POSITIONS),
-        "poses": sizes(arrays.POSES if reference.render_mode else ()),
+        "poses": sizes(arrays.POSES if reference.render_mode and keeps_poses else ()),
         "observations": {"observation": reference.observation_space.shape[0]},
         "infos": {key: each.size if np.ndim(each) else _SCALAR for key, each in step_info.items()},
     }

@@ -14,6 +14,9 @@ import numpy as np
 from envbatch._families import family_of
 from envbatch._families.bench_case import Case, UnavailableError, random_actions
 from envbatch._tools.bench.peers import OURS, Library
+from envbatch._tools.policies import Policy
+
+_STEPS_TO_GET_GOING = 100
 
 # Works for about so many seconds, and returns the steps a second.
 Timer = Callable[[float], float]
@@ -42,23 +45,32 @@ class Measurement:
         return self.median(OURS.name) / self.median(library)
 
 
-def measure(case: Case, peers: Sequence[Library], rounds: int, seconds: float) -> Measurement:
+def measure(
+    case: Case, peers: Sequence[Library], rounds: int, seconds: float, policy: Policy | None = None
+) -> Measurement:
     with contextlib.ExitStack() as stack:
         stack.enter_context(family_of(gymnasium.spec(case.env_id)).quiet_reference())
         ours = stack.enter_context(OURS.make(case))
         actions = random_actions(ours)
+
+        def timer_of(envs: Any, library: Library) -> Timer:
+            if policy is None:
+                return _timer(envs, library, actions, case.num_envs)
+            return _following(envs, policy, case.num_envs)
 
         timers, skipped = {}, {}
         for library in peers:
             try:
                 if case.backend not in library.rival_to:
                     raise UnavailableError(f"is no rival to the {case.backend} backend")
+                if policy is not None and not library.observes:
+                    raise UnavailableError("cannot follow an agent")
                 envs = stack.enter_context(contextlib.closing(library.make(case)))
             except UnavailableError as reason:
                 skipped[library.name] = str(reason)
             else:
-                timers[library.name] = _timer(envs, library, actions, case.num_envs)
-        timers = {OURS.name: _timer(ours, OURS, actions, case.num_envs), **timers}
+                timers[library.name] = timer_of(envs, library)
+        timers = {OURS.name: timer_of(ours, OURS), **timers}
         return Measurement(case, take_turns(timers, rounds, seconds), skipped)
 
 
@@ -88,6 +100,25 @@ def _timer(envs: Any, library: Library, actions: list[Any], num_envs: int) -> Ti
     # The baselines of bare physics replay the episodes of this seed.
     envs.reset(**{"seed": 0} if library is OURS else {})
     return stepping(envs, itertools.cycle(actions), num_envs)
+
+
+def _following(envs: Any, policy: Policy, num_envs: int) -> Timer:
+    """Only the steps are timed."""
+    observations = envs.reset()[0]
+    for _ in range(_STEPS_TO_GET_GOING):
+        observations = envs.step(policy(observations))[0]
+
+    def run(seconds: float) -> float:
+        nonlocal observations
+        calls, elapsed = 0, 0.0
+        while elapsed < seconds:
+            actions, start = policy(observations), time.perf_counter()
+            observations = envs.step(actions)[0]
+            elapsed += time.perf_counter() - start
+            calls += 1
+        return calls * num_envs / elapsed
+
+    return run
 
 
 def stepping(envs: Any, endless_actions: Iterator[Any], num_envs: int) -> Timer:

@@ -1,5 +1,7 @@
 """envbatch and the libraries that it is timed beside, each with its default settings."""
 
+import dataclasses
+import functools
 import importlib.util
 import warnings
 from collections.abc import Callable
@@ -12,6 +14,7 @@ import numpy as np
 from envbatch._families import FAMILIES, family_of
 from envbatch._families.bench_case import Case, UnavailableError
 from envbatch._make.entry import make_vec
+from envbatch._support.physics import arguments_for
 
 # Gymnasium's async env starts a process for each env, and its sync env a Python object.
 _MOST_PROCESSES = 64
@@ -25,6 +28,8 @@ class Library:
     # Each gets discrete actions in the type that it would otherwise convert them to.
     discrete_dtype: type = np.int64
     rival_to: tuple[str, ...] = ("native",)
+    # Whether it gives observations, on which a policy can act.
+    observes: bool = True
 
 
 def _is_preprocessed(case: Case) -> bool:
@@ -56,7 +61,7 @@ def _of_a_family(name: str) -> Library:
             raise UnavailableError("has no such env")
         return peers[name](case, make_vec)
 
-    return Library(name, make)
+    return Library(name, make, observes=False)
 
 
 def _envpool(case: Case) -> Any:
@@ -87,17 +92,24 @@ def _sb3(case: Case) -> Any:
 
 
 def _ours(case: Case) -> Any:
+    make = functools.partial(make_vec, case.env_id, case.num_envs, **arguments_for(case.precision))
     if case.backend == "ray":
-        return make_vec(
-            case.env_id, case.num_envs, backend="ray", num_workers=case.threads, num_threads=1
-        )
+        return make(backend="ray", num_workers=case.threads, num_threads=1)
     if case.backend == "process":
-        return make_vec(case.env_id, case.num_envs, backend="process", num_workers=case.threads)
-    return make_vec(case.env_id, case.num_envs, backend="native", num_threads=case.threads)
+        return make(backend="process", num_workers=case.threads)
+    return make(backend="native", num_threads=case.threads)
+
+
+def _reference_physics(case: Case) -> Any:
+    if case.precision is None:
+        raise UnavailableError("is no rival to itself")
+    return _ours(dataclasses.replace(case, precision=None))
 
 
 def _local(case: Case) -> Any:
-    return make_vec(case.env_id, case.num_envs, num_threads=case.threads)
+    return make_vec(
+        case.env_id, case.num_envs, num_threads=case.threads, **arguments_for(case.precision)
+    )
 
 
 OURS = Library("envbatch", _ours)
@@ -111,6 +123,7 @@ PEERS = {
         Library("gymnasium-sync", _gymnasium("sync", _MOST_PYTHON_ENVS), rival_to=_BOTH),
         Library("gymnasium-numpy", _gymnasium_numpy),
         *(_of_a_family(name) for family in FAMILIES for name in family.bench_peers),
+        Library("reference-physics", _reference_physics),
         Library("envpool", _envpool, np.int32),
         Library("local-pool", _local, rival_to=("ray",)),
     )

@@ -1,5 +1,6 @@
 """`envbatch bench`."""
 
+import dataclasses
 import functools
 import json as json_format
 import math
@@ -17,14 +18,18 @@ from envbatch._make.request import BACKENDS
 from envbatch._support import hardware
 from envbatch._support.extras import require_extra
 from envbatch._support.inputs import one_of, whole_number
+from envbatch._support.physics import precision_in
 from envbatch._tools.bench import report
 from envbatch._tools.bench.measure import Measurement, measure
 from envbatch._tools.bench.peers import PEERS
 from envbatch._tools.bench.replay import replay_tasks
 from envbatch._tools.bench.scripts import script_tasks
 from envbatch._tools.bench.training import training_tasks
+from envbatch._tools.cli.env_flags import require_fast_physics
+from envbatch._tools.policies import policy_in
 
 _IDS = ("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "FrozenLake-v1")
+_FAST_IDS = ("HalfCheetah-v5", "Hopper-v5", "Walker2d-v5", "Ant-v5", "Humanoid-v5")
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
 
@@ -39,13 +44,16 @@ def bench(
     plot: Path | None = None,
     backend: str = "auto",
     suite: str = "envs",
+    physics: str | None = None,
+    precision: str | None = None,
+    agent: Path | None = None,
 ) -> None:
     """Time envbatch beside every peer that is installed.
 
     Args:
         ids: The envs to time.
         num_envs: The batch sizes to time. By default 8 and 4096, or 16 of Atari, or 32 of MuJoCo
-            or on workers.
+            or on workers, or 8 and 256 with fast physics.
         threads: The numbers of threads or workers. All the CPUs by default.
         peers: The libraries to compare with.
         rounds: How many turns each library gets, after one to warm up.
@@ -56,8 +64,14 @@ def bench(
             one, and so are actors, of a thread each.
         suite: envs; or scripts, replay or training, which have fixed cases and take only the
             flags for rounds and files.
+        physics: reference, or fast for our own engine under MuJoCo's tasks.
+        precision: Of fast physics: float64, the default, or float32.
+        agent: A folder from `envbatch train`, whose actions take the place of random ones.
     """
-    specs = [find_spec(env_id) for env_id in ids]
+    fast = precision_in({"physics": physics, "precision": precision})
+    specs = [find_spec(env_id) for env_id in (_FAST_IDS if fast and ids == _IDS else ids)]
+    for spec in specs if fast else ():
+        require_fast_physics(spec)
     backend = one_of("--backend", backend, BACKENDS)
     chosen = {one_of("--peers", name, PEERS) for name in peers}
     libraries = [library for library in PEERS.values() if library in chosen]
@@ -78,10 +92,17 @@ def bench(
         {"envs": None, "scripts": script_tasks, "replay": replay_tasks, "training": training_tasks},
     )
     if tasks_of is None:
-        cases = [case for spec in specs for case in _cases(spec, backend, num_envs, threads)]
-        tasks: Sequence[Callable[[], Measurement]] = [
-            functools.partial(measure, case, libraries, rounds, seconds) for case in cases
+        policy, task = (None, "") if agent is None else (policy_in(agent), "trained")
+        cases = [
+            dataclasses.replace(case, task=task)
+            for spec in specs
+            for case in _cases(spec, backend, num_envs, threads, fast)
         ]
+        tasks: Sequence[Callable[[], Measurement]] = [
+            functools.partial(measure, case, libraries, rounds, seconds, policy) for case in cases
+        ]
+    elif fast or agent:
+        raise ValueError("--physics and --agent are for --suite envs.")
     elif (ids, num_envs, threads, peers, backend) != (_IDS, (), (), tuple(PEERS), "auto"):
         raise ValueError(
             "--ids, --num-envs, --threads, --peers and --backend are for --suite envs."
@@ -107,7 +128,11 @@ def bench(
 
 
 def _cases(
-    spec: EnvSpec, backend: str, num_envs: Sequence[int], threads: Sequence[int]
+    spec: EnvSpec,
+    backend: str,
+    num_envs: Sequence[int],
+    threads: Sequence[int],
+    precision: str | None,
 ) -> list[Case]:
     family = family_of(spec)
     backend = family.backend if backend == "auto" else backend
@@ -115,13 +140,14 @@ def _cases(
     sizes: Sequence[int] = OTHERS.bench_sizes
     counts = sorted({cpus, *(2**power for power in range(cpus.bit_length()))})
     if backend == "native":
-        sizes, counts = family.bench_sizes, [cpus]
+        sizes, counts = family.fast_bench_sizes if precision else family.bench_sizes, [cpus]
     return [
         Case(
             spec.id,
             whole_number("--num-envs", size, 1),
             whole_number("--threads", count, 1),
             backend,
+            precision=precision,
         )
         for size in num_envs or sizes
         for count in threads or counts

@@ -35,6 +35,8 @@ def collect(
     env_arg: tuple[str, ...] = (),
     preset: str | None = None,
     wrapper: tuple[str, ...] | None = None,
+    physics: str | None = None,
+    precision: str | None = None,
 ) -> None:
     """Record a dataset of random play, or of an agent's.
 
@@ -50,10 +52,12 @@ def collect(
         env_arg: Arguments of the env, such as is_slippery=False max_episode_steps=50.
         preset: Whose Atari preprocessing to follow, such as deepmind.
         wrapper: Wrappers, as `envbatch train` takes them. They replace any of the agent's.
+        physics: reference, or fast for our own engine under MuJoCo's tasks.
+        precision: Of fast physics: float64, the default, or float32.
     """
     whole_number("--steps", steps, 1)
     epsilon = real_number("--epsilon", epsilon, 0, 1)
-    flags = EnvFlags(env_id, env_arg, preset, wrapper)
+    flags = EnvFlags(env_id, env_arg, preset, wrapper, physics=physics, precision=precision)
     if agent is not None:
         from envbatch.learn import load
 

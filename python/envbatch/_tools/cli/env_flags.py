@@ -9,12 +9,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
+from gymnasium.envs.registration import EnvSpec
 
+from envbatch._families import family_of
 from envbatch._recipe import Recipe, WrapperRecipe, differences, ids, known_wrappers
 from envbatch._recipe.reading import wrapper_of
 from envbatch._recipe.recipe import NO_LIMIT
 from envbatch._recipe.values import encoded
 from envbatch._support.inputs import one_of, whole_number
+from envbatch._support.physics import arguments_for, precision_in
 from envbatch._vector.settings import AUTORESET_MODES
 
 WAY_OUT = (
@@ -34,6 +37,8 @@ class EnvFlags:
     wrappers: Sequence[str] | None = None
     autoreset_mode: str | None = None
     exact: bool | None = None
+    physics: str | None = None
+    precision: str | None = None
 
     def applied_to(self, stored: Recipe | None) -> Recipe | None:
         """None if neither says what the envs are."""
@@ -50,6 +55,8 @@ class EnvFlags:
             )
             recipe = recipe.with_each(max_episode_steps=limit)
         recipe = recipe.with_arguments({name: encoded(each) for name, each in arguments.items()})
+        if self.physics is not None or self.precision is not None:
+            recipe = self._with_physics(recipe)
         if self.preset is not None:
             recipe = recipe.with_each(preset=self.preset.strip().lower())
         if self.wrappers is not None:
@@ -58,6 +65,20 @@ class EnvFlags:
             mode = one_of("--autoreset-mode", self.autoreset_mode, AUTORESET_MODES)
             recipe = dataclasses.replace(recipe, autoreset_mode=mode.value)
         return recipe if self.exact is None else dataclasses.replace(recipe, exact=self.exact)
+
+    def _with_physics(self, recipe: Recipe) -> Recipe:
+        stored = recipe.envs[0].precision if recipe.envs else None
+        physics = self.physics or ("fast" if stored else "reference")
+        kept = stored if precision_in({"physics": physics}) else None
+        precision = precision_in({"physics": physics, "precision": self.precision or kept})
+        for env in recipe.envs if precision else ():
+            require_fast_physics(ids.find_stored(env.id))
+        return recipe.on_reference_physics().with_arguments(arguments_for(precision))
+
+
+def require_fast_physics(spec: EnvSpec) -> None:
+    if not family_of(spec).has_fast_physics:
+        raise ValueError(f"--physics fast is for MuJoCo's tasks, and {spec.id} is not one.")
 
 
 def note(text: str) -> None:

@@ -32,6 +32,10 @@ def run(words: Sequence[str]) -> None:
         default=True,
         help="without it, classic control uses faster maths, and in time drifts from Gymnasium",
     )
+    parser.add_argument(
+        "--physics", default="reference", help="fast runs MuJoCo's tasks on our own engine"
+    )
+    parser.add_argument("--precision", default="float64", help="of fast physics; or float32")
     parser.add_argument("-m", dest="is_module", action="store_true", help="SCRIPT names a module")
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="SCRIPT ARGS")
     given = parser.parse_args(words)
@@ -41,8 +45,11 @@ def run(words: Sequence[str]) -> None:
     if not given.is_module and not os.path.exists(script):
         parser.error(f"there is no file {script!r}")
 
+    try:
+        install(exact=given.exact, physics=given.physics, precision=given.precision)
+    except ValueError as error:
+        parser.error(str(error))
     journal.current = kept = journal.Journal()
-    install(exact=given.exact)
     atexit.register(_report, kept, os.getpid(), time.perf_counter())
     sys.argv[:] = given.command
     if not getattr(sys.flags, "safe_path", False):

@@ -41,6 +41,8 @@ def train(
     wrapper: tuple[str, ...] | None = None,
     autoreset_mode: str | None = None,
     exact: bool = False,
+    physics: str | None = None,
+    precision: str | None = None,
 ) -> None:
     """Train an agent, save it and score it in plain Gymnasium.
 
@@ -65,6 +67,8 @@ def train(
             own as module:Class.
         autoreset_mode: NextStep, SameStep or Disabled. NextStep by default.
         exact: Use the C library's maths in native envs.
+        physics: reference, or fast for our own engine under MuJoCo's tasks.
+        precision: Of fast physics: float64, the default, or float32.
     """
     from envbatch.learn import PPO, Run  # first, as it names a missing extra
 
@@ -77,7 +81,9 @@ def train(
         raise FileNotFoundError(f"{out} holds no run to resume: it has no config.json.")
     stored = read_config(config or out) if config or resume else {}
     flags = {"algorithm": algorithm, "steps": steps, "num_envs": num_envs, "dataset": dataset}
-    env_flags = EnvFlags(env_id, env_arg, preset, wrapper, autoreset_mode, exact or None)
+    env_flags = EnvFlags(
+        env_id, env_arg, preset, wrapper, autoreset_mode, exact or None, physics, precision
+    )
     plan = plan_training(stored, flags, env_flags, set)
     learner, recipe, data = plan.learner, plan.recipe, plan.data
     if resume and data is None and stored.get("recipe") is None:

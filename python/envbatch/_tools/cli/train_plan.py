@@ -63,7 +63,8 @@ def plan_training(
         require_rebuildable(recipe, WAY_OUT)
     spec = ids.registered(recipe.envs[0].id) if recipe and recipe.envs else None
 
-    defaults = defaults_for(learner.NAME, spec)
+    is_fast = bool(recipe and recipe.envs and recipe.envs[0].precision)
+    defaults = defaults_for(learner.NAME, spec, is_fast)
     sources: dict[str, Any] = {}
     if data is not None:
         sources["env_id"] = spec and spec.id

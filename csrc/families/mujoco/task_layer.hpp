@@ -1,28 +1,29 @@
-#include "families/mujoco/env_layer.hpp"
+// What a single env is under either physics.
+#pragma once
 
 #include <cstring>
 
+#include "families/mujoco/layers.hpp"
 #include "families/mujoco/task.hpp"
 #include "sim/mujoco/rows.hpp"
 
 namespace envbatch::mujoco {
-namespace {
 
-class EnvLayer final : public single::Layer {
+class TaskLayer : public single::Layer {
  public:
-  EnvLayer(std::shared_ptr<single::Chain> chain, const Setup& setup,
-           single::Reward::Kind reward_kind)
+  TaskLayer(std::shared_ptr<single::Chain> chain, const Setup& setup,
+            single::Reward::Kind reward_kind)
       : Layer(std::move(chain), {type_of<double>(), columns_of(setup, "observations").at(0).shape}),
         library_(setup),
         task_(make_task(setup)),
         physics_(setup, 0, library_),
+        frames_(static_cast<int>(setup.tables.at("frame_skip").at(0))),
         timestep_(Physics::array_of(setup, "timestep", 0)),
         callbacks_(setup.borrowed.at("callbacks")),
         name_(setup.blobs.at("id")),
-        frames_(setup.tables.at("frame_skip").at(0)),
         reward_kind_(reward_kind),
         infos_(columns_of(setup, "infos")),
-        info_rows_(infos_.size()),
+        info_rows_(infos_.columns.size()),
         action_(physics_.ctrl.size()),
         observation_(form_.count()) {
     if (chain_->actions.is_discrete() || chain_->actions.width != action_.size()) {
@@ -39,22 +40,19 @@ class EnvLayer final : public single::Layer {
     return action.values && can_reset();
   }
 
-  single::Outcome step(const single::Action& given, bool) override {
-    std::copy_n(given.values, action_.size(), action_.begin());
-    const Action action = given.is_wide ? Action{{}, {given.values, action_.size()}}
-                                        : Action{{action_.data(), action_.size()}};
+  single::Outcome step(const single::Action& given, bool) final {
     Outcome outcome{};
     simulate(single::Info::kStep, [&](Info& info) {
-      outcome = task_->step(physics_, action, info);
-      // Whatever the task reads, a script may read the forces from the env's data.
-      if (!physics_.has_body_forces()) physics_.find_body_forces();
+      const Vector before = take_step(given);
+      outcome = task_->judge(physics_, before, action_of(given), info);
     });
     chain_->info.is_wide = given.is_wide;
     return {{outcome.reward, reward_kind_}, outcome.terminated};
   }
 
   void reset() override {
-    simulate(single::Info::kReset, [&](Info&) {
+    simulate(single::Info::kReset, [&](Info& info) {
+      info.clear();
       auto draws = chain_->generator.draws();
       physics_.clear();
       task_->start(physics_, {draws, library_});
@@ -63,18 +61,36 @@ class EnvLayer final : public single::Layer {
   }
 
   void observe(void* out) override { std::memcpy(out, observation_.data(), form_.bytes()); }
-  double nanoseconds() const override { return kFrameNanoseconds * frames_; }
   const void* shared_memory() const override { return physics_.qpos.begin(); }
+
+ protected:
+  // Gives the task's mark from before it.
+  virtual Vector take_step(const single::Action& action) = 0;
+  // Comes once the task has read all that it needs.
+  virtual void finish_step() {}
+
+  Action action_of(const single::Action& given) {
+    if (given.is_wide) return {{}, {given.values, action_.size()}};
+    std::copy_n(given.values, action_.size(), action_.begin());
+    return {{action_.data(), action_.size()}};
+  }
+
+  void warn(const char* text) { chain_->warnings.push_back(name_ + ": " + text); }
+
+  const Library library_;
+  const std::unique_ptr<Task> task_;
+  Physics physics_;
+  const int frames_;
 
  private:
   template <class Work> void simulate(single::Info::Source source, const Work& work) {
     std::vector<double>& values = chain_->info.values;
     std::size_t count = 0;
-    for (const Column& column : infos_) count += column.row_bytes() / sizeof(double);
+    for (const Column& column : infos_.columns) count += column.row_bytes() / sizeof(double);
     values.resize(count);
-    for (std::size_t key = 0, offset = 0; key < infos_.size(); ++key) {
+    for (std::size_t key = 0, offset = 0; key < infos_.columns.size(); ++key) {
       info_rows_[key] = values.data() + offset;
-      offset += infos_[key].row_bytes() / sizeof(double);
+      offset += infos_.columns[key].row_bytes() / sizeof(double);
     }
     chain_->info.begin(source);
 
@@ -89,34 +105,23 @@ class EnvLayer final : public single::Layer {
       Observation observation({observation_.data(), observation_.size()});
       task_->observe(physics_, observation);
       observation.require_complete();
+      if (source == single::Info::kStep) finish_step();
     } catch (const std::exception& error) {
       physics_.clear();  // an error leaves MuJoCo's stack in use
       throw EngineError(EngineError::kFailed,
                         AboutEnvs::one(0, " of " + name_ + " failed: " + error.what()));
     }
-    if (*catcher.warning()) chain_->warnings.push_back(name_ + ": " + catcher.warning());
+    if (*catcher.warning()) warn(catcher.warning());
   }
 
-  const Library library_;
-  const std::unique_ptr<Task> task_;
-  Physics physics_;
   const Numbers timestep_;
   const std::vector<Borrowed> callbacks_;
   const std::string name_;
-  const double frames_;
   const single::Reward::Kind reward_kind_;
-  const std::vector<Column> infos_;
+  const InfoColumns infos_;
   std::vector<void*> info_rows_;
   std::vector<float> action_;
   std::vector<double> observation_;
 };
-
-}  // namespace
-
-std::shared_ptr<single::Layer> make_env_layer(std::shared_ptr<single::Chain> chain,
-                                              const Setup& setup,
-                                              single::Reward::Kind reward_kind) {
-  return std::make_shared<EnvLayer>(std::move(chain), setup, reward_kind);
-}
 
 }  // namespace envbatch::mujoco

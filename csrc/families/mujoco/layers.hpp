@@ -1,0 +1,18 @@
+// A MuJoCo task as one env, on the model and data of the Python env itself.
+#pragma once
+
+#include "single/layer.hpp"
+
+namespace envbatch::mujoco {
+
+using MakeLayer = std::shared_ptr<single::Layer>(std::shared_ptr<single::Chain> chain,
+                                                 const Setup& setup,
+                                                 single::Reward::Kind reward_kind);
+MakeLayer make_reference_layer, make_fast_layer;
+
+// Fast physics writes only what the task reads. This has MuJoCo fill in the rest of the data.
+void complete_data(single::Layer& fast_layer);
+// Whether the model is still the one that the layer was made for, but for its constants.
+bool is_as_described(const single::Layer& fast_layer);
+
+}  // namespace envbatch::mujoco

@@ -1,0 +1,71 @@
+"""Which geoms may touch, and with what friction and softness."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from envbatch._families.mujoco.fast.dialect import installed_dialect
+from envbatch._families.mujoco.fast.features import name_of
+from envbatch._families.mujoco.fast.softness import UnsupportedError, is_disabled, softness
+from envbatch._families.mujoco.library import import_mujoco
+
+# In the order of the engine's Geom::Shape, which is also MuJoCo's.
+SHAPES = ("plane", "sphere", "capsule", "cylinder")
+# So that rounding never rules out a pair that touches.
+_SLACK = 1.001
+
+
+def shape_of(model: Any, geom: int) -> str:
+    return name_of(import_mujoco().mjtGeom, model.geom_type[geom])
+
+
+def find_pairs(model: Any) -> list[tuple[int, int]]:
+    if is_disabled(model, "contact"):
+        return []
+    welds, bodies = model.body_weldid.tolist(), model.geom_bodyid.tolist()
+    kinds, affinities = model.geom_contype.tolist(), model.geom_conaffinity.tolist()
+    apart = {frozenset(divmod(int(each), 1 << 16)) for each in model.exclude_signature}
+    joined = {
+        frozenset((weld, parent))
+        for weld in welds
+        if (parent := welds[model.body_parentid[weld]]) and not is_disabled(model, "filterparent")
+    }
+    solid = [geom for geom in range(model.ngeom) if kinds[geom] or affinities[geom]]
+    solid.sort(key=lambda geom: model.geom_type[geom])
+    pairs = [
+        (one, other)
+        for one, other in itertools.combinations(solid, 2)
+        if (kinds[one] & affinities[other] or kinds[other] & affinities[one])
+        and len(links := frozenset((welds[bodies[one]], welds[bodies[other]]))) == 2
+        and links not in joined
+        and frozenset((bodies[one], bodies[other])) not in apart
+    ]
+    shapes = {geom: shape_of(model, geom) for geom in solid}
+    for pair in pairs:
+        for geom in pair:
+            if shapes[geom] not in SHAPES:
+                raise UnsupportedError(f"{shapes[geom]} geoms that collide")
+        if shapes[pair[0]] == "cylinder":
+            raise UnsupportedError("cylinders that may touch each other")
+    return pairs
+
+
+def contact_of(model: Any, pair: tuple[int, int]) -> tuple[tuple[int, int], int, float, Any]:
+    """The geoms whose friction counts, the dimensions, the squared reach and the softness."""
+    both = list(pair)
+    margins, priorities = model.geom_margin[both], model.geom_priority[both]
+    margin = margins.sum() if installed_dialect().adds_margins else margins.max()
+    deciding = both if priorities[0] == priorities[1] else [both[priorities.argmax()]] * 2
+    # From MuJoCo 4.2 on, the two count equally.
+    shares = model.geom_solmix[deciding] if hasattr(model, "geom_solmix") else np.ones(2)
+    shares = shares / shares.sum() if shares.any() else np.full(2, 0.5)
+    solrefs = model.geom_solref[deciding]
+    solref = shares @ solrefs if (solrefs[:, 0] > 0).all() else solrefs.min(axis=0)
+    inverse_mass = model.body_invweight0[model.geom_bodyid[both], 0].sum()
+    return (
+        (deciding[0], deciding[1]),
+        model.geom_condim[deciding].max(),
+        (_SLACK * (model.geom_rbound[both].sum() + margin)) ** 2,
+        softness(model, margin, solref, shares @ model.geom_solimp[deciding], inverse_mass),
+    )
