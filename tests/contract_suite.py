@@ -34,9 +34,11 @@ SIZE, LIMIT, STEPS = 3, 4, 11
 class Case:
     env_id: str
     backend: str
+    # On top of the backend's arguments.
+    extra: dict = dataclasses.field(default_factory=dict)
 
     def arguments(self, given):
-        arguments = {**given, **BACKENDS[self.backend]}
+        arguments = {**given, **BACKENDS[self.backend], **self.extra}
         if self.backend == "process":  # forks start in a hundredth of the time
             arguments["vector_kwargs"] = {**given.get("vector_kwargs", {}), "context": "fork"}
         return arguments

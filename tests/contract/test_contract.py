@@ -24,6 +24,16 @@ CASES = [
     for backend, quick in QUICK.items()
     if backend != "lifted" or env_id not in STRUCTURED
 ]
+CASES += [
+    pytest.param(
+        contract_suite.Case(family.sample_ids[0], backend, {"physics": "fast"}),
+        id=f"{family.sample_ids[0]}-{backend}-fast",
+        marks=[pytest.mark.slow] if backend == "process" else [],
+    )
+    for family in FAMILIES
+    for backend in QUICK
+    if family.has_fast_physics
+]
 
 
 @pytest.fixture(params=CASES)

@@ -7,12 +7,17 @@
 
 namespace envbatch::rigid::ENVBATCH_ISA {
 
+// Two axes that cross in a flat model are pushed apart across the plane, so only friction acts.
+template <class S> RIGID_INLINE typename S::Mask leaves_plane(const Contact<S>& contact) {
+  return (contact.normal[0] == 0.0) & (contact.normal[1] == 0.0);
+}
+
 // The pyramid is not round, so it matters that its edges lie where MuJoCo's do.
 template <class S> RIGID_INLINE typename S::Vector first_tangent(const Contact<S>& contact) {
   RIGID_TYPES_OF(S);
   const Vector& normal = contact.normal;
   if constexpr (!S::kIsSolid) {
-    return {normal[1], -normal[0]};
+    return select(leaves_plane(contact), Vector{1.0, 0.0}, Vector{normal[1], -normal[0]});
   } else {
     const Real y = select(abs(normal[1]) < 0.5, Real(1.0), 0.0);
     const Vector heading = contact.heading ? *contact.heading : Vector{0.0, y, 1.0 - y};
@@ -22,7 +27,7 @@ template <class S> RIGID_INLINE typename S::Vector first_tangent(const Contact<S
   }
 }
 
-// Calls `add(direction, aim, weight)`, with the direction of the force on the second geom.
+// Calls `add(lanes, direction, aim, weight)`, with the direction of the force on the second geom.
 template <class S, class Add>
 RIGID_INLINE void for_each_edge(Work<S>& work, const Pair& pair, const Contact<S>& contact,
                                 const typename S::Screw& velocity, const Add& add) {
@@ -35,22 +40,26 @@ RIGID_INLINE void for_each_edge(Work<S>& work, const Pair& pair, const Contact<S
   const Real parting = dot(normal, velocity);
   if (pair.dimensions == 1) {
     const Spring<Real> spring(pair.softness, contact.exists, contact.distance);
-    return add(normal, spring.aim(parting), spring.weight());
+    return add(contact.exists, normal, spring.aim(parting), spring.weight());
   }
 
   const Real sliding = friction(0), squared = sliding * sliding;
-  const Spring<Real> spring(pair.softness, contact.exists, contact.distance,
-                            (squared + squared * squared) * work.model.friction_give);
+  const Real give = (squared + squared * squared) * work.model.friction_give;
+  Mask exists = contact.exists;
+  Spring<Real> spring(pair.softness, exists, contact.distance, give);
   const auto add_both = [&](const Screw& side) __attribute__((always_inline)) {
     const Real slipping = dot(side, velocity);
-    add(normal + side, spring.aim(parting + slipping), spring.weight());
-    add(normal - side, spring.aim(parting - slipping), spring.weight());
+    add(exists, normal + side, spring.aim(parting + slipping), spring.weight());
+    add(exists, normal - side, spring.aim(parting - slipping), spring.weight());
   };
   const Vector tangent = first_tangent(contact);
   add_both(S::force_at(contact.point, sliding * tangent));
   if constexpr (!S::kIsSolid) {
     // Seen in the plane, the two edges that leave it both lie along the normal.
-    add(normal, spring.aim(parting), spring.weight() + spring.weight());
+    add(exists, normal, spring.aim(parting), spring.weight() + spring.weight());
+    if (!any(exists = exists & leaves_plane(contact))) return;
+    spring = Spring<Real>(pair.softness, exists, contact.distance, give);
+    add_both(S::force_at(contact.point, Vector{0.0, sliding}));
   } else {
     const Vector other = cross(contact.normal, tangent);
     add_both(S::force_at(contact.point, sliding * other));
@@ -71,7 +80,7 @@ template <class S>
   if (first != 0) contact.normal = -contact.normal;
   const Screw velocity = work.motions[first + work.model.geoms[pair.second].link].velocity;
   for_each_edge(work, pair, contact, velocity,
-                [&](const Screw& direction, const Real& aim, const Real& weight)
+                [&](Mask, const Screw& direction, const Real& aim, const Real& weight)
                     __attribute__((always_inline)) {
                       auto& row = work.ground_rows.push();
                       row.aim = aim;
@@ -109,8 +118,8 @@ template <class S>
   const Screw velocity = work.motions[work.model.geoms[pair.second].link].velocity -
                          work.motions[work.model.geoms[pair.first].link].velocity;
   for_each_edge(work, pair, contact, velocity,
-                [&](const Screw& direction, const Real& aim, const Real& weight) {
-                  add_touch(work, index, contact.exists, direction, aim, weight);
+                [&](Mask exists, const Screw& direction, const Real& aim, const Real& weight) {
+                  add_touch(work, index, exists, direction, aim, weight);
                 });
 }
 

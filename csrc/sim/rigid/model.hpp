@@ -83,6 +83,7 @@ struct Softness {
   Number stiffness, damping;
   Number least, span, inverse_width, midpoint, below, above;  // the curve of the impedance
   Index power;
+  Number power_fraction;
   Number weight;  // the inverse of the inverse mass that MuJoCo estimates
 };
 

@@ -60,7 +60,7 @@ class ModelReader {
   }
   void one(Softness& it) {
     all(it.margin, it.stiffness, it.damping, it.least, it.span, it.inverse_width, it.midpoint,
-        it.below, it.above, it.power, it.weight);
+        it.below, it.above, it.power, it.power_fraction, it.weight);
   }
   void one(Pair& it) {
     all(it.first, it.second, it.frictions, it.dimensions, it.reach_squared, it.softness);

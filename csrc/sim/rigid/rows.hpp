@@ -5,6 +5,16 @@
 
 namespace envbatch::rigid::ENVBATCH_ISA {
 
+// To a power below 1, as a product of repeated square roots: one for each bit of the power.
+template <class Real> [[gnu::noinline]] Real raised(Real base, double power) {
+  Real result = 1.0;
+  for (base = max(base, 0.0); power > 0;) {
+    base = sqrt(base), power *= 2;
+    if (power >= 1) result = result * base, power -= 1;
+  }
+  return result;
+}
+
 // The rows of one contact or limit differ only in their velocities.
 template <class Real> class Spring {
  public:
@@ -17,6 +27,9 @@ template <class Real> class Spring {
     Real rising = x * softness.below, falling = rest * softness.above;
     for (Index power = 1; power < softness.power; ++power) {
       rising = rising * x, falling = falling * rest;
+    }
+    if (const double fraction = softness.power_fraction.wide; fraction > 0) {
+      rising = rising * raised(x, fraction), falling = falling * raised(rest, fraction);
     }
     const Real curve = select(x <= softness.midpoint, rising, 1.0 - falling);
     const Real impedance = softness.least + softness.span * curve;

@@ -66,7 +66,8 @@ template <class S> void sweep_inwards(Work<S>& work, bool is_loaded) {
         dofs[dof].gain = join(Spin::zero(), gain);
       }
     } else if (link.parent != 0 && link.parent != index - 1) {
-      work.subtrees[index] = {inertia, bias};
+      work.subtrees[index].inertia = inertia;
+      work.subtrees[index].bias = bias;
     }
   }
 }

@@ -100,7 +100,9 @@ RIGID_INLINE Tuple<Real, 2> cross(const Tuple<Real, 2>& a, const Tuple<Real, 1>&
 template <class Real, int Size> struct Symmetric {
   using Column = Tuple<Real, Size>;
 
-  Tuple<Real, Size*(Size + 1) / 2> lower;
+  static constexpr int kCount = Size * (Size + 1) / 2;
+
+  Real lower[kCount];
 
   static constexpr int place(int row, int column) {
     return row >= column ? row * (row + 1) / 2 + column : column * (column + 1) / 2 + row;
@@ -110,7 +112,19 @@ template <class Real, int Size> struct Symmetric {
     return lower[place(row, column)];
   }
 
-  RIGID_INLINE static Symmetric zero() { return {decltype(lower)::zero()}; }
+  // Copies are written out, as GCC would otherwise take the whole matrix out of its registers.
+  Symmetric() = default;
+  RIGID_INLINE Symmetric(const Symmetric& other) { *this = other; }
+  RIGID_INLINE Symmetric& operator=(const Symmetric& other) {
+    RIGID_EACH(i, kCount) lower[i] = other.lower[i];
+    return *this;
+  }
+
+  RIGID_INLINE static Symmetric zero() {
+    Symmetric result;
+    RIGID_EACH(i, kCount) result.lower[i] = 0.0;
+    return result;
+  }
 
   RIGID_INLINE Column operator*(const Column& x) const {
     Column result;
@@ -122,7 +136,7 @@ template <class Real, int Size> struct Symmetric {
   }
 
   RIGID_INLINE void operator+=(const Symmetric& other) {
-    RIGID_EACH(i, Size * (Size + 1) / 2) lower[i] += other.lower[i];
+    RIGID_EACH(i, kCount) lower[i] += other.lower[i];
   }
 
   // The lower triangle of a b', for outer products that are symmetric, alone or in their sum.

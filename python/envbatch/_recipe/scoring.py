@@ -17,7 +17,7 @@ _CHANGE_ONLY_REWARDS = (
 def for_scoring(recipe: Recipe) -> tuple[Recipe, list[str]]:
     """The agent sees and does what it did in training, but earns the env's own rewards.
 
-    It plays on the reference's physics. Also gives the names of the wrappers that are left out for that.
+    It plays on the reference's physics. Also gives the names of the wrappers that are left out.
     """
     recipe = recipe.on_reference_physics()
     inner = recipe.envs[0].wrappers if recipe.envs else ()

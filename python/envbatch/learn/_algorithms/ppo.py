@@ -52,6 +52,7 @@ class PPO(Agent):
         entropy_weight: How much an uncertain policy is rewarded, which keeps it exploring.
         value_weight: The weight of the value's error in the loss.
         reward_scale: Multiplies every reward, which keeps values near 1.
+        initial_deviation: The standard deviation of continuous actions before any learning.
 
     Example:
         >>> import envbatch
@@ -75,6 +76,7 @@ class PPO(Agent):
     entropy_weight: float = 0.01
     value_weight: float = 0.5
     reward_scale: float = 0.05
+    initial_deviation: float = 1.0
 
     @classmethod
     def for_images(cls, **settings: Any) -> "PPO":
@@ -106,6 +108,7 @@ class PPO(Agent):
         if len(self._observations.shapes) == 1:
             encoders.append(self._new_encoder())
         self._network = _ActorCritic(encoders, self._actions.size, self._actions.is_discrete)
+        nn.init.constant_(self._network.distribution.log_std, math.log(self.initial_deviation))
         return {"network": self._network}
 
     def _greedy(self, features: Features) -> Tensor:

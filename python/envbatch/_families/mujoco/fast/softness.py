@@ -23,10 +23,8 @@ def softness(
 ) -> tuple[float, ...]:
     least, most, midpoint = np.clip(solimp[[0, 1, 3]], _LEAST_IMPEDANCE, 1 - _LEAST_IMPEDANCE)
     width, power = solimp[2], max(solimp[4], 1)
-    if power not in range(1, _MOST_POWER + 1):
-        raise UnsupportedError(
-            f"a solimp power of {power}, where whole numbers up to {_MOST_POWER} are allowed"
-        )
+    if not power <= _MOST_POWER:
+        raise UnsupportedError(f"a solimp power of {power:g}, where {_MOST_POWER} is the most")
     if (solref[0] > 0) != (solref[1] > 0):
         raise UnsupportedError("a solref whose two numbers differ in sign")
     if solref[0] > 0:
@@ -37,4 +35,4 @@ def softness(
     curve = (least, most - least, 1 / width) if width > _TINY else ((least + most) / 2, 0, 0)
     scales = midpoint ** (1 - power), (1 - midpoint) ** (1 - power)
     weight = 1 / max(inverse_mass, _TINY)
-    return margin, stiffness, damping, *curve, midpoint, *scales, power, weight
+    return margin, stiffness, damping, *curve, midpoint, *scales, *divmod(power, 1), weight
