@@ -138,7 +138,8 @@ def test_snapshots_and_pickles_carry_on(case):
         envs.step(first)
         with contextlib.closing(gymnasium.make(case.env_id)) as single:
             keeps_no_state = isinstance(single.unwrapped, gymnasium.utils.EzPickle)
-        if case.backend == "process" and keeps_no_state:
+        # With fast physics, workers have our single envs, which do keep theirs.
+        if case.backend == "process" and keeps_no_state and not case.extra:
             with pytest.raises(TypeError, match="is an EzPickle") as refusal:
                 envs.snapshot([2])
             assert refusal.value.env_index == 2

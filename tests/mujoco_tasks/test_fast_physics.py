@@ -126,7 +126,7 @@ def test_a_constant_changed_for_all_envs_after_some_steps(env_id):
 def test_friction_in_joints_is_refused_and_changes_nothing():
     envs = fast("Hopper-v5")
     before = envs.snapshot()
-    with pytest.raises(ValueError, match="env 1 .*dof_frictionloss must be zero"):
+    with pytest.raises(ValueError, match=r"env 1 .*dof_frictionloss must be zero"):
         envs.set_attr("model.dof_frictionloss", [None, np.ones(6), None])
     assert envs.snapshot() == before
 
@@ -277,7 +277,8 @@ def test_its_spec_makes_it_again():
 def test_mujoco_draws_the_present_state():
     program = """
         import envbatch, gymnasium, numpy as np
-        arguments = dict(render_mode="rgb_array", width=96, height=64, terminate_when_unhealthy=False)
+        arguments = dict(render_mode="rgb_array", width=96, height=64)
+        arguments["terminate_when_unhealthy"] = False
         envs = envbatch.make_vec("Hopper-v5", physics="fast", **arguments)
         single = envbatch.make("Hopper-v5", physics="fast", **arguments)
         plain, seen = gymnasium.make("Hopper-v5", **arguments), set()
@@ -286,7 +287,8 @@ def test_mujoco_draws_the_present_state():
             plain.unwrapped.set_state(envs.get_attr("data.qpos")[0], envs.get_attr("data.qvel")[0])
             expected = plain.render().astype(int)
             seen.add(expected.tobytes())
-            print(np.array_equal(envs.render()[0], expected), np.abs(single.render() - expected).mean() < 0.5)
+            print(np.array_equal(envs.render()[0], expected))
+            print(np.abs(single.render() - expected).mean() < 0.5)
             for _ in range(6):
                 envs.step(-np.ones((1, 3))), single.step(-np.ones(3, np.float32))
         print(len(seen))

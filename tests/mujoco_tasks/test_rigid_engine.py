@@ -1,4 +1,4 @@
-"""Our own engine with no task, beside the installed MuJoCo, on models that are made up at random."""
+"""Our own engine with no task, beside the installed MuJoCo, on models made up at random."""
 
 import mujoco
 import numpy as np
@@ -225,6 +225,7 @@ def test_a_capsule_touches_a_cylinder_as_in_mujoco():
     [
         (("capsule", "capsule"), [0.05, 0, 0.05, 1, 0, 0, 0]),  # side by side
         (("capsule", "capsule"), [0.05, 0, 0, 1, 0, 0, 0]),
+        (("capsule", "capsule"), [0.05, 0, 0.12, 1, 0, 2e-5, 0]),
         (("capsule", "capsule"), [0, 0, 0, 1, 1, 0, 0]),  # with axes that cross
         (("sphere", "sphere"), [0, 0, 0, 1, 0, 0, 0]),
         (("plane", "capsule"), [0, 0, 0.1, 1, 0, 0, 0]),  # upright

@@ -34,7 +34,7 @@ template <class S> RIGID_INLINE void collide_pair(Work<S>& work, Index index, bo
   const Vector between = second.centre - first.centre;
   if (!any(dot(between, between) < pair.reach_squared)) return;
   if (second.geom.shape != Geom::kCylinder) {
-    if (first.geom.shape == Geom::kCapsule) return two_capsules(first, second, margin, found);
+    if (first.geom.shape == Geom::kCapsule) return two_capsules(first, second, pair, found);
     // A sphere is a capsule of no length.
     two_balls(first, first.centre, second, nearest_on(second, first.centre), margin, ~Mask{},
               found);

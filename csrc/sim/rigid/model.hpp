@@ -91,7 +91,8 @@ struct Pair {
   Index first, second;
   std::array<Index, 2> frictions;  // of MuJoCo's geoms; the greater counts
   Index dimensions;
-  Number reach_squared;  // centres that are further apart cannot touch
+  Number reach_squared;   // centres that are further apart cannot touch
+  Number parallel_below;  // for capsules, the squared sine of the angle between them
   Softness softness;
 };
 

@@ -63,7 +63,8 @@ class ModelReader {
         it.below, it.above, it.power, it.power_fraction, it.weight);
   }
   void one(Pair& it) {
-    all(it.first, it.second, it.frictions, it.dimensions, it.reach_squared, it.softness);
+    all(it.first, it.second, it.frictions, it.dimensions, it.reach_squared, it.parallel_below,
+        it.softness);
   }
   void one(Limit& it) { all(it.kind, it.of, it.low, it.high, it.softness); }
   void one(Tendon& it) {

@@ -42,18 +42,17 @@ RIGID_INLINE void plane_and_capsule(const Shape<S>& plane, const Shape<S>& capsu
   plane_and_ball(plane, capsule.centre - half * capsule.axis, radius, margin, &capsule.axis, found);
 }
 
-// The balls of the two shapes' radii around these points. Gives the lanes where they touch.
+// The balls of the two shapes' radii around these points.
 template <class S, class Found>
-RIGID_INLINE typename S::Mask two_balls(const Shape<S>& first, const typename S::Vector& from,
-                                        const Shape<S>& second, const typename S::Vector& to,
-                                        const Number& margin, typename S::Mask wanted,
-                                        const Found& found) {
+RIGID_INLINE void two_balls(const Shape<S>& first, const typename S::Vector& from,
+                            const Shape<S>& second, const typename S::Vector& to,
+                            const Number& margin, typename S::Mask wanted, const Found& found) {
   RIGID_TYPES_OF(S);
   const Vector between = to - from;
   const Real radii = Real(first.geom.radius) + second.geom.radius, reach = radii + margin;
   const Real squared = dot(between, between);
   const Mask exists = wanted & (squared < reach * reach);
-  if (!any(exists)) return exists;
+  if (!any(exists)) return;
 
   const Real length = sqrt(squared), distance = length - radii;
   const Mask coincide = length < kTiny<Real>;
@@ -68,7 +67,6 @@ RIGID_INLINE typename S::Mask two_balls(const Shape<S>& first, const typename S:
     }
   }
   found({exists, distance, from + (first.geom.radius + 0.5 * distance) * normal, normal});
-  return exists;
 }
 
 template <class S>
@@ -79,37 +77,33 @@ RIGID_INLINE typename S::Vector nearest_on(const Shape<S>& capsule,
          clamp(dot(point - capsule.centre, capsule.axis), -half, half) * capsule.axis;
 }
 
-// Side by side they touch along a line, for which two of their ends stand.
+// Side by side they touch along a line, for which its two ends stand.
 template <class S, class Found>
 [[gnu::noinline]] void parallel_capsules(const Shape<S>& first, const Shape<S>& second,
                                          const Number& margin, typename S::Mask wanted,
                                          const Found& found) {
   RIGID_TYPES_OF(S);
-  Mask has_one{};
-  for (int end = 0; end < 4; ++end) {
-    const bool is_firsts = end < 2;
-    const Shape<S>& owner = is_firsts ? first : second;
-    const Vector tip =
-        owner.centre + Real(end % 2 ? -1.0 : 1.0) * owner.geom.half_length * owner.axis;
-    const Vector near = nearest_on(is_firsts ? second : first, tip);
-    const Mask touch = two_balls(first, is_firsts ? tip : near, second, is_firsts ? near : tip,
-                                 margin, wanted, found);
-    wanted = wanted & ~(has_one & touch);
-    has_one = has_one | touch;
+  for (const double side : {-1.0, 1.0}) {
+    const Vector tip = second.centre + Real(side) * second.geom.half_length * second.axis;
+    const Vector near = nearest_on(first, tip);
+    const Mask juts_out = abs(dot(tip - first.centre, first.axis)) > first.geom.half_length;
+    two_balls(first, near, second, select(juts_out, nearest_on(second, near), tip), margin, wanted,
+              found);
   }
 }
 
 template <class S, class Found>
-RIGID_INLINE void two_capsules(const Shape<S>& first, const Shape<S>& second, const Number& margin,
+RIGID_INLINE void two_capsules(const Shape<S>& first, const Shape<S>& second, const Pair& pair,
                                const Found& found) {
   RIGID_TYPES_OF(S);
+  const Number& margin = pair.softness.margin;
   const Real half = first.geom.half_length, other_half = second.geom.half_length;
   const Vector between = second.centre - first.centre;
   const Real cosine = dot(first.axis, second.axis);
   const Real along = dot(first.axis, between), other_along = dot(second.axis, between);
   const auto across = cross(first.axis, second.axis);
-  const Real sine_squared = dot(across, across), halves = half * other_half;
-  const Mask are_parallel = sine_squared * (halves * halves) < 1e-15;
+  const Real sine_squared = dot(across, across);
+  const Mask are_parallel = sine_squared < pair.parallel_below;
 
   // The nearest point of the first line, of the second capsule to that, and of the first to that.
   Real on_first = clamp((along - cosine * other_along) / max(sine_squared, 1e-30), -half, half);

@@ -46,6 +46,8 @@ def check_settings(agent: Any) -> None:
             value = true_or_false(name, value)
         elif field.type is int:
             value = as_count(name, value, int(name not in _MAY_BE_ZERO))
+        elif name == "initial_deviation":
+            value = real_number(name, value, 1e-6, 1e6)
         elif field.type is float or (field.type == float | None and value is not None):
             value = real_number(name, value, 0, 1 if name in _SHARES else 1e9)
         elif field.type == Sequence[int]:

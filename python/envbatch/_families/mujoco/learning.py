@@ -19,4 +19,13 @@ DEFAULTS = {
     "sac": LearnerDefaults(4, 1_000_000, _LARGE | {"updates_per_step": 1.0, "warmup_steps": 5000}),
     OFFLINE: LearnerDefaults(1, 500_000, _LARGE),
 }
-FAST_DEFAULTS = {"ppo": LearnerDefaults(256, 5_000_000, _PPO)}
+# Steps are cheap there, so each is learnt from less often. With the usual noise in its actions,
+# HalfCheetah falls on its back early in half of the runs, and learns to run like that.
+_FAST_PPO = {
+    "learning_rate": 2e-3,
+    "rollout_length": 16,
+    "epochs": 4,
+    "minibatches": 4,
+    "initial_deviation": 0.5,
+}
+FAST_DEFAULTS = {"ppo": LearnerDefaults(256, 2_000_000, _PPO | _FAST_PPO)}

@@ -51,8 +51,8 @@ def find_pairs(model: Any) -> list[tuple[int, int]]:
     return pairs
 
 
-def contact_of(model: Any, pair: tuple[int, int]) -> tuple[tuple[int, int], int, float, Any]:
-    """The geoms whose friction counts, the dimensions, the squared reach and the softness."""
+def contact_of(model: Any, pair: tuple[int, int]) -> tuple[Any, ...]:
+    """The members of the engine's Pair that follow its two geoms."""
     both = list(pair)
     margins, priorities = model.geom_margin[both], model.geom_priority[both]
     margin = margins.sum() if installed_dialect().adds_margins else margins.max()
@@ -62,10 +62,12 @@ def contact_of(model: Any, pair: tuple[int, int]) -> tuple[tuple[int, int], int,
     shares = shares / shares.sum() if shares.any() else np.full(2, 0.5)
     solrefs = model.geom_solref[deciding]
     solref = shares @ solrefs if (solrefs[:, 0] > 0).all() else solrefs.min(axis=0)
+    lengths = model.geom_size[both, 1].prod()
     inverse_mass = model.body_invweight0[model.geom_bodyid[both], 0].sum()
     return (
         (deciding[0], deciding[1]),
         model.geom_condim[deciding].max(),
         (_SLACK * (model.geom_rbound[both].sum() + margin)) ** 2,
+        1e-8 if installed_dialect().judges_by_angle else 1e-15 / (lengths**2 or 1),
         softness(model, margin, solref, shares @ model.geom_solimp[deciding], inverse_mass),
     )
