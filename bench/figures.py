@@ -3,7 +3,9 @@
 A page marks the place of each with `<!-- figure: NAME -->` and `<!-- end of figure -->`.
 """
 
+import dataclasses
 import functools
+import os
 import re
 import statistics
 import subprocess
@@ -13,6 +15,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import envbatch
 import gymnasium
@@ -29,6 +32,9 @@ from envbatch._tools.bench.peers import OURS, PEERS, Library
 from envbatch._tools.bench.replay import replay_tasks
 from envbatch._tools.bench.scripts import script_tasks
 from envbatch._tools.bench.training import cpu_tasks, gpu_tasks
+from envbatch._tools.check.one_step import errors_of
+from envbatch._tools.cli import main as command
+from envbatch._tools.policies import policy_in
 from gymnasium.wrappers import vector as gymnasiums
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -44,6 +50,7 @@ IDS = (
     "CliffWalking-v1",
     "Blackjack-v1",
 )
+MUJOCO_IDS = sorted(each for each in MUJOCO.ids() if each.endswith("v5"))
 THREADED = {
     **dict.fromkeys(("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "FrozenLake-v1"), (4096, 65_536)),
     "ALE/Pong-v5": (16, 256),
@@ -76,9 +83,10 @@ mujoco.set_mju_user_warning(lambda message: None)
 first = OURS.make(Case(env_id, 1, 1))
 action = first.action_space.sample()
 actions = action.repeat(256, 0).astype(library.discrete_dtype if action.ndim == 1 else "f4")
-library.make(Case(env_id, 1, 1)).reset()
+precision = sys.argv[4] or None
+library.make(Case(env_id, 1, 1, precision=precision)).reset()
 before = peak()
-envs = library.make(Case(env_id, 256, threads))
+envs = library.make(Case(env_id, 256, threads, precision=precision))
 result = envs.reset()
 for _ in range(20):
     result = envs.step(actions)
@@ -119,17 +127,28 @@ def peers() -> str:
     )
 
 
-def threads() -> str:
+def threads(rounds: int = 9, seconds: float = 0.1) -> str:
     ATARI.ids()  # registers them
     counts = [2**power for power in range(1, hardware.usable_cpus().bit_length())]
-    alone = Library("alone", lambda case: OURS.make(Case(case.env_id, case.num_envs, 1)))
+    alone = Library("alone", lambda case: OURS.make(dataclasses.replace(case, threads=1)))
+    cases = [Case(env_id, size, 1) for env_id, sizes in THREADED.items() for size in sizes]
+    cases += [
+        Case(env_id, size, 1, precision="float64")
+        for env_id in ("HalfCheetah-v5", "Ant-v5")
+        for size in (256, 4096)
+    ]
     return table(
         ["Env", "Envs", *(f"{count} threads" for count in counts)],
         (
-            [env_id, f"{size:,}"]
-            + [ratio(measure(Case(env_id, size, n), [alone], 9, 0.1), alone.name) for n in counts]
-            for env_id, sizes in THREADED.items()
-            for size in sizes
+            [case.label, f"{case.num_envs:,}"]
+            + [
+                ratio(
+                    measure(dataclasses.replace(case, threads=n), [alone], rounds, seconds),
+                    alone.name,
+                )
+                for n in counts
+            ]
+            for case in cases
         ),
     )
 
@@ -185,8 +204,8 @@ def memory() -> str:
     )
 
 
-def memory_of_an_env(library: str, env_id: str) -> str:
-    arguments = [library, env_id, str(hardware.usable_cpus())]
+def memory_of_an_env(library: str, env_id: str, precision: str = "") -> str:
+    arguments = [library, env_id, str(hardware.usable_cpus()), precision]
     command = [sys.executable, "-c", MEMORY_OF_AN_ENV, *arguments]
     return subprocess.check_output(command, text=True).strip()
 
@@ -194,7 +213,7 @@ def memory_of_an_env(library: str, env_id: str) -> str:
 def mujoco() -> str:
     names = ("mujoco-batch", "envpool", "gymnasium-sync", "gymnasium-async")
     rows = []
-    for env_id in sorted(each for each in MUJOCO.ids() if each.endswith("v5")):
+    for env_id in MUJOCO_IDS:
         alone = measure(Case(env_id, 32, 1), [PEERS["mj-step"]], 15, SECONDS)
         case = Case(env_id, 32, hardware.usable_cpus())
         together = measure(case, [PEERS[name] for name in names], 15, SECONDS)
@@ -212,6 +231,85 @@ def mujoco_memory() -> str:
             for env_id in ("HalfCheetah-v5", "Ant-v5", "Humanoid-v5", "InvertedPendulum-v5")
         ),
     )
+
+
+def fast_agent(env_id: str) -> Path:
+    """Trained with default flags, the first time that it is needed."""
+    folder = DOCS.parent / "build" / "agents" / env_id
+    if not folder.exists():
+        command(["train", "ppo", env_id, "--physics", "fast", "--out", str(folder)])
+    return folder
+
+
+def fast_ours(name: str, precision: str, instruction_set: str) -> Library:
+    def make(case: Case) -> Any:
+        with mock.patch.dict(os.environ, ENVBATCH_ISA=instruction_set):
+            return OURS.make(dataclasses.replace(case, precision=precision))
+
+    return Library(name, make)
+
+
+def fast_speed() -> str:
+    best, cpus = hardware.instruction_set(), hardware.usable_cpus()
+    narrow = fast_ours("float32", "float32", best)
+    older = [fast_ours(f"AVX2, {each}", each, "avx2") for each in ("float64", "float32")]
+    ours, rows = [OURS, narrow, *older], []
+    for env_id in MUJOCO_IDS:
+        for name, policy in (("random", None), ("trained", policy_in(fast_agent(env_id)))):
+            case = Case(env_id, 256, cpus, precision="float64")
+            each = measure(case, [*ours[1:], PEERS["envpool"]], ROUNDS, 0.05, policy)
+            ratios = [each.median(library.name) / each.median("envpool") for library in ours]
+            rows.append([env_id, name, rate(each), *map(report.as_times, ratios)])
+    headings = ["Env", "Policy", "Steps/s (spread)", "float64", *(each.name for each in ours[1:])]
+    return table(headings, rows)
+
+
+def fast_small() -> str:
+    rows, reference = [], PEERS["reference-physics"]
+    for env_id in MUJOCO_IDS:
+        each = measure(
+            Case(env_id, 8, hardware.usable_cpus(), precision="float64"), [reference], ROUNDS, 0.1
+        )
+        memory = memory_of_an_env(OURS.name, env_id, "float64")
+        rows.append([env_id, rate(each), ratio(each, reference.name), memory])
+    return table(
+        ["Env", "Steps/s with 8 envs (spread)", reference.name, "Memory an env, at 256"], rows
+    )
+
+
+def fast_errors() -> str:
+    def cell(env_id: str, precision: str, policy: Any) -> str:
+        with collecting_warnings():
+            errors = errors_of(gymnasium.spec(env_id), precision, policy, 4, 1000, 0)
+        return ", ".join(f"{each:.0e}" for each in np.quantile(errors, [0.5, 0.99]))
+
+    kinds = [
+        (precision, name) for precision in ("float64", "float32") for name in ("random", "trained")
+    ]
+    rows = []
+    for env_id in MUJOCO_IDS:
+        policies = {"random": None, "trained": policy_in(fast_agent(env_id))}
+        rows.append(
+            [env_id, *(cell(env_id, precision, policies[name]) for precision, name in kinds)]
+        )
+    return table(["Env", *map(", ".join, kinds)], rows)
+
+
+def fast_scores() -> str:
+    from envbatch.learn import EnvReturn, load
+
+    rows = []
+    for env_id in ("HalfCheetah-v5", "Hopper-v5", "Walker2d-v5", "Ant-v5"):
+        agent = load(fast_agent(env_id))
+        with collecting_warnings():
+            batches = [
+                gymnasium.make_vec(env_id, 50, "sync"),
+                envbatch.make_vec(env_id, 50, physics="fast"),
+                envbatch.make_vec(env_id, 50, physics="fast", precision="float32"),
+            ]
+            scores = [EnvReturn(envs, 50, 0).returns(agent) for envs in batches]
+        rows.append([env_id, *(f"{each.mean():,.0f} ± {each.std():,.0f}" for each in scores)])
+    return table(["Env", "Plain Gymnasium", "Fast, float64", "Fast, float32"], rows)
 
 
 def workers() -> str:
@@ -383,6 +481,10 @@ FIGURES: dict[str, Callable[[], str]] = {
         atari_costs,
         mujoco,
         mujoco_memory,
+        fast_speed,
+        fast_small,
+        fast_errors,
+        fast_scores,
         workers,
         plugin,
         wrappers,

@@ -66,7 +66,7 @@ def test_the_pusher_pushes_its_cylinder_as_in_mujoco():
     offsets = np.random.default_rng(0).uniform(-0.035, 0.035, (16, 2))
     qpos[:, 7:9] += (hands - objects)[:, 1::-1] + offsets
     envs.set_state(qpos, np.zeros(11))
-    assert np.quantile(step_errors(envs, 6), 0.75) < 1e-6
+    assert step_errors(envs, 6).max() < 1e-6
     assert np.count_nonzero(np.array(envs.get_attr("data.qvel"))[:, 7]) > 4
 
 
@@ -300,12 +300,12 @@ def test_mujoco_draws_the_present_state():
 def test_an_env_takes_under_16_kib():
     program = """
         import envbatch, memory
-        envbatch.make_vec("Ant-v5", physics="fast").reset()
+        envbatch.make_vec("Humanoid-v5", physics="fast").reset()
         before = memory.status("VmHWM")
-        envs = envbatch.make_vec("Ant-v5", 2048, num_threads=2, physics="fast")
+        envs = envbatch.make_vec("Humanoid-v5", 1024, num_threads=2, physics="fast")
         envs.reset(seed=0)
         for _ in range(3):
             result = envs.step(envs.action_space.sample())
-        print((memory.status("VmHWM") - before) / 2048)
+        print((memory.status("VmHWM") - before) / 1024)
         """
     assert float(run_python(program)) < 16

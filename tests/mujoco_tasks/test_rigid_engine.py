@@ -204,20 +204,21 @@ def test_shapes_touch_as_in_mujoco(shapes):
     assert np.count_nonzero(theirs["qfrc_constraint"].any(axis=1)) > 30
 
 
-def test_a_capsule_touches_a_cylinder_as_in_mujoco():
+@pytest.mark.parametrize("is_lying", [False, True])
+def test_a_capsule_touches_a_cylinder_as_in_mujoco(is_lying):
     random = np.random.default_rng(0)
-    poses = np.hstack([random.uniform(-0.12, 0.12, (400, 3)), random.normal(size=(400, 4))])
+    poses = np.hstack([random.uniform(-0.09, 0.09, (300, 3)), random.normal(size=(300, 4))])
+    if is_lying:
+        poses[:, :2] /= 2
+        poses[:, 2] = random.uniform(0.06, 0.09, 300) * random.choice([-1, 1], 300)
+        poses[:, 3:] = [1, 1, 0, 0] + poses[:, 3:] * 0.05
     model, states = resting(("cylinder", "capsule"), poses)
-    data, is_shallow = mujoco.MjData(model), []
-    for data.qpos[:] in poses:
-        mujoco.mj_forward(model, data)
-        is_shallow.append(data.ncon == 1 and data.contact[0].dist > -0.02)
-    assert sum(is_shallow) > 40
-    states = {name: each[is_shallow] for name, each in states.items()}
     ours = our_frames(model, describe(model, may_be_flat=False), states)
-    # MuJoCo's search ends before it has all the digits.
-    errors = relative_errors(ours["qvel"], step_of_mujoco(model, states)["qvel"])
-    assert np.median(errors) < 1e-6 and errors.max() < 1e-3
+    theirs = step_of_mujoco(model, states)
+    touches = theirs["qfrc_constraint"].any(axis=1)
+    # MuJoCo searches for these contacts, and may stop before it has all the digits.
+    errors = relative_errors(ours["qvel"], theirs["qvel"])[touches]
+    assert len(errors) > 150 and np.median(errors) < 1e-6 and errors.max() < 1e-4
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,8 @@ THREADED = """
     atari/test_atari_contract.py::test_results_depend_on_neither_threads_nor_instruction_set
     atari/test_atari_contract.py::test_each_async_trajectory_equals_its_synchronous_one
     mujoco_tasks/test_mujoco_contract.py
+    mujoco_tasks/test_fast_physics.py::test_each_async_trajectory_equals_its_synchronous_one
+    mujoco_tasks/test_fast_single_envs.py::test_lifted_envs_give_the_bits_of_a_bare_batch
     single/test_batches.py::test_each_envs_statistics_are_its_own_and_are_live
     single/test_batches.py::test_what_a_script_changes_takes_effect
     single/test_batches.py::test_a_game_that_was_made_beforehand_stays_on_its_own_emulator
@@ -37,6 +39,8 @@ EVERYTHING = """
     test_fuzz.py test_snapshots.py test_actions.py test_arrays.py test_attributes.py test_parity.py
     experience/test_replay.py experience/test_saving.py experience/test_selectors.py
     mujoco_tasks/test_mujoco_contract.py mujoco_tasks/test_mujoco_faults.py plugins
+    mujoco_tasks/test_rigid_engine.py mujoco_tasks/test_fast_physics.py
+    mujoco_tasks/test_fast_single_envs.py
     wrapped/test_each_wrapper.py workers/test_workers.py
     atari/test_atari_contract.py atari/test_generated_roms.py
     single/test_one_env.py single/test_chains.py single/test_batches.py

@@ -1,6 +1,7 @@
 // Goes through every pair of geoms that may touch.
 #pragma once
 
+#include "sim/rigid/capsule_and_cylinder.hpp"
 #include "sim/rigid/contacts.hpp"
 #include "sim/rigid/cylinders.hpp"
 
@@ -39,9 +40,9 @@ template <class S> RIGID_INLINE void collide_pair(Work<S>& work, Index index, bo
     two_balls(first, first.centre, second, nearest_on(second, first.centre), margin, ~Mask{},
               found);
   } else if constexpr (S::kIsSolid) {
-    if (first.geom.shape == Geom::kCapsule)
-      return capsule_and_cylinder(first, second, margin, found);
-    ball_and_cylinder(first.centre, first.geom.radius, second, margin, ~Mask{}, found);
+    if (first.geom.shape == Geom::kSphere) return ball_and_cylinder(first, second, margin, found);
+    const Vector side = work.motions[second.geom.link].frame.rotation.spin(second.geom.side);
+    CapsuleAndCylinder<S>(first, second, side).collide(pair, found);
   }
 }
 

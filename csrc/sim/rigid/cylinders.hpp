@@ -1,4 +1,4 @@
-// Where a cylinder touches a plane, a sphere or a capsule. Flat models have no cylinders.
+// Where a cylinder touches a plane or a sphere. Flat models have no cylinders.
 #pragma once
 
 #include "sim/rigid/shapes.hpp"
@@ -25,63 +25,29 @@ void plane_and_cylinder(const Shape<S>& plane, const Shape<S>& cylinder,
   }
 }
 
-// How far a point is outside a cylinder, and the direction in which that grows.
-template <class S> struct Clearance {
-  RIGID_TYPES_OF(S);
-
-  Real distance;
-  Vector outward;
-
-  Clearance(const Shape<S>& cylinder, const Vector& point) {
-    const Vector offset = point - cylinder.centre;
-    const Real height = dot(offset, cylinder.axis);
-    const Vector radial = offset - height * cylinder.axis;
-    const Real reach = sqrt(dot(radial, radial));
-    const Real past_side = reach - cylinder.geom.radius;
-    const Real past_cap = abs(height) - cylinder.geom.half_length;
-
-    const Mask is_past_rim = (past_side > 0.0) & (past_cap > 0.0);
-    const Mask is_by_side = past_cap < past_side;
-    distance = select(is_past_rim, sqrt(past_side * past_side + past_cap * past_cap),
-                      max(past_side, past_cap));
-    const Real inverse = 1.0 / max(distance, 1e-18);
-    const Real out = select(is_past_rim, past_side * inverse, select(is_by_side, Real(1.0), 0.0));
-    const Real up = select(is_past_rim, past_cap * inverse, select(is_by_side, Real(0.0), 1.0));
-    outward =
-        Vector(out / max(reach, 1e-18) * radial) + select(height < 0.0, -up, up) * cylinder.axis;
-  }
-};
-
 template <class S, class Found>
-void ball_and_cylinder(const typename S::Vector& centre, const typename S::Real& radius,
-                       const Shape<S>& cylinder, const Number& margin, typename S::Mask wanted,
+void ball_and_cylinder(const Shape<S>& ball, const Shape<S>& cylinder, const Number& margin,
                        const Found& found) {
-  const Clearance<S> clearance(cylinder, centre);
-  const auto distance = clearance.distance - radius;
-  const auto exists = wanted & (distance < margin);
-  if (!any(exists)) return;
-  found({exists, distance, centre - (radius + 0.5 * distance) * clearance.outward,
-         -clearance.outward});
-}
-
-template <class S, class Found>
-void capsule_and_cylinder(const Shape<S>& capsule, const Shape<S>& cylinder, const Number& margin,
-                          const Found& found) {
   RIGID_TYPES_OF(S);
-  const Real reach = Real(capsule.geom.radius) + margin;
-  // Clearance is convex along the capsule's axis, so its slope shows which half has the least.
-  Real along = 0.0, stride = capsule.geom.half_length;
-  Mask may_touch = ~Mask{};
-  for (int halving = 0; halving < Real::either(42, 20); ++halving) {
-    const Clearance<S> here(cylinder, capsule.centre + along * capsule.axis);
-    const Real slope = dot(here.outward, capsule.axis);
-    may_touch = may_touch & (here.distance - abs(slope) * stride < reach);
-    if (!any(may_touch)) return;
-    stride = 0.5 * stride;
-    along += select(abs(slope) < kTiny<Real>, 0.0, select(slope > 0.0, -stride, stride));
-  }
-  ball_and_cylinder(capsule.centre + along * capsule.axis, capsule.geom.radius, cylinder, margin,
-                    may_touch, found);
+  const Vector offset = ball.centre - cylinder.centre;
+  const Real height = dot(offset, cylinder.axis);
+  const Vector radial = offset - height * cylinder.axis;
+  const Real reach = sqrt(dot(radial, radial));
+  const Real past_side = reach - cylinder.geom.radius;
+  const Real past_cap = abs(height) - cylinder.geom.half_length;
+
+  const Mask is_past_rim = (past_side > 0.0) & (past_cap > 0.0), is_by_side = past_cap < past_side;
+  const Real clearance = select(is_past_rim, sqrt(past_side * past_side + past_cap * past_cap),
+                                max(past_side, past_cap));
+  const Real distance = clearance - ball.geom.radius;
+  if (!any(distance < margin)) return;
+  const Real inverse = 1.0 / max(clearance, 1e-18);
+  const Real out = select(is_past_rim, past_side * inverse, select(is_by_side, Real(1.0), 0.0));
+  const Real up = select(is_past_rim, past_cap * inverse, select(is_by_side, Real(0.0), 1.0));
+  const Vector outward =
+      Vector(out / max(reach, 1e-18) * radial) + select(height < 0.0, -up, up) * cylinder.axis;
+  found({distance < margin, distance, ball.centre - (ball.geom.radius + 0.5 * distance) * outward,
+         -outward});
 }
 
 }  // namespace envbatch::rigid::ENVBATCH_ISA

@@ -91,8 +91,10 @@ struct Pair {
   Index first, second;
   std::array<Index, 2> frictions;  // of MuJoCo's geoms; the greater counts
   Index dimensions;
-  Number reach_squared;   // centres that are further apart cannot touch
-  Number parallel_below;  // for capsules, the squared sine of the angle between them
+  Number reach_squared;  // centres that are further apart cannot touch
+  // A capsule touches along a line if the squared sine of its angle to the other capsule, or to the
+  // cylinder's cap, is less than this.
+  Number parallel_below;
   Softness softness;
 };
 

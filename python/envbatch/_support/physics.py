@@ -23,7 +23,7 @@ def precision_in(arguments: Mapping[str, Any]) -> str | None:
     return precision if is_fast else None
 
 
-def arguments_for(precision: str | None) -> dict[str, str]:
+def arguments_for(precision: str | None) -> dict[str, Any]:
     """The fewest that ask for it."""
     if precision is None:
         return {}

@@ -23,4 +23,5 @@ def policy_in(folder: Path) -> Policy:
             raise ValueError(f"The agent in {folder} needs {names[0]}, and these envs are bare.")
     # Its idle threads would spin on the envs' cores.
     torch.set_num_threads(1)
-    return agent.predict
+    policy: Policy = agent.predict
+    return policy

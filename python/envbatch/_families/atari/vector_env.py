@@ -1,6 +1,5 @@
 """The vector env over the C++ engine's Atari games."""
 
-import copy
 import dataclasses
 import json
 import math
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 
 from envbatch import _core
 from envbatch._backends.native.blueprint import Blueprint
+from envbatch._backends.native.lean_spaces import batched_box
 from envbatch._backends.native.vector_env import NativeVectorEnv
 from envbatch._families.atari.arguments import as_numbers
 from envbatch._families.atari.attributes import AtariAttributes
@@ -95,7 +95,7 @@ class AtariVectorEnv(NativeVectorEnv):
             layout=lambda pool, _, size: (AleLayout if is_ale else AtariLayout)(
                 [key for key, *_ in pool.infos], size, shows_scores=game["score_info"]
             ),
-            batch_observation_space=_batched,
+            batch_observation_space=batched_box,
             snapshot_kind=ROW.kind,
             snapshot_tables=_preprocessing(game),
             other_tables="another preset or other preprocessing arguments",
@@ -159,16 +159,6 @@ def _spaces(game: Arguments, pool: _core.Pool) -> tuple[Box, Space[Any]]:
         low, high = np.array([[0, -np.pi, 0], [1, np.pi, 1]], np.float32)
         return observation, Box(low, high)
     return observation, Discrete(int((pool.view("actions", np.array([0])) >= 0).sum()))
-
-
-def _batched(single: Box, num_envs: int) -> Box:
-    """Equals `batch_space`, whose four arrays of bounds would take as much memory as the games."""
-    space = copy.copy(single)
-    space._shape = (num_envs, *single.shape)
-    space._np_random = copy.deepcopy(single.np_random)
-    for name in ("low", "high", "bounded_below", "bounded_above"):
-        setattr(space, name, np.broadcast_to(getattr(single, name), space.shape))
-    return space
 
 
 def _engine_data(games: Sequence[Arguments]) -> tuple[dict[str, Any], dict[str, bytes]]:

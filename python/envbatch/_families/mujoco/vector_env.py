@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
+from gymnasium.vector.utils import batch_space
 
 from envbatch._backends.native.blueprint import Blueprint
+from envbatch._backends.native.lean_spaces import batched_box
 from envbatch._backends.native.reference_envs import ReferenceEnv, make_reference_envs
 from envbatch._backends.native.rows import NotNative, Tables
 from envbatch._backends.native.vector_env import NativeVectorEnv
@@ -86,6 +88,7 @@ class MujocoVectorEnv(NativeVectorEnv):
             spaces=lambda _: (reference.observation_space, reference.action_space),
             attributes=lambda pool, seeds: MujocoAttributes(pool, wrapped, seeds),
             layout=lambda pool, space, size: MujocoLayout(step_info, reset_info, size),
+            batch_observation_space=batched_box if precision else batch_space,
             snapshot_kind=f"{task}_v{version}",
             snapshot_tables=_skeleton(reference.model),
             other_tables="another model",

@@ -92,9 +92,9 @@ def bench(
         {"envs": None, "scripts": script_tasks, "replay": replay_tasks, "training": training_tasks},
     )
     if tasks_of is None:
-        policy, task = (None, "") if agent is None else (policy_in(agent), "trained")
+        policy, kind = (None, "") if agent is None else (policy_in(agent), "trained")
         cases = [
-            dataclasses.replace(case, task=task)
+            dataclasses.replace(case, task=kind)
             for spec in specs
             for case in _cases(spec, backend, num_envs, threads, fast)
         ]

@@ -98,7 +98,7 @@ def _limits(model: Any, tree: Tree) -> Iterator[Record]:
         soft = softness(
             model, margin, model.jnt_solref[joint], model.jnt_solimp[joint], inverse_mass
         )
-        yield _BALL_LIMIT if is_ball else _SCALAR_LIMIT, tree.joint_of[joint], bounds, soft
+        yield _BALL_LIMIT if is_ball else _SCALAR_LIMIT, tree.joint_of[int(joint)], bounds, soft
     for tendon in np.flatnonzero(model.tendon_limited):
         bounds, margin = model.tendon_range[tendon], model.tendon_margin[tendon]
         _require_room(bounds, margin)

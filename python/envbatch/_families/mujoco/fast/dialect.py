@@ -11,6 +11,9 @@ _MARGINS = """<mujoco><worldbody><geom type="plane" size="1 1 1" margin="0.25"/>
 _NEARLY_PARALLEL = """<mujoco><worldbody><geom type="capsule" size="1 1"/>
 <body pos="1 0 0" euler="0.003 0 0"><freejoint/><geom type="capsule" size="1 1"/></body>
 </worldbody></mujoco>"""
+_ON_A_CAP = """<mujoco><worldbody><geom type="cylinder" size="1 1"/>
+<body pos="0 0 1.09" euler="0 88 0"><freejoint/><geom type="capsule" size="0.2 0.5"/></body>
+</worldbody></mujoco>"""
 _TOP = """<mujoco><option integrator="RK4" timestep="0.05"/><worldbody><body><joint type="ball"/>
 <inertial pos="0 0 0" mass="1" diaginertia="1 2 2.5"/></body></worldbody></mujoco>"""
 # The x of the top's quaternion after a step is 0.233 with the correction, and 0.239 without.
@@ -23,6 +26,8 @@ class Dialect:
     adds_margins: bool
     # Whether two capsules are parallel. Otherwise their lengths count too.
     judges_by_angle: bool
+    # With two contacts. Otherwise a capsule and a cylinder always have one.
+    lays_capsules_on_caps: bool
     # Inside a Runge-Kutta step, for the fact that turns do not commute.
     corrects_turns: bool
 
@@ -40,5 +45,6 @@ def installed_dialect() -> Dialect:
     return Dialect(
         adds_margins=bool(after_a_step(_MARGINS).contact.includemargin[0] > 0.6),
         judges_by_angle=after_a_step(_NEARLY_PARALLEL).ncon == 2,
+        lays_capsules_on_caps=after_a_step(_ON_A_CAP).ncon == 2,
         corrects_turns=bool(after_a_step(_TOP, _SPIN).qpos[1] < _BETWEEN),
     )

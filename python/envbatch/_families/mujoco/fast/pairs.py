@@ -62,12 +62,21 @@ def contact_of(model: Any, pair: tuple[int, int]) -> tuple[Any, ...]:
     shares = shares / shares.sum() if shares.any() else np.full(2, 0.5)
     solrefs = model.geom_solref[deciding]
     solref = shares @ solrefs if (solrefs[:, 0] > 0).all() else solrefs.min(axis=0)
-    lengths = model.geom_size[both, 1].prod()
     inverse_mass = model.body_invweight0[model.geom_bodyid[both], 0].sum()
     return (
         (deciding[0], deciding[1]),
         model.geom_condim[deciding].max(),
         (_SLACK * (model.geom_rbound[both].sum() + margin)) ** 2,
-        1e-8 if installed_dialect().judges_by_angle else 1e-15 / (lengths**2 or 1),
+        _parallel_below(model, both),
         softness(model, margin, solref, shares @ model.geom_solimp[deciding], inverse_mass),
     )
+
+
+def _parallel_below(model: Any, pair: list[int]) -> float:
+    """These are where the installed MuJoCo's contacts are seen to go from two to one."""
+    dialect = installed_dialect()
+    if shape_of(model, pair[1]) == "cylinder":
+        return (
+            0.0888**2 if dialect.lays_capsules_on_caps and not is_disabled(model, "multiccd") else 0
+        )
+    return 1e-8 if dialect.judges_by_angle else 1e-15 / (model.geom_size[pair, 1].prod() ** 2 or 1)

@@ -44,9 +44,9 @@ def _checked(model: Any, may_be_flat: bool, env_name: str) -> Array:
         raise ValueError(
             f"Fast physics cannot run {env_name}, whose model has {error}. {_WAY_OUT}"
         ) from None
-    if (error := disagreement(model, description)) > _MOST_DISAGREEMENT:
+    if (found := disagreement(model, description)) > _MOST_DISAGREEMENT:
         raise ValueError(
             f"Fast physics cannot run {env_name}: after one frame from the same state, it differs "
-            f"from MuJoCo {import_mujoco().__version__} by {error:.2g}. {_WAY_OUT}"
+            f"from MuJoCo {import_mujoco().__version__} by {found:.2g}. {_WAY_OUT}"
         )
     return description

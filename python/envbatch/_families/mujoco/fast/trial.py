@@ -91,7 +91,7 @@ def disagreement(model: Any, description: Array) -> float:
     errors = np.max(
         [relative_errors(ours[name], theirs[name]) for name in ("qpos", "qvel")], axis=0
     )
-    # MuJoCo searches for the contacts of these two shapes, and its answers are rough.
+    # MuJoCo searches for the contacts of these two shapes, and some of its answers are rough.
     is_rough = any(
         (shape_of(model, one), shape_of(model, other)) == ("capsule", "cylinder")
         for one, other in find_pairs(model)
