@@ -79,18 +79,18 @@ from envbatch._tools.bench.peers import OURS, PEERS
 def peak():
     return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 library, env_id, threads = PEERS.get(sys.argv[1], OURS), sys.argv[2], int(sys.argv[3])
+precision, size = sys.argv[4] or None, int(sys.argv[5])
 mujoco.set_mju_user_warning(lambda message: None)
 first = OURS.make(Case(env_id, 1, 1))
 action = first.action_space.sample()
-actions = action.repeat(256, 0).astype(library.discrete_dtype if action.ndim == 1 else "f4")
-precision = sys.argv[4] or None
+actions = action.repeat(size, 0).astype(library.discrete_dtype if action.ndim == 1 else "f4")
 library.make(Case(env_id, 1, 1, precision=precision)).reset()
 before = peak()
-envs = library.make(Case(env_id, 256, threads, precision=precision))
+envs = library.make(Case(env_id, size, threads, precision=precision))
 result = envs.reset()
 for _ in range(20):
     result = envs.step(actions)
-print(f"{(peak() - before) / 256:,.0f} KiB")
+print(f"{(peak() - before) / size:,.0f} KiB")
 """
 
 
@@ -204,8 +204,8 @@ def memory() -> str:
     )
 
 
-def memory_of_an_env(library: str, env_id: str, precision: str = "") -> str:
-    arguments = [library, env_id, str(hardware.usable_cpus()), precision]
+def memory_of_an_env(library: str, env_id: str, precision: str = "", size: int = 256) -> str:
+    arguments = [library, env_id, str(hardware.usable_cpus()), precision, str(size)]
     command = [sys.executable, "-c", MEMORY_OF_AN_ENV, *arguments]
     return subprocess.check_output(command, text=True).strip()
 
@@ -270,11 +270,9 @@ def fast_small() -> str:
         each = measure(
             Case(env_id, 8, hardware.usable_cpus(), precision="float64"), [reference], ROUNDS, 0.1
         )
-        memory = memory_of_an_env(OURS.name, env_id, "float64")
+        memory = memory_of_an_env(OURS.name, env_id, "float64", 2048)
         rows.append([env_id, rate(each), ratio(each, reference.name), memory])
-    return table(
-        ["Env", "Steps/s with 8 envs (spread)", reference.name, "Memory an env, at 256"], rows
-    )
+    return table(["Env", "Steps/s with 8 envs (spread)", reference.name, "Memory an env"], rows)
 
 
 def fast_errors() -> str:

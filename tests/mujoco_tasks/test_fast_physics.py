@@ -57,6 +57,15 @@ def test_single_steps_agree_with_mujoco(env_id, precision):
         assert 1e-9 < np.median(errors) < 5e-3
 
 
+@pytest.mark.parametrize("steps", [40, pytest.param(1500, marks=pytest.mark.slow)])
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_the_solver_settles_in_float32_for_bodies_that_thrash_on_the_floor(steps):
+    envs = fast("Humanoid-v5", 512, 0, precision="float32", terminate_when_unhealthy=False)
+    for actions in random_actions(envs, 40) * (steps // 40):
+        observations = envs.step(np.sign(actions))[0]
+    assert np.isfinite(observations).all() and np.median(observations[:, 0]) < 1
+
+
 def test_the_pusher_pushes_its_cylinder_as_in_mujoco():
     envs = fast("Pusher-v5", 16, 0)
     qpos = np.array(envs.get_attr("data.qpos"))
@@ -216,6 +225,21 @@ def test_any_other_feature_is_refused_by_name(tmp_path, old, new, named):
         with pytest.raises(ValueError, match=f"Fast physics cannot run Hopper.*{named}"):
             make_vec("Hopper-v5", xml_file=path, physics="fast", wrappers=wrappers)
     make_vec("Hopper-v5", xml_file=path).close()
+
+
+def test_a_heap_past_the_limit_is_an_error_that_names_its_env(tmp_path):
+    geoms = "".join(f'<geom size="0.1" pos="0 0 {index / 999}" condim="3"/>' for index in range(30))
+    bodies = "".join(
+        f'<body pos="{x} 0 50"><joint type="slide" axis="1 0 0" limited="false"/>{geoms}</body>'
+        for x in (9, 19)
+    )
+    path = edited(tmp_path, "hopper.xml", ("</worldbody>", f"{bodies}</worldbody>"))
+    envs = fast("Hopper-v5", 3, 1, xml_file=path)
+    envs.set_state([0, 1.25, 0, 0, 0, 0, 5, -4.95], np.zeros(8), [1])
+    with pytest.raises(RuntimeError, match="env 1 of Hopper-v5 failed: its moving bodies touch"):
+        envs.step(np.zeros((3, 3)))
+    envs.reset(seed=0)
+    assert np.isfinite(envs.step(np.zeros((3, 3)))[0]).all()
 
 
 def test_a_mujoco_that_moves_in_another_way_is_refused(monkeypatch):

@@ -4,6 +4,7 @@ import copy
 import pickle
 
 import envbatch
+import envbatch.envpool
 import gymnasium
 import mujoco
 import numpy as np
@@ -12,6 +13,7 @@ from envbatch._install import uninstall
 from envbatch._single.account import account_of
 from envbatch._single.link import attributes_of
 from gymnasium import wrappers
+from gymnasium.utils.env_checker import check_env
 from support import assert_same, play, random_actions, run_python
 
 
@@ -135,6 +137,26 @@ def test_a_change_that_it_cannot_follow_goes_to_mujoco_and_is_accounted_for():
 def test_a_copy_keeps_its_physics(clone):
     env = started("Ant-v5", precision="float32")
     assert_same(steps_of(clone(env)), steps_of(env))
+
+
+def test_its_spec_makes_it_again_in_either_library():
+    env = envbatch.make("Hopper-v5", 7, physics="fast", precision="float32")
+    expected = observations_of(envbatch.SyncVectorEnv([lambda: env]))
+    spec = gymnasium.envs.registration.EnvSpec.from_json(env.spec.to_json())
+    for twin in (
+        gymnasium.vector.SyncVectorEnv([spec.make]),
+        envbatch.make_vec(spec, backend="native"),
+    ):
+        assert_same(observations_of(twin), expected)
+    with pytest.warns(UserWarning, match="infinity"):
+        check_env(env.unwrapped, skip_render_check=True)
+
+
+def test_envpools_entry_takes_it():
+    envs = envbatch.envpool.make_gymnasium("Hopper-v5", physics="fast", precision="float32")
+    envs.reset()
+    observations = envs.step(np.ones((1, 3)))[0]
+    assert_same(observations, observations.astype(np.float32).astype(np.float64))
 
 
 def test_a_diverging_env_warns():

@@ -108,7 +108,11 @@ class FastEnvs final : public TaskEnvs {
   template <class Work> void in_lanes(EnvSet envs, const Work& work) {
     const auto workspace = workspaces_.take();
     for (std::size_t first = 0; first < envs.size(); first += physics_.lanes) {
-      work(*workspace, envs.slice(first, physics_.lanes));
+      try {
+        work(*workspace, envs.slice(first, physics_.lanes));
+      } catch (const rigid::TooManyContacts& error) {
+        throw failure(envs[first + error.lane], error);
+      }
     }
   }
 

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <stdexcept>
 #include <string>
 
 #include "sim/rigid/model.hpp"
@@ -40,6 +41,20 @@ struct Env {
   // The first in the last call. With a bad control, all count as zero. After a bad position,
   // velocity or acceleration, the env has gone on from the model's own pose, with no control.
   Trouble trouble;
+};
+
+// The work on contacts between moving bodies is cubic in their rows, so a heap has to end
+// somewhere.
+inline constexpr Index kMostCoupledRows = 2048;
+
+// Thrown for the env in this lane. No env's positions or velocities have then changed.
+struct TooManyContacts : std::runtime_error {
+  explicit TooManyContacts(std::size_t its_lane)
+      : std::runtime_error(
+            "its moving bodies touch each other in too many places for fast physics"),
+        lane(its_lane) {}
+
+  std::size_t lane;
 };
 
 // It keeps nothing of an env between calls but the constants. One thread uses it at a time.

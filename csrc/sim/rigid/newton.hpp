@@ -5,6 +5,8 @@
 // same answer again while the others go on.
 #pragma once
 
+#include <algorithm>
+
 #include "sim/rigid/coupled_solver.hpp"
 
 namespace envbatch::rigid::ENVBATCH_ISA {
@@ -42,10 +44,11 @@ template <class S> void take_full_step(Work<S>& work) {
   find_excesses(work);
 }
 
-// Rounding must not flip a row for ever when its force is as good as zero.
-template <class Real> RIGID_INLINE typename Real::Mask should_be_active(const Row<Real>& row) {
-  constexpr double kSlack = Real::either(1e-10, 1e-3);
-  return row.excess < select(row.is_active, Real(kSlack), -kSlack);
+// Rounding must not flip a row for ever when its force is as good as zero. How much rounding there
+// is depends on the state, so the slack grows once the steps have gone on for longer than any need.
+template <class Real> double slack_at(int step) {
+  constexpr int kPatience = 12, kMostDoublings = 8;
+  return Real::either(1e-10, 1e-3) * (1 << std::clamp(step - kPatience, 0, kMostDoublings));
 }
 
 // Moves a point towards the last full step for as long as the cost falls, and takes the rows that
@@ -104,9 +107,10 @@ template <class S> void solve(Work<S>& work) {
   for (int step = 1;; ++step) {
     take_full_step(work);
     Mask is_unsolved{};
+    const Real slack = slack_at<Real>(step);
     const bool is_full = step < kFullSteps;
     work.for_each_row([&](Row<Real>& row) {
-      const Mask should = should_be_active(row);
+      const Mask should = row.excess < select(row.is_active, slack, -slack);
       is_unsolved = is_unsolved | (should ^ row.is_active);
       if (is_full) row.is_active = should;
     });

@@ -1,6 +1,7 @@
 // What all constraints share: how solref and solimp make a row of a distance.
 #pragma once
 
+#include "sim/rigid/engine.hpp"
 #include "sim/rigid/work.hpp"
 
 namespace envbatch::rigid::ENVBATCH_ISA {
@@ -54,6 +55,9 @@ typename S::Real add_coupled_row(Work<S>& work, typename S::Mask exists,
   const Real slots = select(exists, work.coupled_count, -1.0);
   work.coupled_count += select(exists, Real(1.0), 0.0);
   if (const Index fresh = work.coupled_rows.size(); any(slots == fresh)) {
+    for (std::size_t lane = 0; fresh == kMostCoupledRows; ++lane) {
+      if ((slots == fresh)[lane]) throw TooManyContacts(lane);
+    }
     work.coupled_rows.push() = {Row<Real>::kAbsent, 0.0, 0.0, Mask{}};
     if (work.couplings.size() < (fresh + 1) * dofs) work.couplings.resize((fresh + 1) * dofs);
     for (Index dof = 0; dof < dofs; ++dof) work.coupling(fresh)[dof] = 0.0;

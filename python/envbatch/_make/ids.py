@@ -12,6 +12,7 @@ from envbatch._families import FAMILIES
 from envbatch._support.specs import original_specs
 
 EnvId = str | EnvSpec
+_ONE = "envbatch._registry:one/"
 
 
 def find_specs(ids: EnvId | Sequence[EnvId]) -> list[EnvSpec]:
@@ -43,11 +44,21 @@ def find_spec(env_id: EnvId) -> EnvSpec:
         raise type(error)(f"No env has the id {name!r}.{hint} ({error})") from None
 
 
+def made_by_us(spec: EnvSpec) -> EnvSpec:
+    """With an entry point that takes our arguments, even when Gymnasium alone calls it."""
+    same = (each for each in original_specs() if each.entry_point == spec.entry_point)
+    twin = next((each for each in same if not each.kwargs), None)
+    return dataclasses.replace(spec, entry_point=_ONE + twin.id) if twin else spec
+
+
 def _original(spec: EnvSpec) -> EnvSpec:
     """What an `envbatch/<id>` stands for, with any arguments that the spec has gained."""
     _, is_ours, name = str(spec.vector_entry_point).partition("envbatch._registry:many/")
     if not is_ours:
-        return spec
+        _, is_one, name = str(spec.entry_point).partition(_ONE)
+        return (
+            dataclasses.replace(spec, entry_point=find_spec(name).entry_point) if is_one else spec
+        )
     original = find_spec(name)
     arguments = {**original.kwargs, **spec.kwargs}
     if arguments.get("vectorization_mode") == "vector_entry_point":

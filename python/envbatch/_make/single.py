@@ -7,11 +7,12 @@ from typing import Any
 import gymnasium
 
 from envbatch._families import family_of
-from envbatch._make.ids import EnvId, find_spec
+from envbatch._make.ids import EnvId, find_spec, made_by_us
 from envbatch._single import building, journal
 from envbatch._single.account import account_of
 from envbatch._single.link import link_of
 from envbatch._support.inputs import true_or_false
+from envbatch._support.physics import without_physics
 
 _log = logging.getLogger("envbatch")
 
@@ -47,6 +48,8 @@ def make(
     spec = find_spec(id)
     if not (family := family_of(spec)).has_fast_physics:
         kwargs = family.with_plain_physics(spec, kwargs)
+    elif without_physics(given := spec.kwargs | kwargs).keys() != given.keys():
+        spec = made_by_us(spec)  # so that `env.spec.make()` works
     make_env = functools.partial(
         gymnasium.make, spec, max_episode_steps, disable_env_checker, **kwargs
     )

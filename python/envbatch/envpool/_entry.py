@@ -6,6 +6,7 @@ from typing import Any
 from envbatch._families import FAMILIES
 from envbatch._families.envpool_task import EnvPoolTask
 from envbatch._support.inputs import one_of
+from envbatch._support.physics import arguments_for, precision_in, without_physics
 from envbatch.envpool._dm import DMEnvPool
 from envbatch.envpool._gymnasium import GymnasiumEnvPool
 from envbatch.envpool._options import Plan, plan_of
@@ -73,4 +74,6 @@ def _plan(task_id: str, options: dict[str, Any]) -> Plan:
         raise ValueError(
             f"envbatch.envpool has no env {task_id!r}. {hint}list_all_envs() gives them all."
         )
-    return plan_of(task_id, tasks[task_id], options)
+    plan = plan_of(task_id, tasks[task_id], without_physics(options))
+    plan.arguments.update(arguments_for(precision_in(options)))
+    return plan

@@ -14,6 +14,7 @@ from envbatch._families.mujoco.library import import_mujoco
 SHAPES = ("plane", "sphere", "capsule", "cylinder")
 # So that rounding never rules out a pair that touches.
 _SLACK = 1.001
+_MOST_PAIRS = 20_000
 
 
 def shape_of(model: Any, geom: int) -> str:
@@ -41,6 +42,8 @@ def find_pairs(model: Any) -> list[tuple[int, int]]:
         and links not in joined
         and frozenset((bodies[one], bodies[other])) not in apart
     ]
+    if len(pairs) > _MOST_PAIRS:
+        raise UnsupportedError(f"more than {_MOST_PAIRS:,} pairs of geoms that may touch")
     shapes = {geom: shape_of(model, geom) for geom in solid}
     for pair in pairs:
         for geom in pair:
