@@ -270,7 +270,7 @@ def fast_small() -> str:
         each = measure(
             Case(env_id, 8, hardware.usable_cpus(), precision="float64"), [reference], ROUNDS, 0.1
         )
-        memory = memory_of_an_env(OURS.name, env_id, "float64", 2048)
+        memory = memory_of_an_env(OURS.name, env_id, "float64", 8192)
         rows.append([env_id, rate(each), ratio(each, reference.name), memory])
     return table(["Env", "Steps/s with 8 envs (spread)", reference.name, "Memory an env"], rows)
 

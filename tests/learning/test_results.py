@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from envbatch import Driver, make_vec
 from envbatch._tools.cli import main
-from envbatch.learn import load
+from envbatch.learn import EnvReturn, load
 from envbatch.replay import Dataset, DatasetWriter
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1200)]
@@ -61,6 +61,15 @@ def test_online_learners_solve_their_envs(algorithm, env_id, least, seed, tmp_pa
     score = trained_score(capsys, algorithm, env_id, "--seed", seed, "--out", tmp_path)
     print(score)
     assert score >= least
+
+
+@pytest.mark.parametrize(("env_id", "least"), [("HalfCheetah-v5", 4000), ("Ant-v5", 2500)])
+def test_what_ppo_learns_on_fast_physics_holds_in_gymnasium(env_id, least, tmp_path, capsys):
+    score = trained_score(capsys, "ppo", env_id, "--physics", "fast", "--out", tmp_path)
+    returns = EnvReturn(make_vec(env_id, 50, physics="fast"), 50).returns(load(tmp_path))
+    print(f"{score} in Gymnasium, and {returns.mean():.1f} on fast physics")
+    assert score >= least and abs(score - returns.mean()) < max(returns.std(), 0.05 * score)
+    main(["check", env_id, "--physics", "fast", "--agent", str(tmp_path)])
 
 
 @pytest.mark.parametrize("env_id", TEACHERS)

@@ -48,3 +48,9 @@ def test_snapshot_version_1(env_id):
 def test_pickle_version_1():
     envs = pickle.loads((STORED / "mujoco-pickle-1.pickle").read_bytes())
     assert_carries_on(envs, "Swimmer-v5", frame_skip=2)
+
+
+def test_pickle_version_1_with_fast_physics():
+    envs = pickle.loads((STORED / "fast-physics-pickle-1.pickle").read_bytes())
+    assert envs.spec.kwargs["physics"] == "fast"
+    assert_carries_on(envs, "Swimmer-v5", frame_skip=2)
