@@ -75,7 +75,10 @@ def test_the_pusher_pushes_its_cylinder_as_in_mujoco():
     offsets = np.random.default_rng(0).uniform(-0.035, 0.035, (16, 2))
     qpos[:, 7:9] += (hands - objects)[:, 1::-1] + offsets
     envs.set_state(qpos, np.zeros(11))
-    assert step_errors(envs, 6).max() < 1e-6
+    # Older versions of MuJoCo find deep contacts with a cylinder less exactly.
+    assert step_errors(envs, 6).max() < (
+        1e-6 if installed_dialect().lays_capsules_on_caps else 1e-3
+    )
     assert np.count_nonzero(np.array(envs.get_attr("data.qvel"))[:, 7]) > 4
 
 
@@ -183,6 +186,16 @@ def test_a_diverging_env_is_named_and_reset_and_spoils_no_other(precision, speed
     assert_same(results[0][3], results[1][3])
     assert_same(np.delete(results[0], 3, 0), np.delete(calm.step(actions)[0], 3, 0))
     assert envs.get_attr("data.time")[3] == reference.get_attr("data.time")[3]
+
+
+@pytest.mark.parametrize("env_id", ["Hopper-v5", "Ant-v5"])
+def test_an_env_that_has_just_blown_up_can_be_restored_and_changed(env_id):
+    envs = fast(env_id)
+    envs._pool.write({"qpos": envs.get_attr("data.qpos")[0] * np.nan}, np.array([1], np.uint32))
+    envs.restore(envs.snapshot())
+    envs.set_attr("model.opt.gravity", [0, 0, -5])
+    with pytest.warns(RuntimeWarning, match=r"env 1 .*QPOS"):
+        assert np.isfinite(envs.step(envs.action_space.sample())[0]).all()
 
 
 @PRECISIONS

@@ -141,12 +141,22 @@ def assert_agrees(model, states, is_flat=False, tolerance=1e-7):
     return theirs
 
 
+def has_normal_of_noise(model, qpos):
+    """Where two axes cross, MuJoCo may take the direction of its rounding error."""
+    data = mujoco.MjData(model)
+    data.qpos[:] = qpos
+    mujoco.mj_forward(model, data)
+    between = data.contact.dist + model.geom_size[data.contact.geom, 0].sum(axis=1)
+    return np.any((between > 9e-16) & (between < 1e-12))
+
+
 def pushed_states(model, seed):
     states, random = their_frames(model, 19, 15, seed)[0], np.random.default_rng(seed)
     states["ctrl"] *= 1.5
     for name in ("qfrc_applied", "xfrc_applied"):
         states[name][::3] = random.normal(size=states[name][::3].shape)
-    return states
+    is_clear = [not has_normal_of_noise(model, qpos) for qpos in states["qpos"]]
+    return {name: each[is_clear] for name, each in states.items()}
 
 
 @pytest.mark.parametrize("normal", [None, None, None, 0, 1, 2])

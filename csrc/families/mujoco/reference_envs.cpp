@@ -47,6 +47,13 @@ class ReferenceEnvs final : public TaskEnvs {
     });
   }
 
+  // mj_step checks the state itself, but mj_forward does not.
+  const char* fault(std::size_t env) const override {
+    if (const char* common = TaskEnvs::fault(env)) return common;
+    const bool is_unchecked = flags_[env].needs_forward && !is_finite(states_.of(env));
+    return is_unchecked ? "the state is not finite" : nullptr;
+  }
+
  private:
   struct Workspace {
     Workspace(const Setup& setup, std::size_t index, const Library& library)

@@ -30,11 +30,8 @@ class TaskEnvs : public Envs {
 
   void unshare() final { constants_.repeat(flags_.size()); }
 
-  // A step checks the state itself, but mj_forward does not.
   const char* fault(std::size_t env) const override {
-    if (!is_finite(constants_.of(env))) return "a constant of the model is not finite";
-    const bool is_unchecked = flags_[env].needs_forward && !is_finite(states_.of(env));
-    return is_unchecked ? "the state is not finite" : nullptr;
+    return is_finite(constants_.of(env)) ? nullptr : "a constant of the model is not finite";
   }
 
   void refresh(std::size_t env) override { flags_[env].has_poses = false; }

@@ -59,6 +59,7 @@ struct Body {
   Index link, root;
   Triple place, centre;
   Axes principal_axes;
+  // What the centre of mass of its tree is divided by. If negative, the bodies' present masses.
   Number tree_mass;
 };
 

@@ -88,7 +88,8 @@ template <class S> class Readings {
       const Body& body = model_.bodies[index];
       if (body.root != index) continue;
       if (body.tree_mass.wide < 1e-15) {
-        centres_[index] = centre_of(body);
+        const Vector mean = 1.0 / max(masses[index], 1e-15) * centres_[index];
+        centres_[index] = select(masses[index] < 1e-15, centre_of(body), mean);
         continue;
       }
       // MuJoCo divides by the mass that the model was compiled with, and so the origin matters.

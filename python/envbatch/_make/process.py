@@ -20,7 +20,7 @@ Env = gymnasium.Env[Any, Any]
 
 def make_process_envs(request: Request) -> ProcessVectorEnv:
     settings, env_fns = request.settings, env_functions(request)
-    if request.is_fast or (request.backend == "auto" and request.family.env_links()):
+    if request.names_physics or (request.backend == "auto" and request.family.env_links()):
         env_fns = lifted_functions(env_fns, Options())
     arguments: dict[str, Any] = {
         "batch_size": settings.batch_size,

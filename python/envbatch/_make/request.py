@@ -14,7 +14,7 @@ from envbatch._families.family import Family, Order
 from envbatch._make.ids import EnvId, find_specs
 from envbatch._single import building
 from envbatch._support.inputs import one_of, true_or_false, whole_number
-from envbatch._support.physics import arguments_for, precision_in
+from envbatch._support.physics import arguments_for
 from envbatch._support.specs import NAMESPACE
 from envbatch._vector.contract import PoolVectorEnv
 from envbatch._vector.settings import AUTORESET_MODES, MOST_THREADS, Settings
@@ -40,9 +40,10 @@ class Request(Order):
         return all(other == self.found[0] for other in self.found)
 
     @property
-    def is_fast(self) -> bool:
+    def names_physics(self) -> bool:
+        """If so, Gymnasium's own classes cannot take its arguments."""
         return any(
-            family_of(spec).has_fast_physics and precision_in(spec.kwargs) for spec in self.specs()
+            family_of(each).has_fast_physics and "physics" in each.kwargs for each in self.specs()
         )
 
     def specs(self) -> list[EnvSpec]:
@@ -82,15 +83,7 @@ def read_request(
     found = find_specs(id)
     spec = copying.deepcopy(found[0])
     given = _joined(given, spec, id, env_kwargs)
-    if family_of(spec).has_fast_physics and "physics" not in spec.kwargs:
-        spec.kwargs = arguments_for(building.installed_precision()) | spec.kwargs
-    spec.kwargs = family_of(spec).with_plain_physics(spec, spec.kwargs)
-    if (
-        "physics" not in spec.kwargs
-        and family_of(spec).has_fast_physics
-        and building.installed_precision()
-    ):
-        spec.kwargs["physics"] = "reference"  # or single envs would follow `install`
+    spec.kwargs = _with_physics(spec)
     vector_kwargs = dict(given["vector_kwargs"] or {})
     settings = _settings(given, vector_kwargs)
     mode = given["vectorization_mode"]
@@ -134,6 +127,15 @@ def _joined(
         given |= take("autoreset_mode", "num_threads", "batch_size")
         given |= {name: given[name] or None for name in ("num_threads", "batch_size")}
     return given
+
+
+def _with_physics(spec: EnvSpec) -> dict[str, Any]:
+    family, installed = family_of(spec), building.installed_precision()
+    if not (family.has_fast_physics and installed):
+        return family.with_plain_physics(spec, spec.kwargs)
+    given = spec.kwargs if "physics" in spec.kwargs else arguments_for(installed) | spec.kwargs
+    # Single envs that name no physics would follow `install`.
+    return {"physics": "reference"} | family.with_plain_physics(spec, given)
 
 
 def _settings(given: dict[str, Any], vector_kwargs: dict[str, Any]) -> Settings:

@@ -82,7 +82,7 @@ class MujocoLink(EnvLink):
             self._fast_layer = None
             self.note_retuning()
             workspace = arrays.Workspace(*(values[name] for name in _IN_THE_LAYER[:4]))
-            self._loaded = self._new_layer(workspace, values), workspace
+            self._loaded = self._new_layer(workspace, values), (workspace, self._seen)
             self._fast_layer = self._loaded[0] if self._precision else None
         return self._loaded
 

@@ -72,10 +72,11 @@ def _integrator(model: Any) -> int:
 
 def _body(model: Any, data: Any, tree: Tree, body: int) -> Record:
     frame = tree.frame_of(body)
+    tree_mass = model.body_subtreemass[body] if installed_dialect().stores_tree_masses else -1
     return (
         *(tree.link_of[body], model.body_rootid[body]),
         *(frame.point(data.xpos[body]), frame.point(data.xipos[body])),
-        *(frame.direction(data.ximat[body].reshape(3, 3)), model.body_subtreemass[body]),
+        *(frame.direction(data.ximat[body].reshape(3, 3)), tree_mass),
     )
 
 

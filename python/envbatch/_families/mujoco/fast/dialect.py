@@ -28,6 +28,8 @@ class Dialect:
     judges_by_angle: bool
     # With two contacts. Otherwise a capsule and a cylinder always have one.
     lays_capsules_on_caps: bool
+    # Otherwise a centre of mass follows a change to the bodies' masses.
+    stores_tree_masses: bool
     # Inside a Runge-Kutta step, for the fact that turns do not commute.
     corrects_turns: bool
 
@@ -36,9 +38,10 @@ class Dialect:
 def installed_dialect() -> Dialect:
     mujoco = import_mujoco()
 
-    def after_a_step(text: str, velocity: Any = 0) -> Any:
+    def after_a_step(text: str, velocity: Any = 0, heavier: float = 1) -> Any:
         data = mujoco.MjData(model := mujoco.MjModel.from_xml_string(text))
         data.qvel[:] = velocity
+        model.body_mass[:] *= heavier
         mujoco.mj_step(model, data)
         return data
 
@@ -46,5 +49,6 @@ def installed_dialect() -> Dialect:
         adds_margins=bool(after_a_step(_MARGINS).contact.includemargin[0] > 0.6),
         judges_by_angle=after_a_step(_NEARLY_PARALLEL).ncon == 2,
         lays_capsules_on_caps=after_a_step(_ON_A_CAP).ncon == 2,
+        stores_tree_masses=bool(after_a_step(_MARGINS, heavier=2).subtree_com[1, 2] > 1.5),
         corrects_turns=bool(after_a_step(_TOP, _SPIN).qpos[1] < _BETWEEN),
     )
