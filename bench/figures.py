@@ -24,7 +24,7 @@ import tyro
 from envbatch._families.atari import FAMILY as ATARI
 from envbatch._families.bench_case import Case
 from envbatch._families.mujoco import FAMILY as MUJOCO
-from envbatch._families.mujoco.library import collecting_warnings
+from envbatch._simulators.mujoco.library import collecting_warnings
 from envbatch._support import hardware
 from envbatch._tools.bench import report
 from envbatch._tools.bench.measure import Measurement, measure

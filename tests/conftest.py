@@ -9,8 +9,8 @@ import pytest
 import support
 from envbatch import register_native
 from envbatch._families import FAMILIES
-from envbatch._families.mujoco.library import collecting_warnings
 from envbatch._families.row_family import RowFamily
+from envbatch._simulators.mujoco.library import collecting_warnings
 from gymnasium.vector import AutoresetMode
 
 pytest.register_assert_rewrite("contract_suite")

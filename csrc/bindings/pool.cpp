@@ -96,14 +96,17 @@ Assignment assignment_of(const Field& field, const py::array& rows, std::size_t 
   return assignment;
 }
 
+Column column_of_actions(ActionSpace space) {
+  if (space.is_discrete()) return column<std::int64_t>("actions");
+  return (space.is_wide ? column<double> : column<float>)("actions", {space.width});
+}
+
 class PythonPool {
  public:
   PythonPool(std::unique_ptr<Pool> pool, bool copy, py::object lender)
       : size_(pool->batch().size()),
         description_(pool->batch().description()),
-        action_(description_.action.is_discrete()
-                    ? column<std::int64_t>("actions")
-                    : column<float>("actions", {description_.action.width})),
+        action_(column_of_actions(description_.action)),
         action_dtype_(dtype_of(action_.type)),
         id_source_(column<std::int32_t>("env_id"), copy),
         results_(pool->batch().columns().size()),

@@ -20,9 +20,9 @@ class ActionBuffer {
  public:
   ActionBuffer(ActionSpace space, std::size_t size);
 
-  Actions actions() const { return {discrete_.data(), continuous_.data()}; }
+  Actions actions() const { return {discrete_.data(), continuous_.data(), wide_.data()}; }
 
-  // `rows` holds int64 for a discrete space and float32 for a continuous one.
+  // `rows` holds int64 for a discrete space and the space's floats for a continuous one.
   // Whether rows [begin, end) are free of NaN and of actions that are out of range.
   bool accepts(const void* rows, std::size_t begin, std::size_t end) const;
   // Gives these envs the rows from `first_row` on. Throws InvalidAction unless it accepts them.
@@ -32,6 +32,7 @@ class ActionBuffer {
   ActionSpace space_;
   AlignedVector<std::int32_t> discrete_;
   AlignedVector<float> continuous_;
+  AlignedVector<double> wide_;
 };
 
 }  // namespace envbatch

@@ -133,7 +133,9 @@ void Batch::read_endings(EnvSet block, Results results) {
 }
 
 void Batch::autoreset(EnvSet ended, Results results) {
-  if (!description_.has_endings) return begin_episodes(ended, default_options_.data(), results);
+  if (!description_.has_endings || description_.resets_in_blocks) {
+    return begin_episodes(ended, default_options_.data(), results);
+  }
   ended.for_each([&](std::size_t env) {
     if (!envs_->autoreset(env, generators_[env], outputs_of(results))) elapsed_steps_[env] = 0;
     phases_[env] = kRunning;

@@ -38,11 +38,13 @@ struct Setup {
 struct ActionSpace {
   static constexpr ActionSpace discrete(std::int32_t choices) { return {choices, 1}; }
   static constexpr ActionSpace continuous(std::size_t width) { return {0, width}; }
+  static constexpr ActionSpace float64(std::size_t width) { return {0, width, true}; }
 
   constexpr bool is_discrete() const { return choices > 0; }
 
   std::int32_t choices;
   std::size_t width;
+  bool is_wide = false;  // whether continuous actions are float64, and not float32
 };
 
 struct ResetOption {
@@ -66,6 +68,8 @@ struct Description {
   std::vector<Column> views{};
   // How many envs cost no more to step together than one does: a power of two.
   std::size_t lanes = 1;
+  // Whether automatic resets go through Envs::reset even though it has endings.
+  bool resets_in_blocks = false;
 };
 
 enum Ending : std::uint8_t {
@@ -82,6 +86,7 @@ enum Phase : std::uint8_t { kRunning = 0, kEnded = 1, kUnstarted = 2 };
 struct Actions {
   const std::int32_t* discrete;
   const float* continuous;
+  const double* wide = nullptr;
 };
 
 // The observation columns and then the info columns of a Description.

@@ -26,12 +26,15 @@ struct Mt19937 {
   }
 
   // Renews one word for each draw, where the usual code renews all of them now and then.
-  std::uint32_t next() {
-    const std::size_t index = draws++ % kWords;
+  std::uint32_t next() { return tempered(renew(draws++ % kWords)); }
+
+  std::uint32_t renew(std::size_t index) {
     const std::uint32_t joined =
         (words[index] & 0x80000000) | (words[(index + 1) % kWords] & 0x7FFFFFFF);
-    std::uint32_t word = words[(index + 397) % kWords] ^ joined >> 1 ^ (joined & 1) * 0x9908B0DF;
-    words[index] = word;
+    return words[index] = words[(index + 397) % kWords] ^ joined >> 1 ^ (joined & 1) * 0x9908B0DF;
+  }
+
+  static std::uint32_t tempered(std::uint32_t word) {
     word ^= word >> 11;
     word ^= word << 7 & 0x9D2C5680;
     word ^= word << 15 & 0xEFC60000;

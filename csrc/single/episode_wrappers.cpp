@@ -50,6 +50,31 @@ class TimeLimit final : public Layer {
   Numbers& steps_;
 };
 
+class RepeatAction final : public Repeater {
+ public:
+  explicit RepeatAction(const Parts& parts) : Repeater(parts), its_(parts.numbers<Numbers>()) {}
+
+  Outcome step(const Action& action, bool is_seen) override {
+    Outcome outcome;
+    double total = 0;
+    for (double left = its_.repeats; left > 0 && !outcome.is_last(); --left) {
+      // Any step may end the episode, and then it is the one that is seen.
+      outcome = inner().step(action, is_seen);
+      total += outcome.reward.value;
+    }
+    outcome.reward = {total};
+    return outcome;
+  }
+
+  double nanoseconds() const override { return its_.repeats * Layer::nanoseconds(); }
+
+ private:
+  struct Numbers {
+    double repeats;
+  };
+  const Numbers& its_;
+};
+
 class Statistics final : public Layer {
  public:
   explicit Statistics(const Parts& parts) : Layer(parts.inner), its_(parts.numbers<Numbers>()) {}
@@ -136,6 +161,7 @@ double now() {
 std::shared_ptr<Layer> make_episode_wrapper(const std::string& kind, const Parts& parts) {
   if (kind == "checker") return std::make_shared<Checker>(parts);
   if (kind == "time_limit") return std::make_shared<TimeLimit>(parts);
+  if (kind == "repeat_action") return std::make_shared<RepeatAction>(parts);
   if (kind == "statistics") return std::make_shared<Statistics>(parts);
   if (kind == "monitor") return std::make_shared<Monitor>(parts);
   return nullptr;

@@ -24,8 +24,8 @@ class FrameStack final : public Layer {
     const Form& ring = parts.arrays[1].form;
     depth_ = ring.shape.at(0);
     form_.shape.insert(form_.shape.begin(), depth_);
-    const bool is_tuple = std::exchange(form_.look, Form::kArray) == Form::kTuple;
-    require_that(!is_tuple && ring == form_ && parts.arrays[2].form == frame && depth_ > 0,
+    const bool has_parts = std::exchange(form_.look, Form::kArray) >= Form::kTuple;
+    require_that(!has_parts && ring == form_ && parts.arrays[2].form == frame && depth_ > 0,
                  "the observations below it are not of their space's dtype and shape");
   }
 

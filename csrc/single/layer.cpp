@@ -1,5 +1,6 @@
 #include "single/layer.hpp"
 
+#include <algorithm>
 #include <deque>
 
 #include "core/aligned.hpp"
@@ -28,8 +29,13 @@ std::size_t Form::count() const {
 }
 
 bool Form::operator==(const Form& other) const {
+  const auto is_same = [](const Column& one, const Column& its) {
+    return one.name == its.name && one.shape == its.shape;
+  };
   return type.kind == other.type.kind && type.bytes == other.type.bytes && shape == other.shape &&
-         look == other.look;
+         look == other.look &&
+         std::equal(entries.begin(), entries.end(), other.entries.begin(), other.entries.end(),
+                    is_same);
 }
 
 Layer::Layer(std::shared_ptr<Slot> inner)

@@ -18,11 +18,13 @@ namespace envbatch::single {
 
 // Of a layer's observations.
 struct Form {
-  enum Look { kArray, kInteger, kTuple };  // in Python
+  enum Look { kArray, kInteger, kTuple, kDict };  // in Python
 
   Type type{'u', 1};
   std::vector<std::size_t> shape;
   Look look = kArray;
+  // Of a dictionary, whose arrays are all of the one type and lie one after another.
+  std::vector<Column> entries{};
 
   std::size_t count() const;
   std::size_t bytes() const { return count() * type.bytes; }

@@ -14,14 +14,14 @@ double clipped(double value, double low, double high) {
   return value < high || std::isnan(value) ? value : high;
 }
 
-// Each value of an action is changed with the help of its own entries in two float32 arrays.
-class ActionChange : public Layer {
+// Each value of an action is changed with the help of its own entries in two arrays.
+template <class T> class ActionChange : public Layer {
  public:
   explicit ActionChange(const Parts& parts)
       : Layer(parts.inner),
         values_(chain_->actions.width),
-        first_(parts.array<float>(1, values_.size())),
-        second_(parts.array<float>(2, values_.size())) {
+        first_(parts.array<T>(1, values_.size())),
+        second_(parts.array<T>(2, values_.size())) {
     require_that(!chain_->actions.is_discrete(), "the actions below it are discrete");
   }
 
@@ -35,31 +35,32 @@ class ActionChange : public Layer {
   Teammate* begin_step(const Action& action) final { return inner().begin_step(changed(action)); }
 
  private:
-  virtual double change(double value, float first, float second, bool is_wide) const = 0;
+  virtual double change(double value, T first, T second, bool is_wide) const = 0;
 
   Action changed(const Action& action) const {
+    const bool is_wide = action.is_wide || std::is_same_v<T, double>;
     for (std::size_t index = 0; index < values_.size(); ++index) {
-      values_[index] = change(action.values[index], first_[index], second_[index], action.is_wide);
+      values_[index] = change(action.values[index], first_[index], second_[index], is_wide);
     }
-    return {0, values_.data(), action.is_wide};
+    return {0, values_.data(), is_wide};
   }
 
   mutable std::vector<double> values_;
-  const float *first_, *second_;
+  const T *first_, *second_;
 };
 
-class ClipAction final : public ActionChange {
-  using ActionChange::ActionChange;
+template <class T> class ClipAction final : public ActionChange<T> {
+  using ActionChange<T>::ActionChange;
 
-  double change(double value, float low, float high, bool) const override {
+  double change(double value, T low, T high, bool) const override {
     return clipped(value, low, high);
   }
 };
 
-class RescaleAction final : public ActionChange {
-  using ActionChange::ActionChange;
+template <class T> class RescaleAction final : public ActionChange<T> {
+  using ActionChange<T>::ActionChange;
 
-  double change(double value, float factor, float offset, bool is_wide) const override {
+  double change(double value, T factor, T offset, bool is_wide) const override {
     return is_wide ? (value - offset) / factor : (static_cast<float>(value) - offset) / factor;
   }
 };
@@ -233,11 +234,37 @@ class Recast final : public Layer {
   bool is_copy_;
 };
 
+// Makes one array of a dictionary's. Its second array says which of them comes first, and so on.
+class Join final : public Layer {
+ public:
+  explicit Join(const Parts& parts) : Layer(parts.inner) {
+    require_that(form_.look == Form::kDict, "the observations below it are not a dictionary");
+    std::vector<std::size_t> starts{0};
+    for (const Column& entry : form_.entries) starts.push_back(starts.back() + entry.row_bytes());
+    const std::int64_t* order = parts.array<std::int64_t>(1, form_.entries.size());
+    std::size_t bytes = 0;
+    for (std::size_t left = form_.entries.size(); left > 0; --left, ++order) {
+      bytes += pieces_.emplace_back(starts.at(*order), form_.entries.at(*order).row_bytes()).second;
+    }
+    form_ = {form_.type, {bytes / form_.type.bytes}};
+  }
+
+  void observe(void* out) override {
+    const Seen seen(inner());
+    auto* next = static_cast<std::uint8_t*>(out);
+    for (const auto& [start, bytes] : pieces_) next = std::copy_n(seen.as() + start, bytes, next);
+  }
+
+ private:
+  std::vector<std::pair<std::size_t, std::size_t>> pieces_;
+};
+
 // Its second array has the number of choices of each whole number below it.
 class OneHot final : public Layer {
  public:
   explicit OneHot(const Parts& parts) : Layer(parts.inner) {
-    require_that(form_.look != Form::kArray, "the observations below it are not whole numbers");
+    require_that(form_.look == Form::kInteger || form_.look == Form::kTuple,
+                 "the observations below it are not whole numbers");
     const std::int64_t* sizes = parts.array<std::int64_t>(1, form_.count());
     sizes_.assign(sizes, sizes + form_.count());
     form_ = {type_of<std::int64_t>(), {0}};
@@ -269,14 +296,15 @@ std::shared_ptr<Layer> make_of_floats(const Parts& parts) {
 }  // namespace
 
 std::shared_ptr<Layer> make_number_wrapper(const std::string& kind, const Parts& parts) {
-  if (kind == "clip_action") return std::make_shared<ClipAction>(parts);
-  if (kind == "rescale_action") return std::make_shared<RescaleAction>(parts);
+  if (kind == "clip_action") return make_of_floats<ClipAction>(parts);
+  if (kind == "rescale_action") return make_of_floats<RescaleAction>(parts);
   if (kind == "clip_reward") return std::make_shared<ClipReward>(parts);
   if (kind == "reward_sign") return std::make_shared<RewardSign>(parts.inner);
   if (kind == "normalize_reward") return std::make_shared<NormalizeReward>(parts);
   if (kind == "normalize_observation") return make_of_floats<NormalizeObservation>(parts);
   if (kind == "rescale_observation") return make_of_floats<RescaleObservation>(parts);
   if (kind == "recast") return std::make_shared<Recast>(parts);
+  if (kind == "join") return std::make_shared<Join>(parts);
   if (kind == "one_hot") return std::make_shared<OneHot>(parts);
   return nullptr;
 }

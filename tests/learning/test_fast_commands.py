@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from envbatch._families.mujoco.fast import judge
+from envbatch._families.mujoco import judge
 from envbatch._tools.cli import main
 from envbatch.learn import load
 from envbatch.replay import Dataset
@@ -86,5 +86,5 @@ def test_bench_times_it_beside_the_reference_physics(run, tmp_path, is_trained):
     ],
 )
 def test_other_envs_refuse_it(words, tmp_path):
-    with pytest.raises(SystemExit, match="is for MuJoCo's tasks, and CartPole-v1 is not one"):
+    with pytest.raises(SystemExit, match="is for tasks on MuJoCo, and CartPole-v1 is not one"):
         command(*words.format(tmp_path).split(), "--physics", "fast")

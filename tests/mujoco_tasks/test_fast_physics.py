@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from envbatch import _core, make_vec
 from envbatch._families.mujoco.arrays import CONSTANTS
-from envbatch._families.mujoco.fast import description, tables
-from envbatch._families.mujoco.fast.dialect import installed_dialect
-from envbatch._families.mujoco.fast.judge import Judge
+from envbatch._families.mujoco.judge import Judge
+from envbatch._simulators.rigid import description, tables
+from envbatch._simulators.rigid.dialect import installed_dialect
 from envbatch._tools.check.compare import SideBySide
 from mujoco_support import IDS, V5_IDS, carry_on, edited, started
 from support import assert_same, play, random_actions, run_python
@@ -283,7 +283,7 @@ def test_it_is_never_chosen_unasked_and_its_arguments_are_taken_as_people_write_
         ("Hopper-v5", {"physics": "quick"}, "physics must be one of 'reference', 'fast'"),
         ("Hopper-v5", {"physics": "fast", "precision": "float16"}, "precision must be one of"),
         ("Hopper-v5", {"precision": "float32"}, "needs physics='fast'"),
-        ("CartPole-v1", {"physics": "fast"}, "is for MuJoCo's tasks, and CartPole-v1 is not one"),
+        ("CartPole-v1", {"physics": "fast"}, "is for tasks on MuJoCo, and CartPole-v1 is not one"),
     ],
 )
 def test_misuse(env_id, arguments, message):

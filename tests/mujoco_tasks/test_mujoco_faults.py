@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 import pytest
 from envbatch import make_vec
-from envbatch._families.mujoco.library import collecting_warnings
+from envbatch._simulators.mujoco.library import collecting_warnings
 from envbatch._tools.cli import main
 from mujoco_support import carry_on, edited, started
 from support import assert_same, play, random_actions, run_python, side_by_side

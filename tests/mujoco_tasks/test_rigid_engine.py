@@ -4,9 +4,9 @@ import mujoco
 import numpy as np
 import pytest
 from envbatch import _core
-from envbatch._families.mujoco.fast.description import describe
-from envbatch._families.mujoco.fast.features import unsupported_in
-from envbatch._families.mujoco.fast.trial import (
+from envbatch._simulators.rigid.description import describe
+from envbatch._simulators.rigid.features import unsupported_in
+from envbatch._simulators.rigid.trial import (
     READINGS,
     STATE,
     converged,

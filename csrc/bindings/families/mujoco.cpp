@@ -2,8 +2,8 @@
 #include "bindings/setup.hpp"
 #include "bindings/single/slot.hpp"
 #include "core/platform.hpp"
-#include "families/mujoco/fast_physics.hpp"
 #include "families/mujoco/layers.hpp"
+#include "sim/mujoco/fast_physics.hpp"
 
 namespace envbatch {
 namespace {

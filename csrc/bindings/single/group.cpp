@@ -255,7 +255,7 @@ class Group {
     if (member.fitted_version == member.slot->version) return;
     const single::Layer& layer = *member.slot->layer;
     const Column* row = observations_ ? &observations_->source.column() : nullptr;
-    member.fits_row = row && layer.form().look != single::Form::kTuple &&
+    member.fits_row = row && layer.form().look < single::Form::kTuple &&
                       single::Form{row->type, row->shape, layer.form().look} == layer.form();
     member.is_integer = layer.form().look == single::Form::kInteger;
     member.calls_python = member.slot->calls_python;

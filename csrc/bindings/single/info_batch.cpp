@@ -80,6 +80,9 @@ py::object column_of_cells(PyObject* key, const Cells& cells) {
     return all_cells(cells, is_small) ? filled_column<double>(types.float64, cells, value)
                                       : py::object();
   }
+  // An enumeration's member is not a number to Gymnasium.
+  const bool is_member = PyLong_Check(first) && type != &PyLong_Type && type != &PyBool_Type;
+  if (first == Py_None || type == &PyUnicode_Type || is_member) return object_column(cells);
   if (!is_uniform) return {};
   if (type == &PyDict_Type) return batch_cells(cells);
   if (type == types.array) return array_column(cells, py::reinterpret_borrow<py::array>(first));

@@ -326,6 +326,13 @@ void bind_single(py::module_& module) {
              require(slot.layer != nullptr, "the layer below it is not native");
              return empty_array(slot.dtype, slot.layer->form().shape);
            })
+      .def("keys",
+           [](const PythonSlot& slot) {
+             require(slot.layer != nullptr, "the layer below it is not native");
+             py::list keys;
+             for (const Column& entry : slot.layer->form().entries) keys.append(entry.name);
+             return keys;
+           })
       .def("step_function", step_function)
       .def("reset", &PythonSlot::reset)
       .def("function_layer", make_function_layer)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "bindings/arrays.hpp"
 
@@ -160,6 +161,17 @@ py::object observation_of(single::Layer& layer, const py::dtype& dtype) {
     return std::move(array);
   }
   const single::Seen seen(layer);
+  if (form.look == single::Form::kDict) {
+    py::dict entries;
+    const std::uint8_t* next = seen.as();
+    for (const Column& entry : form.entries) {
+      py::array array = empty_array(dtype, entry.shape);
+      std::memcpy(py::detail::array_proxy(array.ptr())->data, next, entry.row_bytes());
+      next += entry.row_bytes();
+      entries[py::str(entry.name)] = std::move(array);
+    }
+    return std::move(entries);
+  }
   const std::int64_t* const values = seen.as<std::int64_t>();
   if (form.look == single::Form::kInteger) return py::int_(values[0]);
   py::tuple parts(form.count());
@@ -175,6 +187,8 @@ InfoEntry::InfoEntry(py::object key, std::size_t offset, py::handle example)
     kind_ = kInt;
   } else if (PyBool_Check(example.ptr())) {
     kind_ = kBool;
+  } else if (PyTuple_CheckExact(example.ptr())) {
+    kind_ = kChoice, choices_ = py::reinterpret_borrow<py::tuple>(example);
   } else {
     kind_ = py::isinstance<py::array>(example) ? kArray : kScalar;
     const py::array array = py::module_::import("numpy").attr("array")(example);
@@ -191,6 +205,7 @@ void InfoEntry::add(const single::Info& info, py::dict& to) const {
   if (kind_ == kFloat) value = checked(PyFloat_FromDouble(*values));
   if (kind_ == kInt) value = checked(PyLong_FromDouble(*values));
   if (kind_ == kBool) value = py::bool_(*values != 0);
+  if (kind_ == kChoice) value = choices_[static_cast<std::size_t>(*values)];
   if (kind_ == kScalar && info.is_wide && form_.holds<float>()) {
     value = to_python({*values, single::Reward::kNumpyFloat});
   } else if (kind_ == kScalar) {

@@ -43,19 +43,21 @@ py::object observation_of(single::Layer& layer, const py::dtype& dtype);
 // One key of the innermost env's infos.
 class InfoEntry {
  public:
-  // Its values are of the example's type, and start at `offset` in the chain's.
+  // Its values are of the example's type, and start at `offset` in the chain's. A tuple
+  // stands for any of its items, and the value is the item's index.
   InfoEntry(py::object key, std::size_t offset, py::handle example);
 
   void add(const single::Info& info, py::dict& to) const;
 
  private:
-  enum Kind { kFloat, kInt, kBool, kScalar, kArray };
+  enum Kind { kFloat, kInt, kBool, kChoice, kScalar, kArray };
 
   py::object key_;
   std::size_t offset_;
   Kind kind_;
   single::Form form_;
   py::dtype dtype_;
+  py::tuple choices_;
 };
 
 }  // namespace envbatch

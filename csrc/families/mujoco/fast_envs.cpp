@@ -1,7 +1,7 @@
 // A batch of tasks on our own engine, which steps as many envs at once as a register has lanes.
-#include "families/mujoco/fast_physics.hpp"
 #include "families/mujoco/task_envs.hpp"
-#include "families/mujoco/workspaces.hpp"
+#include "sim/mujoco/fast_physics.hpp"
+#include "sim/mujoco/workspaces.hpp"
 
 namespace envbatch::mujoco {
 namespace {

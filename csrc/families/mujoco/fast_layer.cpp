@@ -1,30 +1,10 @@
 // A single env on our own engine. Its state is in its own MjData, and envs that have one model can
 // step together, each in a lane.
-#include <cstring>
-#include <map>
-
-#include "families/mujoco/fast_physics.hpp"
 #include "families/mujoco/task_layer.hpp"
+#include "sim/mujoco/lent_model.hpp"
 
 namespace envbatch::mujoco {
 namespace {
-
-// Python makes the layers, so only one thread is ever here.
-std::shared_ptr<const FastPhysics> shared_physics(const Setup& setup, unsigned readings) {
-  static std::map<std::pair<std::string, std::vector<double>>, std::weak_ptr<const FastPhysics>>
-      known;
-  for (auto each = known.begin(); each != known.end();) {
-    each = each->second.expired() ? known.erase(each) : std::next(each);
-  }
-  std::vector<double> numbers = setup.tables.at("rigid_model");
-  numbers.insert(numbers.end(),
-                 {setup.tables.at("rigid_bits").at(0), setup.tables.at("frame_skip").at(0),
-                  static_cast<double>(readings)});
-  auto& entry = known[{setup.instruction_set, std::move(numbers)}];
-  auto physics = entry.lock();
-  if (!physics) entry = physics = std::make_shared<FastPhysics>(setup);
-  return physics;
-}
 
 class FastLayer final : public TaskLayer, public single::Teammate {
  public:
@@ -32,17 +12,14 @@ class FastLayer final : public TaskLayer, public single::Teammate {
             single::Reward::Kind reward_kind)
       : TaskLayer(std::move(chain), setup, reward_kind),
         readings_(task_->readings()),
-        shared_(shared_physics(setup, readings_)),
+        shared_(shared_physics(setup, {1.0 * frames_, 1.0 * readings_})),
         env_(rigid_env(setup, 0)),
         constants_(rigid_constants(setup)),
         joint_pushes_(Physics::array_of(setup, "qfrc_applied", 0)),
         body_pushes_(Physics::array_of(setup, "xfrc_applied", 0)),
         seen_(Physics::array_of(setup, "seen", 0)),
-        structure_(setup.borrowed.at("structure")),
+        structure_(setup),
         own_{Physics::array_of(setup, "qacc_warmstart", 0)} {
-    for (const Borrowed part : structure_) {
-      as_described_.append(reinterpret_cast<const char*>(part.address), part.size);
-    }
     const Arrays& it = physics_;
     if (readings_ & rigid::kPlaces) own_.insert(own_.end(), {it.xpos, it.xipos, it.site_xpos});
     if (readings_ & rigid::kBodyMotion) own_.insert(own_.end(), {it.cinert, it.cvel});
@@ -81,15 +58,7 @@ class FastLayer final : public TaskLayer, public single::Teammate {
     }
   }
 
-  // False once a script has changed more of the model than its constants.
-  bool is_as_described() const {
-    if (!seen_[kModel]) return true;
-    const char* next = as_described_.data();
-    return std::all_of(structure_.begin(), structure_.end(), [&](Borrowed part) {
-      return !std::memcmp(reinterpret_cast<const void*>(part.address),
-                          std::exchange(next, next + part.size), part.size);
-    });
-  }
+  bool is_as_described() const { return !seen_[kModel] || structure_.is_as_described(); }
 
   void complete_for_python() {
     if (!can_reset()) return;
@@ -143,8 +112,7 @@ class FastLayer final : public TaskLayer, public single::Teammate {
   const Numbers joint_pushes_, body_pushes_;
   // Whether a script has ever had the data or the model, and so may still hold it.
   const Numbers seen_;
-  const std::vector<Borrowed> structure_;  // in bytes
-  std::string as_described_;
+  const Structure structure_;
   std::vector<Numbers> own_;
   std::vector<double> kept_;
   Vector before_{};

@@ -1,6 +1,6 @@
 // A batch of tasks on the installed MuJoCo, which steps one env after another in an MjData.
 #include "families/mujoco/task_envs.hpp"
-#include "families/mujoco/workspaces.hpp"
+#include "sim/mujoco/workspaces.hpp"
 
 namespace envbatch::mujoco {
 namespace {

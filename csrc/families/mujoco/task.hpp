@@ -121,10 +121,6 @@ inline double control_cost(double weight, Action action) {
   return static_cast<float>(weight) * sum_of_squares(action.narrow);
 }
 
-inline bool is_finite(Numbers values) {
-  return std::all_of(values.begin(), values.end(), [](double each) { return std::isfinite(each); });
-}
-
 inline void report_place(Vector place, Info& info) {
   info.put(Key::kXPosition, place.x);
   info.put(Key::kYPosition, place.y);

@@ -53,6 +53,16 @@ Library::Library(const Setup& setup) {
   find(setup, "mj_forward", forward);
   find(setup, "mj_resetData", reset_data);
   find(setup, "mj_rnePostConstraint", find_body_forces);
+  find(setup, "mj_step1", step1);
+  find(setup, "mj_step2", step2);
+  find(setup, "mj_checkPos", check_positions);
+  find(setup, "mj_checkVel", check_velocities);
+  find(setup, "mj_kinematics", kinematics);
+  find(setup, "mj_comPos", find_centres);
+  find(setup, "mj_comVel", find_velocities);
+  find(setup, "mj_subtreeVel", find_tree_velocities);
+  find(setup, "mj_sensorPos", sense_positions);
+  find(setup, "mj_sensorVel", sense_velocities);
   find(setup, "mj_getState", get_state);
   find(setup, "mj_setState", set_state);
   find(setup, "random_standard_normal", standard_normal_);

@@ -23,10 +23,12 @@ class Library {
   // `Generator.standard_normal()`, whose tables only NumPy has to the last bit.
   double standard_normal(Pcg64& generator) const;
 
-  void (*step)(const Model*, Data*);
-  void (*forward)(const Model*, Data*);
-  void (*reset_data)(const Model*, Data*);
-  void (*find_body_forces)(const Model*, Data*);
+  using Stage = void (*)(const Model*, Data*);
+
+  Stage step, forward, reset_data, find_body_forces;
+  // Parts of a step.
+  Stage step1, step2, check_positions, check_velocities, kinematics, find_centres;
+  Stage find_velocities, find_tree_velocities, sense_positions, sense_velocities;
   void (*get_state)(const Model*, const Data*, double*, int signature);
   void (*set_state)(const Model*, Data*, const double*, int signature);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <stdexcept>
 
@@ -68,6 +69,10 @@ template <class T, class Term> auto sum(Span<T> values, Term term) -> decltype(t
               ((lanes[4] + lanes[5]) + (lanes[6] + lanes[7]));
   while (next != values.end()) total += term(*next++);
   return total;
+}
+
+inline bool is_finite(Numbers values) {
+  return std::all_of(values.begin(), values.end(), [](double each) { return std::isfinite(each); });
 }
 
 template <class T> auto sum_of_squares(Span<T> values) {

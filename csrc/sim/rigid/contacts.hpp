@@ -79,6 +79,7 @@ template <class S>
   // A pyramid is the same if its tangents are reversed.
   if (first != 0) contact.normal = -contact.normal;
   const Screw velocity = work.motions[first + work.model.geoms[pair.second].link].velocity;
+  const Index rows = work.ground_rows.size();
   for_each_edge(work, pair, contact, velocity,
                 [&](Mask, const Screw& direction, const Real& aim, const Real& weight)
                     __attribute__((always_inline)) {
@@ -88,6 +89,8 @@ template <class S>
                       row.direction = direction;
                       row.pair = index;
                     });
+  if (!pair.is_felt) return;
+  work.felt.push() = {given.point, given.normal, index, {rows, work.ground_rows.size()}, true};
 }
 
 template <class S>
@@ -117,10 +120,13 @@ template <class S>
   const Pair& pair = work.model.pairs[index];
   const Screw velocity = work.motions[work.model.geoms[pair.second].link].velocity -
                          work.motions[work.model.geoms[pair.first].link].velocity;
+  const Index rows = work.touches.size();
   for_each_edge(work, pair, contact, velocity,
                 [&](Mask exists, const Screw& direction, const Real& aim, const Real& weight) {
                   add_touch(work, index, exists, direction, aim, weight);
                 });
+  if (!pair.is_felt) return;
+  work.felt.push() = {contact.point, contact.normal, index, {rows, work.touches.size()}, false};
 }
 
 }  // namespace envbatch::rigid::ENVBATCH_ISA

@@ -21,6 +21,7 @@ template <class S> void accelerate(Work<S>& work) {
   work.ground_rows.clear();
   work.coupled_rows.clear();
   work.touches.clear();
+  work.felt.clear();
   work.coupled_count = 0.0;
   find_limits(work);
   find_contacts(work);

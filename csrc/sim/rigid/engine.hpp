@@ -28,6 +28,11 @@ enum Reading : unsigned {
   kMotorForces = 8,        // qfrc_actuator
   kConstraintForces = 16,  // qfrc_constraint
   kTendons = 32,           // ten_length and ten_velocity
+  kOrientations = 64,      // xmat
+  kSensors = 128,          // the model's sensors, in sensordata
+  // With this, the places, the orientations and the sensors of motion describe the end of the step,
+  // as after mj_step1. It does not go with the readings of bodies and forces.
+  kAfterwards = 256,
 };
 
 enum class Trouble { kNone, kControl, kPosition, kVelocity, kAcceleration, kUnsolved };
@@ -38,6 +43,7 @@ struct Env {
   double *qfrc_applied, *xfrc_applied;
   double *xpos, *xipos, *site_xpos, *cinert, *cvel, *cfrc_ext;
   double *qfrc_actuator, *qfrc_constraint, *ten_length, *ten_velocity;
+  double *xmat, *sensordata;
   // The first in the last call. With a bad control, all count as zero. After a bad position,
   // velocity or acceleration, the env has gone on from the model's own pose, with no control.
   Trouble trouble;
@@ -66,7 +72,7 @@ class Engine {
   // Lanes past `count` get the first one's.
   virtual void set_constants(const Constants* constants, std::size_t count) = 0;
   virtual void step(Env* envs, std::size_t count, int frames, unsigned readings) = 0;
-  // The readings of the state as it is.
+  // The readings of the state as it is, but for the sensors.
   virtual void read(Env* envs, std::size_t count, unsigned readings) = 0;
 };
 

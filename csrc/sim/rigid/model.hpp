@@ -58,7 +58,7 @@ struct Joint {
 struct Body {
   Index link, root;
   Triple place, centre;
-  Axes principal_axes;
+  Axes axes, principal_axes;
   // What the centre of mass of its tree is divided by. If negative, the bodies' present masses.
   Number tree_mass;
 };
@@ -66,6 +66,20 @@ struct Body {
 struct Site {
   Index link;
   Triple place;
+};
+
+struct Sensor {
+  enum Kind : Index { kTreeVelocity, kVelocimeter, kGyro, kTouch };
+
+  Kind kind;
+  Index address;  // in sensordata
+  // Its own body first, and then those that the body carries.
+  Range bodies;
+  Number tree_mass;  // as a Body's
+  // Of its site, which for touch is a sphere.
+  Triple place;
+  Axes axes;
+  Number radius;
 };
 
 struct Geom {
@@ -97,6 +111,7 @@ struct Pair {
   // cylinder's cap, is less than this.
   Number parallel_below;
   Softness softness;
+  bool is_felt;  // by a sensor of touch on one of its bodies
 };
 
 struct Limit {
@@ -147,6 +162,7 @@ struct Model {
   std::vector<Joint> joints;
   std::vector<Body> bodies;
   std::vector<Site> sites;
+  std::vector<Sensor> sensors;
   std::vector<Geom> geoms;
   // Those of two links that both move come last.
   std::vector<Pair> pairs;

@@ -16,8 +16,8 @@ class ModelReader {
     reader.all(model.is_flat, model.axes, model.integrator, model.corrects_turns, model.timestep,
                model.density, model.viscosity, model.friction_give, model.dofs, model.source_joints,
                model.source_geoms, model.start, model.links, model.branches, model.joints,
-               model.bodies, model.sites, model.geoms, model.pairs, model.limits, model.tendons,
-               model.tendon_terms, model.motors, model.motor_terms);
+               model.bodies, model.sites, model.sensors, model.geoms, model.pairs, model.limits,
+               model.tendons, model.tendon_terms, model.motors, model.motor_terms);
     if (reader.next_ != numbers.size()) throw std::invalid_argument("the model is too long");
     return model;
   }
@@ -52,9 +52,12 @@ class ModelReader {
         it.stored_inertia);
   }
   void one(Body& it) {
-    all(it.link, it.root, it.place, it.centre, it.principal_axes, it.tree_mass);
+    all(it.link, it.root, it.place, it.centre, it.axes, it.principal_axes, it.tree_mass);
   }
   void one(Site& it) { all(it.link, it.place); }
+  void one(Sensor& it) {
+    all(it.kind, it.address, it.bodies, it.tree_mass, it.place, it.axes, it.radius);
+  }
   void one(Geom& it) {
     all(it.shape, it.link, it.body, it.centre, it.axis, it.side, it.radius, it.half_length);
   }
@@ -64,7 +67,7 @@ class ModelReader {
   }
   void one(Pair& it) {
     all(it.first, it.second, it.frictions, it.dimensions, it.reach_squared, it.parallel_below,
-        it.softness);
+        it.softness, it.is_felt);
   }
   void one(Limit& it) { all(it.kind, it.of, it.low, it.high, it.softness); }
   void one(Tendon& it) {

@@ -43,6 +43,7 @@ template <class S> class Readings {
       write_places(out, &Env::xipos, model_.bodies, &Body::centre);
       write_places(out, &Env::site_xpos, model_.sites, &Site::place);
     }
+    if (wanted & kOrientations) write_orientations(out);
     if constexpr (S::kIsSolid) {
       if (wanted & (kBodyMotion | kBodyForces)) find_centres();
       if (wanted & kBodyMotion) write_body_motion(out);
@@ -69,6 +70,20 @@ template <class S> class Readings {
       next += 3;
     }
     out(array, 0, values_.data(), 3 * items.size());
+  }
+
+  void write_orientations(const Scatter<Real>& out) {
+    Real* next = values_.data();
+    for (const Body& body : model_.bodies) {
+      for (const Triple& local : body.axes) {
+        const Vector axis = work_.motions[body.link].frame.rotation * S::vector(local);
+        RIGID_EACH(i, S::kDirections) next[3 * model_.axes[i]] = axis[i];
+        if constexpr (!S::kIsSolid) next[3 * model_.axes[2]] = local[2];
+        ++next;
+      }
+      next += 6;
+    }
+    out(&Env::xmat, 0, values_.data(), 9 * model_.bodies.size());
   }
 
   Vector centre_of(const Body& body) const {
@@ -141,11 +156,7 @@ template <class S> class Readings {
     };
     for (const auto& row : work_.ground_rows) add(row.pair, row.force() * row.direction, true);
     for (const auto& touch : work_.touches) {
-      Real force = 0.0;
-      for (Index slot = 0; slot < work_.coupled_rows.size(); ++slot) {
-        force = select(touch.slot == slot, work_.coupled_rows[slot].force(), force);
-      }
-      add(touch.pair, force * touch.direction, false);
+      add(touch.pair, work_.force_of(touch) * touch.direction, false);
     }
 
     Real* next = put(values_.data(), Screw::zero());

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "sim/rigid/integrator.hpp"
-#include "sim/rigid/readings.hpp"
+#include "sim/rigid/sensors.hpp"
 
 namespace envbatch::rigid::ENVBATCH_ISA {
 
@@ -61,6 +61,9 @@ template <class S> class Stepper final : public Engine {
     out(&Env::qpos, work_.qpos);
     out(&Env::qvel, work_.qvel);
     out(&Env::warmstart, work_.qacc);
+    if (readings & kSensors) sense_touches(work_, out);
+    if (readings & kAfterwards) find_motions(work_);
+    if (readings & kSensors) sense_motion(work_, out);
     readings_.write(out, readings);
   }
 

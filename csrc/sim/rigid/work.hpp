@@ -122,6 +122,14 @@ template <class S> struct Work {
     Index pair;
   };
 
+  // A contact that a sensor may feel. Its rows are ground rows, or else touches.
+  struct Felt {
+    Vector point, normal;
+    Index pair;
+    Range rows;
+    bool is_grounded;
+  };
+
   explicit Work(const Model& given)
       : model(given),
         body_mass(model.bodies.size()),
@@ -190,6 +198,7 @@ template <class S> struct Work {
   Reals couplings;
   Real coupled_count;
   Stack<Touch> touches;
+  Stack<Felt> felt;
 
   // The solver's.
   std::vector<Subtree> subtrees;
@@ -199,6 +208,14 @@ template <class S> struct Work {
   Mask is_unsolved{};
 
   RIGID_INLINE Real* coupling(Index row) { return couplings.data() + row * model.dofs; }
+
+  Real force_of(const Touch& touch) {
+    Real force = 0.0;
+    for (Index slot = 0; slot < coupled_rows.size(); ++slot) {
+      force = select(touch.slot == slot, coupled_rows[slot].force(), force);
+    }
+    return force;
+  }
 
   template <class Visit> RIGID_INLINE void for_each_row(const Visit& visit) {
     for (Row<Real>& row : limit_rows) visit(row);

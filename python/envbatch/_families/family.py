@@ -89,6 +89,10 @@ class Family:
     def register_for(self, module: str, name: str) -> None:
         """Imports the package that registers "module:name", if that may be one of its ids."""
 
+    def with_own_entry_point(self, spec: EnvSpec) -> EnvSpec:
+        """For an id whose entry point is a function: the same with the name of an `EnvMaker`."""
+        return spec
+
     def second_names(self) -> dict[str, str]:
         """Names for `envbatch/NAME`, and the ids that they stand for, which may be unregistered."""
         return {}
@@ -114,7 +118,7 @@ class Family:
         if self.is_users_own:
             return arguments
         if (precision := precision_in(arguments)) and not self.has_fast_physics:
-            raise ValueError(f"physics='fast' is for MuJoCo's tasks, and {spec.id} is not one.")
+            raise ValueError(f"physics='fast' is for tasks on MuJoCo, and {spec.id} is not one.")
         return without_physics(arguments) | arguments_for(precision)
 
     def make(self, order: Order) -> NativeVectorEnv:
@@ -124,6 +128,9 @@ class Family:
     def env_links(self) -> Mapping[str, type[EnvLink]]:
         """For single envs: by entry point, what ties an env of that class to native code."""
         return {}
+
+    def has_link(self, spec: EnvSpec) -> bool:
+        return entry_point_of(spec) in self.env_links()
 
     def is_plain(self, preset: str | None) -> bool:
         """Whether the id's own env, and so a worker, gives this preset."""

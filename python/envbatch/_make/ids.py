@@ -9,6 +9,7 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_id, parse_env_id
 
 from envbatch._families import FAMILIES
+from envbatch._single.building import redirected
 from envbatch._support.specs import original_specs
 
 EnvId = str | EnvSpec
@@ -25,7 +26,7 @@ def find_specs(ids: EnvId | Sequence[EnvId]) -> list[EnvSpec]:
 
 def find_spec(env_id: EnvId) -> EnvSpec:
     if isinstance(env_id, EnvSpec):
-        return _original(env_id)
+        return redirected(_original(env_id))
     if not isinstance(env_id, str):
         raise TypeError(f"An env id is a string or an EnvSpec, not {env_id!r}.")
 
@@ -36,7 +37,7 @@ def find_spec(env_id: EnvId) -> EnvSpec:
         importlib.import_module(module)
     name = _registered_spelling(name)
     try:
-        return _original(gymnasium.spec(name))
+        return redirected(_original(gymnasium.spec(name)))
     except gymnasium.error.Error as error:
         known = {spec.id.lower(): spec.id for spec in original_specs()}
         nearest = [known[match] for match in difflib.get_close_matches(name.lower(), known)]

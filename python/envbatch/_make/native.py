@@ -11,7 +11,6 @@ from envbatch._make.from_functions import SyncVectorEnv, build_envs, unless_all_
 from envbatch._make.process import env_functions
 from envbatch._make.request import Request
 from envbatch._single.link import Options
-from envbatch._support.specs import entry_point_of
 from envbatch._vector.contract import PoolVectorEnv
 
 
@@ -49,10 +48,8 @@ def make_native_envs(request: Request) -> PoolVectorEnv:
 
 
 def _can_be_lifted(request: Request) -> bool:
-    links = request.family.env_links()
-    return request.family.is_plain(request.preset) and all(
-        entry_point_of(spec) in links for spec in request.found
-    )
+    family = request.family
+    return family.is_plain(request.preset) and all(map(family.has_link, request.found))
 
 
 def _make_lifted_envs(request: Request) -> LocalVectorEnv:

@@ -53,5 +53,6 @@ def _creator(spec: EnvSpec) -> Any:
     def create(**arguments: Any) -> Any:
         return native(**spec.kwargs | arguments)
 
-    create.metadata = native.metadata  # type: ignore[attr-defined]
+    if hasattr(native, "metadata"):
+        create.metadata = native.metadata  # type: ignore[attr-defined]
     return create

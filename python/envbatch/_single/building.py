@@ -2,12 +2,14 @@
 
 import contextlib
 import contextvars
+import functools
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium
 from gymnasium.envs import registration
+from gymnasium.envs.registration import EnvSpec
 
 from envbatch._single.lifting import creator_for, lift
 from envbatch._single.link import Options
@@ -18,8 +20,16 @@ Env = gymnasium.Env[Any, Any]
 _BUILDING = contextvars.ContextVar[Options | bool]("building", default=True)
 
 
+# The families fill it; see `Family.with_own_entry_point`.
+REDIRECTS: list[Callable[[EnvSpec], EnvSpec]] = []
+
+
+def redirected(spec: EnvSpec) -> EnvSpec:
+    return functools.reduce(lambda each, redirect: redirect(each), REDIRECTS, spec)
+
+
 class _Hook:
-    """Takes the place of the function by which `gymnasium.make` finds an env's class."""
+    """Takes the place of the functions by which `gymnasium.make` finds an env's spec and class."""
 
     def __init__(self) -> None:
         self._lock, self._users = threading.Lock(), 0
@@ -30,18 +40,25 @@ class _Hook:
         found, options = self._original(name), wanted_options()
         return found if options is None else creator_for(found, options)
 
+    def _find_spec(self, env_id: str) -> EnvSpec:
+        found = self._original_find(env_id)
+        return found if wanted_options() is None else redirected(found)
+
     def __enter__(self) -> None:
         with self._lock:
             self._users += 1
             if self._users == 1:
                 self._original = registration.load_env_creator
                 registration.load_env_creator = self
+                self._original_find = registration._find_spec
+                registration._find_spec = self._find_spec
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:
             self._users -= 1
             if self._users == 0:
                 registration.load_env_creator = self._original
+                registration._find_spec = self._original_find
 
 
 HOOK = _Hook()

@@ -44,9 +44,12 @@ class EnvLink(Link):
         ):
             raise ValueError("its action space has been changed")
         if self.has_edited("_np_random"):
-            # Reading it makes one, if the env has none yet.
-            self.chain.lend_generator(_bit_generator(self.plain.np_random.fget(self.owner())))
+            self.chain.lend_generator(_bit_generator(self.generator()))
         return self.load_env(values)
+
+    def generator(self) -> Any:
+        """The one that native code draws from. Reading it makes one, if the env has none yet."""
+        return self.plain.np_random.fget(self.owner())
 
     def cleaned(self, action: Any) -> Any:
         owner: Any = self.owner()
@@ -91,7 +94,7 @@ def action_layout(space: gymnasium.Space[Any]) -> tuple[int, int]:
     """The number of choices, or 0, and of values. Both are 0 if native code takes no such space."""
     if type(space) is Discrete and space.start == 0 and space.dtype == np.int64 and space.n < 2**31:
         return int(space.n), 1
-    if type(space) is Box and space.dtype == np.float32 and len(space.shape) == 1:
+    if type(space) is Box and space.dtype in (np.float32, np.float64) and len(space.shape) == 1:
         return 0, space.shape[0]
     return 0, 0
 

@@ -1,5 +1,8 @@
 """Finds the part of an env that native code can run, and hands that part over."""
 
+import abc
+import contextlib
+import functools
 import itertools
 import sys
 import types
@@ -22,7 +25,7 @@ from envbatch._single.link import (
 )
 from envbatch._single.stand_in import Watched, stand_in
 from envbatch._support import meter
-from envbatch._support.physics import arguments_for
+from envbatch._support.physics import arguments_for, precision_in
 
 _Env = TypeVar("_Env")
 
@@ -91,23 +94,46 @@ def lift(env: _Env, options: Options) -> _Env:
     return env
 
 
+class EnvMaker(abc.ABC):
+    """An entry point of a family's own, for ids that name no class."""
+
+    @abc.abstractmethod
+    def construct(self, arguments: Values) -> Any:
+        """It takes `physics` and `precision`, and leaves lifting to the caller."""
+
+    def __call__(self, **arguments: Any) -> Any:
+        env = self.construct(arguments)
+        return lift(env, Options()) if precision_in(arguments) else env
+
+
 def creator_for(found: Any, options: Options) -> Any:
     """From what an entry point names to something that makes the same env, lifted if it can be."""
+    if isinstance(found, EnvMaker):
+        return functools.partial(_create, found.construct, True, options)
     kind = _link_class(found) if isinstance(found, type) else None
     if kind is None or not issubclass(kind, EnvLink) or patch_in(found):
         return found
 
-    def create(**arguments: Any) -> Any:
-        if kind.has_fast_physics and "physics" not in arguments:
-            arguments = arguments_for(options.precision) | arguments
-        env = lift(kind.construct(found, arguments), options)
-        if isinstance(link := link_of(env), EnvLink):
-            link.serial = next(_SERIALS)
-        return env
-
+    construct = functools.partial(kind.construct, found)
+    create = functools.partial(_create, construct, kind.has_fast_physics, options)
     # `gymnasium.make` checks the render mode against it.
     create.metadata = found.metadata  # type: ignore[attr-defined]
     return create
+
+
+def _create(
+    construct: Callable[[Values], Any],
+    has_fast_physics: bool,
+    options: Options,
+    /,
+    **arguments: Any,
+) -> Any:
+    if has_fast_physics and "physics" not in arguments:
+        arguments = arguments_for(options.precision) | arguments
+    env = lift(construct(arguments), options)
+    if isinstance(link := link_of(env), EnvLink):
+        link.serial = next(_SERIALS)
+    return env
 
 
 def newness_test() -> Callable[[Any], bool]:
@@ -147,7 +173,11 @@ def patch_in(plain: type) -> str | None:
         for name, value in vars(base).items():
             value = meter.untimed(value.fget if isinstance(value, property) else value)
             is_function = isinstance(value, types.FunctionType)
-            if (is_function and value.__globals__ is not own and not name.startswith("__")) or (
+            # A context manager is a function of contextlib's.
+            is_foreign = is_function and not any(
+                value.__globals__ is each for each in (own, vars(contextlib))
+            )
+            if (is_foreign and not name.startswith("__")) or (
                 name in ("step", "reset") and not is_function
             ):
                 return f"{base.__name__}.{name} has been patched"

@@ -40,6 +40,7 @@ _CASES: dict[str, tuple[tuple[str, dict[str, Any]], tuple[Any, ...]]] = {
     "FrameStackObservation": (_ENDINGS, (3,)),
     "GrayscaleObservation": (_PICTURES, ()),
     "NoopResetEnv": (_PICTURES, (5,)),
+    "RepeatAction": (_ENDINGS, (4,)),
     "RescaleAction": (_NUMBERS, (np.float32(0), np.float32(1))),
     "RescaleObservation": (_NUMBERS, (np.float32(0), np.float32(1))),
     "ReshapeObservation": (_ENDINGS, ((2, 2),)),

@@ -181,6 +181,14 @@ def engine_wording(first: int, count: int, before: bytes, after: bytes) -> Wordi
     return Wording("env", range(first, first + count), opening, ending, most_listed=1)
 
 
+# A reference's own kinds of RuntimeError, by words that the engine has in such a failure.
+FAILURES: dict[bytes, type[RuntimeError]] = {}
+
+
+def _kind_of_failure(text: bytes) -> type[RuntimeError]:
+    return next((kind for words, kind in FAILURES.items() if words in text), RuntimeError)
+
+
 def of_the_engine(cause: int, first: int, count: int, before: bytes, after: bytes) -> Exception:
     """The extension calls this. The causes are in the order of csrc/core/errors.hpp."""
 
@@ -197,6 +205,6 @@ def of_the_engine(cause: int, first: int, count: int, before: bytes, after: byte
         busy,
         lambda: named_twice(first),
         lambda: ending_in(ValueError, b". No env was changed."),
-        lambda: ending_in(RuntimeError, b"\nCall reset() before stepping again."),
+        lambda: ending_in(_kind_of_failure(after), b"\nCall reset() before stepping again."),
     ]
     return errors[cause]()

@@ -9,7 +9,7 @@ from envbatch._families.envpool_task import Flags, Rows
 from envbatch._vector.results import StepResult
 from envbatch.envpool._options import Plan
 from envbatch.envpool._pool import EnvPool
-from envbatch.envpool._spec import dm_state, import_dm_env
+from envbatch.envpool._spec import dm_entries, dm_state, import_dm_env
 
 
 class DMEnvPool(EnvPool):
@@ -57,7 +57,7 @@ class DMEnvPool(EnvPool):
         self, result: StepResult, rows: Rows, is_first: Flags, elapsed: NDArray[np.int32]
     ) -> Any:
         view, ids = self._view, self._ids[rows]
-        own = {"obs": view.observations(result[0]), **view.infos(result, rows, is_first)}
+        own = {**dm_entries(view.observations(result[0])), **view.infos(result, rows, is_first)}
         # dm_env numbers the first step 0, those in the middle 1 and the last 2.
         step_types = np.add(~is_first, result[2] | result[3], dtype=np.int32)
         return self._time_step(

@@ -2,6 +2,7 @@
 
 import collections
 import functools
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ class EnvSpec:
 
     def observation_spec(self) -> Any:
         """dm_env's specs of one env's observation and infos, in a named tuple."""
-        own = {"obs": self.observation_space, **self._info_spaces}
+        own = {**dm_entries(self.observation_space), **self._info_spaces}
         env_id = _dm_spec("env_id", any_values(np.int32))
         return dm_state(env_id, env_id, {name: _dm_spec(name, own[name]) for name in own})
 
@@ -59,6 +60,11 @@ def import_dm_env() -> Any:
         message = "EnvPool's dm interface needs dm_env: pip install dm-env."
         raise ImportError(message, name="dm_env") from error
     return dm_env
+
+
+def dm_entries(observations: Any) -> dict[str, Any]:
+    """Of observations or their space. A dictionary's entries stand beside the infos."""
+    return dict(observations) if isinstance(observations, Mapping) else {"obs": observations}
 
 
 def dm_state(env_id: Any, players_env_id: Any, own: dict[str, Any]) -> Any:

@@ -44,7 +44,7 @@ class LocalVectorEnv(RemoteVectorEnv):
 
     def _stands_for_workers(self) -> bool:
         """Those that cast their actions are `make_vec`'s, which otherwise runs on workers."""
-        return not self._group.takes_float64
+        return self._casts_actions
 
     def _adopt(
         self,
@@ -76,8 +76,9 @@ class LocalVectorEnv(RemoteVectorEnv):
             settings.copy,
         )
         self._group = player.group
-        self._group.takes_float64 = not casts_actions
-        self._checks_actions = checks_actions
+        is_wide = self.single_action_space.dtype == np.float64
+        self._group.takes_float64 = is_wide or not casts_actions
+        self._checks_actions, self._casts_actions = checks_actions, casts_actions
         self._phases = Phases(
             Outcomes(player.terminated, player.truncated, player.has_ended), self.autoreset_mode
         )
@@ -174,7 +175,7 @@ class LocalVectorEnv(RemoteVectorEnv):
         """A sequence with each env's action."""
         tree = self._actions.tree
         if self._checks_actions:
-            leaves = self._actions.checked_leaves(actions, env_ids, not self._group.takes_float64)
+            leaves = self._actions.checked_leaves(actions, env_ids, self._casts_actions)
         else:
             leaves = tree.flatten(actions, "actions")
         size = self.num_envs if env_ids is None else len(env_ids)

@@ -10,6 +10,7 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
+from envbatch._single.building import redirected
 from envbatch._support import pickling
 
 
@@ -22,12 +23,14 @@ def portable(spec: EnvSpec) -> EnvSpec:
 
 
 def collect() -> dict[str, bytes]:
+    """An id that a family can make by name goes by name, which spares the worker its imports."""
     specs = {}
     for name, spec in list(gymnasium.registry.items()):
         # One that cannot travel matters only if it is made, and is then reported as unknown.
         with contextlib.suppress(Exception):
             if spec.namespace != "envbatch":
-                specs[name] = pickling.by_value(portable(spec))
+                named = redirected(spec)
+                specs[name] = pickling.by_value((portable(named), named is not spec))
     return specs
 
 
@@ -36,4 +39,7 @@ def install(specs: Mapping[str, bytes]) -> None:
     warnings.filterwarnings("ignore", ".*Overriding environment")
     for name, spec in specs.items():
         with contextlib.suppress(Exception):
-            gymnasium.registry[name] = pickle.loads(spec)
+            loaded, is_redirected = pickle.loads(spec)
+            # The family looks for the id's own entry point in the registry.
+            if not (is_redirected and name in gymnasium.registry):
+                gymnasium.registry[name] = loaded

@@ -10,11 +10,11 @@ from gymnasium.envs.registration import EnvSpec
 from envbatch._families.family import BuiltInFamily, Order
 from envbatch._families.mujoco import envpool, learning, tasks
 from envbatch._families.mujoco.bare_physics import PEERS
-from envbatch._families.mujoco.fast.judge import Judge
-from envbatch._families.mujoco.library import collecting_warnings
+from envbatch._families.mujoco.judge import Judge
 from envbatch._families.mujoco.link import MujocoLink
-from envbatch._families.mujoco.opengl import require_opengl
 from envbatch._families.mujoco.vector_env import MujocoVectorEnv
+from envbatch._simulators.mujoco.library import collecting_warnings
+from envbatch._simulators.mujoco.opengl import require_opengl
 
 
 class _Mujoco(BuiltInFamily):

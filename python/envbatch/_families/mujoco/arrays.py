@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from envbatch._families.mujoco.library import Loans, import_mujoco
+from envbatch._simulators.mujoco.library import Loans, import_mujoco, loan_of
 
 # What may differ from env to env, by attribute and then by field. All are in every snapshot.
 CONSTANTS = {
@@ -69,25 +69,5 @@ def loans_of(workspaces: Sequence[Workspace]) -> Loans:
         for name in ("model", "data")
     }
     for path, name in paths.items():
-        arrays = [array_at(workspace, path) for workspace in workspaces]
-        if arrays[0].dtype != np.float64 or not arrays[0].flags.c_contiguous:
-            raise ImportError(f"envbatch needs a MuJoCo whose {path} is an array of float64.")
-        loans[name] = [(array.ctypes.data, array.size) for array in arrays]
+        loans[name] = [loan_of(array_at(workspace, path), path) for workspace in workspaces]
     return loans
-
-
-def state_signature() -> int:
-    return int(import_mujoco().mjtState.mjSTATE_INTEGRATION)
-
-
-def state_sizes(model: Any) -> dict[str, int]:
-    """The parts of mj_getState's vector that this model has, in order."""
-    mujoco = import_mujoco()
-    parts = sorted(
-        (int(bit), name.removeprefix("mjSTATE_").lower())
-        for name, bit in mujoco.mjtState.__members__.items()
-        if name.startswith("mjSTATE_")
-        and int(bit).bit_count() == 1
-        and int(bit) & state_signature()
-    )
-    return {name: size for bit, name in parts if (size := mujoco.mj_stateSize(model, bit))}

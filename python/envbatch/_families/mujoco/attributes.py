@@ -14,9 +14,10 @@ from envbatch import _core
 from envbatch._backends.native.attributes import OF_THE_ENGINE, Attributes
 from envbatch._backends.native.reference_envs import ReferenceEnv
 from envbatch._families.mujoco import arrays
-from envbatch._families.mujoco.library import collecting_warnings, import_mujoco
-from envbatch._families.mujoco.opengl import require_opengl
 from envbatch._families.mujoco.tasks import ROW
+from envbatch._simulators.mujoco.library import collecting_warnings, import_mujoco
+from envbatch._simulators.mujoco.opengl import require_opengl
+from envbatch._simulators.mujoco.state import state_signature, state_sizes
 from envbatch._vector.errors import ResetNeeded
 from envbatch._vector.seeds import SeedRecord
 from envbatch._vector.selection import EnvIds, for_each_env, rows_of
@@ -30,7 +31,7 @@ class MujocoAttributes(Attributes):
         super().__init__(pool, ROW, [], seeds)
         self._wrapped = wrapped
         self._reference: Any = wrapped.unwrapped
-        self._state = list(arrays.state_sizes(wrapped.get_wrapper_attr("model")))
+        self._state = list(state_sizes(wrapped.get_wrapper_attr("model")))
         self._camera_targets: dict[int, NDArray[np.float64]] = {}
 
     def _call_other(
@@ -146,7 +147,7 @@ class MujocoAttributes(Attributes):
                     arrays.array_at(self._reference, path).flat[:] = kept[field][row]
                 state = np.concatenate([kept[part][row] for part in self._state])
                 mujoco.mj_resetData(model, data)
-                mujoco.mj_setState(model, data, state, arrays.state_signature())
+                mujoco.mj_setState(model, data, state, state_signature())
                 if np.isfinite(state).all():
                     mujoco.mj_forward(model, data)
                 if not kept["needs_forward"][row]:

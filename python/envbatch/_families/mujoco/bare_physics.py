@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from envbatch._backends.native.vector_env import NativeVectorEnv
 from envbatch._families.bench_case import Case, MakePeer, MakeVec, UnavailableError, random_actions
-from envbatch._families.mujoco.arrays import state_signature, state_sizes
-from envbatch._families.mujoco.library import import_mujoco
+from envbatch._simulators.mujoco.library import import_mujoco
+from envbatch._simulators.mujoco.state import state_signature, state_sizes
 
 # Every env's state with its action in place, and the envs that step. The others reset, for free.
 _Call = tuple[NDArray[np.float64], NDArray[np.intp]]

@@ -19,7 +19,7 @@ from envbatch._families.envpool_task import (
     any_values,
 )
 from envbatch._families.mujoco.envpool_options import DEFAULTS, IN_EVERY_V5
-from envbatch._families.mujoco.library import import_mujoco
+from envbatch._simulators.mujoco.library import import_mujoco
 from envbatch._support.specs import entry_point_of
 from envbatch._vector.results import Info, StepResult
 

@@ -8,9 +8,11 @@ import gymnasium
 import numpy as np
 
 from envbatch import _core
-from envbatch._families.mujoco import arrays, library, tasks
-from envbatch._families.mujoco.fast.one_env import fast_loans
-from envbatch._families.mujoco.fast.tables import fast_tables
+from envbatch._families.mujoco import arrays, tasks
+from envbatch._simulators.mujoco import library
+from envbatch._simulators.mujoco.state import state_signature
+from envbatch._simulators.rigid.one_env import fast_loans
+from envbatch._simulators.rigid.tables import fast_tables
 from envbatch._single.env_link import EnvLink
 from envbatch._single.link import Options, Values, attributes_of
 from envbatch._support import hardware
@@ -43,7 +45,8 @@ class MujocoLink(EnvLink):
         precision, env = precision_in(arguments), plain(**without_physics(arguments))
         if precision:
             # A model that it cannot run is an error now, and never a quiet change of physics.
-            fast_tables(env.model, tasks.task_of_class(plain)[0], precision, plain.__name__)
+            may_be_flat = tasks.may_be_flat(tasks.task_of_class(plain)[0])
+            fast_tables(env.model, precision, plain.__name__, may_be_flat)
             setattr(env, _PRECISION, precision)
         return env
 
@@ -126,7 +129,7 @@ class MujocoLink(EnvLink):
         tables |= {
             "infos": np.array(sizes, np.float64),
             "observations": np.array([observation.size], np.float64),
-            "state_signature": np.array(arrays.state_signature(), np.float64),
+            "state_signature": np.array(state_signature(), np.float64),
         }
         texts = {
             "task": task,
@@ -135,7 +138,7 @@ class MujocoLink(EnvLink):
             "observations": "observation",
         }
         if self._precision:
-            tables |= fast_tables(model, task, self._precision, texts["id"])
+            tables |= fast_tables(model, self._precision, texts["id"], tasks.may_be_flat(task))
             loans |= fast_loans(model, workspace.data)
             loans["seen"] = [(self._seen.ctypes.data, self._seen.size)]
         blobs = {key: text.encode() for key, text in texts.items()}

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from envbatch._backends.native.rows import NotNative
 from envbatch._families.mujoco import arrays
-from envbatch._families.mujoco.library import collecting_warnings, import_mujoco
+from envbatch._simulators.mujoco.library import collecting_warnings, import_mujoco
+from envbatch._simulators.mujoco.state import state_signature
 
 _FLAGS_WITH_STATE = {"mjENBL_SLEEP": "sleeping bodies", "mjENBL_IPC": "IPC contacts"}
 # Long enough for bodies to fall and meet, and short enough to go unnoticed.
@@ -51,7 +52,7 @@ def _first_differing_turn(reference: Any) -> int | None:
         for turn in range(_TURNS):
             for own in private:
                 own.ctrl[:] = np.clip(random.normal(size=space.shape), space.low, space.high)
-                mujoco.mj_setState(model, shared, _state(model, own), arrays.state_signature())
+                mujoco.mj_setState(model, shared, _state(model, own), state_signature())
                 if _advanced(model, own).tobytes() != _advanced(model, shared).tobytes():
                     return turn
     except mujoco.FatalError:
@@ -64,7 +65,7 @@ def _started(reference: Any, seed: int) -> Any:
     mujoco, model = import_mujoco(), reference.model
     reference.reset(seed=seed)
     data = mujoco.MjData(model)
-    mujoco.mj_setState(model, data, _state(model, reference.data), arrays.state_signature())
+    mujoco.mj_setState(model, data, _state(model, reference.data), state_signature())
     mujoco.mj_forward(model, data)
     return data
 
@@ -79,7 +80,7 @@ def _advanced(model: Any, data: Any) -> NDArray[np.float64]:
 
 
 def _state(model: Any, data: Any) -> NDArray[np.float64]:
-    mujoco, signature = import_mujoco(), arrays.state_signature()
+    mujoco, signature = import_mujoco(), state_signature()
     state = np.empty(mujoco.mj_stateSize(model, signature))
     mujoco.mj_getState(model, data, state, signature)
     return state

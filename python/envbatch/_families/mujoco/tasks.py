@@ -75,6 +75,11 @@ def is_task(spec: EnvSpec) -> bool:
     return entry_point_of(spec) in ENTRY_POINTS
 
 
+def may_be_flat(task: str) -> bool:
+    """Under fast physics. These observe the forces on bodies, which need the whole engine."""
+    return task not in ("ant", "humanoid", "humanoidstandup")
+
+
 def task_of(spec: EnvSpec) -> tuple[str, int]:
     """Its name and version."""
     return ENTRY_POINTS[entry_point_of(spec)]

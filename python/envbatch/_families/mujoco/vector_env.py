@@ -16,14 +16,19 @@ from envbatch._backends.native.rows import NotNative, Tables
 from envbatch._backends.native.vector_env import NativeVectorEnv
 from envbatch._families.mujoco import arrays
 from envbatch._families.mujoco.attributes import MujocoAttributes
-from envbatch._families.mujoco.fast.tables import fast_tables
-from envbatch._families.mujoco.library import collecting_warnings, function_addresses, import_mujoco
 from envbatch._families.mujoco.results import MujocoLayout
 from envbatch._families.mujoco.sharing import (
     require_no_stateful_feature,
     require_turns_change_nothing,
 )
-from envbatch._families.mujoco.tasks import ROW, task_of, task_tables
+from envbatch._families.mujoco.tasks import ROW, may_be_flat, task_of, task_tables
+from envbatch._simulators.mujoco.library import (
+    collecting_warnings,
+    function_addresses,
+    import_mujoco,
+)
+from envbatch._simulators.mujoco.state import state_signature, state_sizes
+from envbatch._simulators.rigid.tables import fast_tables
 from envbatch._support.physics import precision_in, without_physics
 from envbatch._vector.buffers import Buffers
 from envbatch._vector.contract import Seed
@@ -67,9 +72,9 @@ class MujocoVectorEnv(NativeVectorEnv):
         task, version = task_of(spec)
         tables = task_tables(spec, reference)
         tables |= {name: np.array([*sizes.values()], np.float64) for name, sizes in groups.items()}
-        tables["state_signature"] = np.array(arrays.state_signature(), np.float64)
+        tables["state_signature"] = np.array(state_signature(), np.float64)
         if precision:
-            tables |= fast_tables(reference.model, task, precision, spec.id)
+            tables |= fast_tables(reference.model, precision, spec.id, may_be_flat(task))
             tables["workspaces"] = np.array(count, np.float64)
         texts = {group: " ".join(sizes) for group, sizes in groups.items()}
         texts.update(task=task, id=spec.id)
@@ -165,7 +170,7 @@ def _row_sizes(reference: Any, step_info: Info, keeps_poses: bool) -> dict[str, 
         return {name: getattr(reference.data, name).size for name in names}
 
     return {
-        "state": arrays.state_sizes(reference.model),
+        "state": state_sizes(reference.model),
         "constants": {
             field: arrays.array_at(reference, path).size for path, field in arrays.CONSTANTS.items()
         },

@@ -33,6 +33,7 @@ _BY_MODULE: dict[str, dict[str, type[Link]]] = {
         "MaxAndSkipObservation": frames.MaxAndSkip,
         "NormalizeObservation": numbers.NormalizeObservation,
     },
+    "gymnasium.wrappers.stateful_action": {"RepeatAction": frames.RepeatAction},
     "gymnasium.wrappers.stateful_reward": {"NormalizeReward": numbers.NormalizeReward},
     "gymnasium.wrappers.atari_preprocessing": {"AtariPreprocessing": games.Preprocessing},
     "stable_baselines3.common.monitor": {"Monitor": episodes.Monitor},

@@ -35,6 +35,11 @@ class MaxAndSkip(WrapperLink):
         return self.layer("max_and_skip", [skip], values["_obs_buffer"])
 
 
+class RepeatAction(WrapperLink):
+    def load(self, values: Values) -> Loaded:
+        return self.layer("repeat_action", [whole(values, "num_repeats", 1, MOST_FRAMES)])
+
+
 class Resize(ObservationFunction):
     def load_stock(self, values: Values, captured: Values) -> Loaded | None:
         shape = (*attributes_of(captured["self"])["cv2_shape"][::-1], *self.example().shape[2:])

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete, Tuple
+from gymnasium.spaces import Box, Dict, Discrete, Tuple
 
 from envbatch._single.known.functions import (
     FunctionLink,
@@ -20,7 +20,7 @@ from envbatch._single.link import Values
 
 class _ActionFunction(FunctionLink):
     def result_like(self, values: Values) -> Any:
-        raise ValueError("its function was replaced, or its actions are not float32")
+        raise ValueError("its function was replaced, or its bounds are of an unusual dtype")
 
 
 class ClipAction(_ActionFunction):
@@ -64,6 +64,12 @@ class Flatten(ObservationFunction):
         space = captured["env"].observation_space
         if type(space) is Box:
             return self.layer("recast", [], np.empty(self.example().size, space.dtype))
+        if type(space) is Dict:
+            keys, dtype = self.inner.slot.keys(), self.example().dtype
+            is_plain = all(type(each) is Box and each.dtype == dtype for each in space.values())
+            if not is_plain or sorted(keys) != sorted(space):
+                return None
+            return self.layer("join", [], np.array([*map(keys.index, space)], np.int64))
         parts: Any = space.spaces if type(space) is Tuple else [space]
         if all(
             type(each) is Discrete and each.start == 0 and each.dtype == np.int64 for each in parts

@@ -71,7 +71,10 @@ def _envpool(case: Case) -> Any:
 
     # Its ids have no namespace, and some differ in letter case.
     names = {name.lower(): name for name in envpool.list_all_envs()}
-    name = names.get(case.env_id.rpartition("/")[2].lower())
+    tasks = family_of(gymnasium.spec(case.env_id)).envpool_tasks
+    others = (name.lower() for name, task in tasks.items() if task.env_id == case.env_id)
+    own = case.env_id.rpartition("/")[2].lower()
+    name = next((names[each] for each in (own, *others) if each in names), None)
     if name is None:
         raise UnavailableError("has no such env")
     warnings.filterwarnings("ignore", ".*precision lowered")  # about EnvPool's own spaces

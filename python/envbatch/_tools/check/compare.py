@@ -123,7 +123,10 @@ class SideBySide:
     def _compare_arrays(self, where: str, ours: Any, reference: Any) -> None:
         self.compare(f"{where}: the dtype", ours.dtype.name, reference.dtype.name)
         self.compare(f"{where}: the shape", list(ours.shape), list(reference.shape))
+        ours, reference = np.atleast_1d(ours, reference)
         differs = ours != reference
+        if ours.dtype.kind == "f":
+            differs &= ~(np.isnan(ours) & np.isnan(reference))
         if not differs.any():
             return
         if ours.dtype.kind == "f":

@@ -78,7 +78,7 @@ class EnvFlags:
 
 def require_fast_physics(spec: EnvSpec) -> None:
     if not family_of(spec).has_fast_physics:
-        raise ValueError(f"--physics fast is for MuJoCo's tasks, and {spec.id} is not one.")
+        raise ValueError(f"--physics fast is for tasks on MuJoCo, and {spec.id} is not one.")
 
 
 def note(text: str) -> None:

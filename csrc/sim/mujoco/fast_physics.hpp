@@ -36,12 +36,13 @@ class FastPhysics {
 // From the arrays of an MjData that Python has lent.
 inline rigid::Env rigid_env(const Setup& setup, std::size_t index) {
   const auto of = [&](const char* name) { return Physics::array_of(setup, name, index).begin(); };
-  return {of("time"),           of("qpos"),          of("qvel"),
-          of("qacc_warmstart"), of("ctrl"),          of("qfrc_applied"),
-          of("xfrc_applied"),   of("xpos"),          of("xipos"),
-          of("site_xpos"),      of("cinert"),        of("cvel"),
-          of("cfrc_ext"),       of("qfrc_actuator"), of("qfrc_constraint"),
-          of("ten_length"),     of("ten_velocity"),  rigid::Trouble::kNone};
+  return {of("time"),           of("qpos"),           of("qvel"),
+          of("qacc_warmstart"), of("ctrl"),           of("qfrc_applied"),
+          of("xfrc_applied"),   of("xpos"),           of("xipos"),
+          of("site_xpos"),      of("cinert"),         of("cvel"),
+          of("cfrc_ext"),       of("qfrc_actuator"),  of("qfrc_constraint"),
+          of("ten_length"),     of("ten_velocity"),   of("xmat"),
+          of("sensordata"),     rigid::Trouble::kNone};
 }
 
 inline rigid::Constants rigid_constants(const Setup& setup) {

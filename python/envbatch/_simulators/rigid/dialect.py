@@ -4,7 +4,7 @@ import functools
 from dataclasses import dataclass
 from typing import Any
 
-from envbatch._families.mujoco.library import import_mujoco
+from envbatch._simulators.mujoco.library import import_mujoco
 
 _MARGINS = """<mujoco><worldbody><geom type="plane" size="1 1 1" margin="0.25"/>
 <body pos="0 0 1"><freejoint/><geom size="1" margin="0.5"/></body></worldbody></mujoco>"""

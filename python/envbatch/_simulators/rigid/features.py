@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from envbatch._families.mujoco.library import import_mujoco
+from envbatch._simulators.mujoco.library import import_mujoco
 
 _LOOKS = "castshadow dataid group matid rgba user width"
 # By prefix: the fields that the engine follows, and those that have no say in the motion.
@@ -29,8 +29,8 @@ _OPTIONS = """ccd_iterations ccd_tolerance density disableflags enableflags grav
     integrator iterations jacobian ls_iterations ls_tolerance magnetic noslip_tolerance o_friction
     o_margin o_solimp o_solref sdf_initpoints sdf_iterations sleep_tolerance solver timestep
     tolerance viscosity wind"""
-_MAY_BE_DISABLED = """contact equality eulerdamp filterparent frictionloss island limit midphase
-    multiccd nativeccd refsafe sensor warmstart"""
+_MAY_BE_DISABLED = """constraint contact equality eulerdamp filterparent frictionloss island
+    limit midphase multiccd nativeccd refsafe sensor warmstart"""
 _MAY_BE_ENABLED = "energy fwdinv invdiscrete multiccd"
 # The starts of the names of the model's sizes.
 _SIZES = """nB nC nD nJmom nJten nM nactuator narena nbody nbuffer nbvh ncam nconmax nemax nexclude

@@ -5,20 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from envbatch._families.mujoco.fast.dialect import installed_dialect
-from envbatch._families.mujoco.fast.features import name_of
-from envbatch._families.mujoco.fast.pairs import SHAPES, contact_of, find_pairs, shape_of
-from envbatch._families.mujoco.fast.softness import UnsupportedError, is_disabled, softness
-from envbatch._families.mujoco.fast.tree import BALL, FREE, Array, Tree, normal_of_plane, posed
-from envbatch._families.mujoco.library import import_mujoco
+from envbatch._simulators.mujoco.library import import_mujoco
+from envbatch._simulators.rigid.dialect import installed_dialect
+from envbatch._simulators.rigid.features import name_of
+from envbatch._simulators.rigid.pairs import SHAPES, contact_of, find_pairs, shape_of
+from envbatch._simulators.rigid.softness import UnsupportedError, is_disabled, softness
+from envbatch._simulators.rigid.tree import BALL, FREE, Array, Tree, normal_of_plane, posed
 
 Record = tuple[Any, ...]
 _SCALAR_LIMIT, _BALL_LIMIT, _TENDON_LIMIT = range(3)
 _EULER, _EXPLICIT_EULER, _RUNGE_KUTTA = range(3)
 _GEARS = 6
+_SENSORS = ("subtreelinvel", "velocimeter", "gyro", "touch")
 
 
-def describe(model: Any, may_be_flat: bool) -> Array:
+def describe(model: Any, may_be_flat: bool, sensors: Sequence[int] = ()) -> Array:
     """Raises UnsupportedError. In what follows, a list stands for a vector with its length."""
     data, pairs = posed(model), find_pairs(model)
     normal = normal_of_plane(model, data, pairs) if may_be_flat else None
@@ -31,6 +32,8 @@ def describe(model: Any, may_be_flat: bool) -> Array:
     pairs.sort(key=moving_link)
     counts = np.bincount([*map(moving_link, pairs), len(tree.frames)])
     geoms = {geom: place for place, geom in enumerate(sorted({*np.ravel(pairs)}))}
+    feeling = {_site_body(model, each) for each in sensors if _sensor_kind(model, each) == "touch"}
+    has_limits = not (is_disabled(model, "limit") or is_disabled(model, "constraint"))
     whole = (
         *(normal is not None, tuple(tree.axes), _integrator(model)),
         *(installed_dialect().corrects_turns, options.timestep, max(options.density, 0)),
@@ -43,9 +46,18 @@ def describe(model: Any, may_be_flat: bool) -> Array:
             (tree.link_of[body], tree.frame_of(body).point(place))
             for body, place in zip(model.site_bodyid, data.site_xpos, strict=True)
         ],
+        [_sensor(model, data, tree, sensor) for sensor in sensors],
         [_geom(model, data, tree, geom) for geom in geoms],
-        [(geoms[pair[0]], geoms[pair[1]], *contact_of(model, pair)) for pair in pairs],
-        [] if is_disabled(model, "limit") else [*_limits(model, tree)],
+        [
+            (
+                geoms[pair[0]],
+                geoms[pair[1]],
+                *contact_of(model, pair),
+                not feeling.isdisjoint(model.geom_bodyid[[*pair]]),
+            )
+            for pair in pairs
+        ],
+        [*_limits(model, tree)] if has_limits else [],
         *_tendons(model),
         *_motors(model),
     )
@@ -72,12 +84,46 @@ def _integrator(model: Any) -> int:
 
 def _body(model: Any, data: Any, tree: Tree, body: int) -> Record:
     frame = tree.frame_of(body)
-    tree_mass = model.body_subtreemass[body] if installed_dialect().stores_tree_masses else -1
     return (
         *(tree.link_of[body], model.body_rootid[body]),
         *(frame.point(data.xpos[body]), frame.point(data.xipos[body])),
-        *(frame.direction(data.ximat[body].reshape(3, 3)), tree_mass),
+        *(frame.direction(each[body].reshape(3, 3)) for each in (data.xmat, data.ximat)),
+        _tree_mass(model, body),
     )
+
+
+def _tree_mass(model: Any, body: int) -> float:
+    return float(model.body_subtreemass[body]) if installed_dialect().stores_tree_masses else -1
+
+
+def _sensor_kind(model: Any, sensor: int) -> str:
+    return name_of(import_mujoco().mjtSensor, model.sensor_type[sensor])
+
+
+def _site_body(model: Any, sensor: int) -> int:
+    return int(model.site_bodyid[model.sensor_objid[sensor]])
+
+
+def _sensor(model: Any, data: Any, tree: Tree, sensor: int) -> Record:
+    kind, target = _sensor_kind(model, sensor), model.sensor_objid[sensor]
+    if kind not in _SENSORS or model.sensor_cutoff[sensor]:
+        raise UnsupportedError(f"a {kind} sensor" + " with a cutoff" * (kind in _SENSORS))
+    body, site = target, (np.zeros(3), np.eye(3), 0)
+    if kind != "subtreelinvel":
+        frame = tree.frame_of(body := _site_body(model, sensor))
+        axes = frame.direction(data.site_xmat[target].reshape(3, 3))
+        site = frame.point(data.site_xpos[target]), axes, model.site_size[target, 0]
+    if kind == "touch":
+        if name_of(import_mujoco().mjtGeom, model.site_type[target]) != "sphere":
+            raise UnsupportedError("a touch sensor that is not a sphere")
+        if _integrator(model) == _RUNGE_KUTTA:
+            raise UnsupportedError("a touch sensor and the rk4 integrator")
+    # Bodies come depth first.
+    end = next(
+        (each for each in range(body + 1, model.nbody) if model.body_parentid[each] < body),
+        model.nbody,
+    )
+    return _SENSORS.index(kind), model.sensor_adr[sensor], body, end, _tree_mass(model, body), *site
 
 
 def _geom(model: Any, data: Any, tree: Tree, geom: int) -> Record:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from envbatch._families.mujoco.opengl import WAY_OUT
+from envbatch._simulators.mujoco.opengl import WAY_OUT
 from envbatch._support.extras import require_extra
 
 # Addresses and sizes, for each of the engine's workspaces.
@@ -25,12 +25,15 @@ _FUNCTIONS = (
     "mj_rnePostConstraint",
     "mj_getState",
     "mj_setState",
+    *("mj_step1", "mj_step2", "mj_checkPos", "mj_checkVel", "mj_kinematics", "mj_comPos"),
+    *("mj_comVel", "mj_subtreeVel", "mj_sensorPos", "mj_sensorVel"),
 )
 # MuJoCo's Python bindings catch a thread's errors through these. A version has one or the other.
 _LOG_HOOK = "_mjPRIVATE_setTlsLogHandler"
 _OLDER_HOOKS = tuple(
     f"_mjPRIVATE__{verb}_tls_{kind}_fn" for verb in ("get", "set") for kind in ("error", "warning")
 )
+_REACH = 320
 _CALLBACKS = ("act_bias", "act_dyn", "act_gain", "contactfilter", "control", "passive", "sensor")
 
 
@@ -81,34 +84,54 @@ def callback_addresses() -> list[tuple[int, int]]:
     return [(_address(_library(), f"mjcb_{name}"), 0) for name in _CALLBACKS]
 
 
+def loan_of(array: Any, name: str) -> tuple[int, int]:
+    if array.dtype != np.float64 or not array.flags.c_contiguous:
+        raise ImportError(f"envbatch needs a MuJoCo whose {name} is an array of float64.")
+    return array.ctypes.data, array.size
+
+
 def timestep_of(model: Any) -> list[tuple[int, int]]:
-    """A loan of the number itself, which the bindings give only as a copy."""
-    return [(model.opt.gravity.ctypes.data - _timestep_to_gravity(), 1)]
+    return option_of(model, "timestep")
 
 
 def time_of(data: Any) -> list[tuple[int, int]]:
-    return [(data.energy.ctypes.data - _time_to_energy(), 1)]
+    return number_of(data, "time")
+
+
+def option_of(model: Any, name: str) -> list[tuple[int, int]]:
+    """A loan of the number itself, which the bindings give only as a copy."""
+    return [(model.opt.gravity.ctypes.data + _distance_from_gravity(name), 1)]
+
+
+def number_of(data: Any, name: str) -> list[tuple[int, int]]:
+    return [(data.energy.ctypes.data + _distance_from_energy(name), 1)]
 
 
 @functools.cache
-def _timestep_to_gravity() -> int:
+def _distance_from_gravity(name: str) -> int:
     model = import_mujoco().MjModel.from_xml_string("<mujoco/>")
-    return _distance(model.opt, "timestep", model.opt.gravity)
+    return _distance(model.opt, name, model.opt.gravity)
 
 
 @functools.cache
-def _time_to_energy() -> int:
+def _distance_from_energy(name: str) -> int:
     mujoco = import_mujoco()
     data = mujoco.MjData(mujoco.MjModel.from_xml_string("<mujoco/>"))
-    return _distance(data, "time", data.energy)
+    return _distance(data, name, data.energy)
 
 
-def _distance(owner: Any, name: str, later_array: Any) -> int:
-    """In bytes, from a number in one of MuJoCo's structs to an array in the same."""
-    setattr(owner, name, mark := 0.123456789)
-    for distance in range(8, 256, 8):
-        if ctypes.c_double.from_address(later_array.ctypes.data - distance).value == mark:
-            return distance
+def _distance(owner: Any, name: str, array: Any) -> int:
+    """In bytes, from an array in one of MuJoCo's structs to a number in the same."""
+    is_real = isinstance(usual := getattr(owner, name), float)
+    kind, mark = (ctypes.c_double, 0.123456789) if is_real else (ctypes.c_int, 123456789)
+    setattr(owner, name, mark)
+    try:
+        # Both structs go on for longer than this, either way.
+        for distance in sorted(range(-_REACH, _REACH, ctypes.sizeof(kind)), key=abs):
+            if kind.from_address(array.ctypes.data + distance).value == mark:
+                return distance
+    finally:
+        setattr(owner, name, usual)
     raise _unsupported(import_mujoco(), f"it keeps its {name} in another place")
 
 

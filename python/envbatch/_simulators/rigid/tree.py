@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from envbatch._families.mujoco.fast.pairs import shape_of
-from envbatch._families.mujoco.library import import_mujoco
+from envbatch._simulators.mujoco.library import import_mujoco
+from envbatch._simulators.rigid.pairs import shape_of
 
 Array = NDArray[np.float64]
 # MuJoCo's kinds of joint, and then the engine's.

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from envbatch._families.mujoco.fast.dialect import installed_dialect
-from envbatch._families.mujoco.fast.features import name_of
-from envbatch._families.mujoco.fast.softness import UnsupportedError, is_disabled, softness
-from envbatch._families.mujoco.library import import_mujoco
+from envbatch._simulators.mujoco.library import import_mujoco
+from envbatch._simulators.rigid.dialect import installed_dialect
+from envbatch._simulators.rigid.features import name_of
+from envbatch._simulators.rigid.softness import UnsupportedError, is_disabled, softness
 
 # In the order of the engine's Geom::Shape, which is also MuJoCo's.
 SHAPES = ("plane", "sphere", "capsule", "cylinder")
@@ -21,8 +21,12 @@ def shape_of(model: Any, geom: int) -> str:
     return name_of(import_mujoco().mjtGeom, model.geom_type[geom])
 
 
+def has_contacts(model: Any) -> bool:
+    return not (is_disabled(model, "contact") or is_disabled(model, "constraint"))
+
+
 def find_pairs(model: Any) -> list[tuple[int, int]]:
-    if is_disabled(model, "contact"):
+    if not has_contacts(model):
         return []
     welds, bodies = model.body_weldid.tolist(), model.geom_bodyid.tolist()
     kinds, affinities = model.geom_contype.tolist(), model.geom_conaffinity.tolist()

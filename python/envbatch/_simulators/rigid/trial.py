@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from envbatch import _core
-from envbatch._families.mujoco.fast.pairs import find_pairs, shape_of
-from envbatch._families.mujoco.fast.tree import Array
-from envbatch._families.mujoco.library import collecting_warnings, import_mujoco
+from envbatch._simulators.mujoco.library import collecting_warnings, import_mujoco
+from envbatch._simulators.rigid.pairs import find_pairs, shape_of
+from envbatch._simulators.rigid.tree import Array
 from envbatch._support import hardware
 
 STATE = ("time", "qpos", "qvel", "qacc_warmstart", "ctrl", "qfrc_applied", "xfrc_applied")
 READINGS = (
     *("xpos", "xipos", "site_xpos", "cinert", "cvel", "cfrc_ext"),
-    *("qfrc_actuator", "qfrc_constraint", "ten_length", "ten_velocity"),
+    *("qfrc_actuator", "qfrc_constraint", "ten_length", "ten_velocity", "xmat", "sensordata"),
 )
 CONSTANTS = (
     *("body_mass", "body_inertia", "dof_armature", "dof_damping", "jnt_stiffness"),
@@ -27,12 +27,15 @@ _SAMPLES, _FRAMES_APART = 16, 20
 
 def converged(model: Any) -> Any:
     """A copy whose solvers run until they can do no better."""
-    model = copy.copy(model)
+    converge(model := copy.copy(model))
+    return model
+
+
+def converge(model: Any) -> None:
     model.opt.solver = import_mujoco().mjtSolver.mjSOL_NEWTON
     model.opt.iterations, model.opt.tolerance = 200, 0
     model.opt.ls_iterations, model.opt.ls_tolerance = 100, 1e-6
     model.opt.ccd_iterations, model.opt.ccd_tolerance = 500, 1e-13
-    return model
 
 
 def relative_errors(ours: Array, theirs: Array) -> Array:

@@ -26,7 +26,12 @@ def require_opengl(render_mode: str) -> None:
             f"MuJoCo cannot render: MUJOCO_GL is {chosen!r}, and Gymnasium takes only glfw, egl "
             f"or osmesa. {WAY_OUT}"
         )
-    if reason := _failure_of(chosen or "glfw"):
+    require_backend(chosen or "glfw")
+
+
+def require_backend(backend: str) -> None:
+    if reason := _failure_of(backend):
+        chosen = os.environ.get("MUJOCO_GL")
         setting = f"MUJOCO_GL={chosen}" if chosen else "MUJOCO_GL unset"
         raise RuntimeError(f"MuJoCo cannot render with {setting} ({reason}). {WAY_OUT}")
 

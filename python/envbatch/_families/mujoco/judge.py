@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from envbatch._families.mujoco import arrays
-from envbatch._families.mujoco.fast.trial import converged, relative_errors
-from envbatch._families.mujoco.library import collecting_warnings, import_mujoco
+from envbatch._simulators.mujoco.library import collecting_warnings, import_mujoco
+from envbatch._simulators.mujoco.state import state_signature, state_sizes
+from envbatch._simulators.rigid.trial import converged, relative_errors
 
 _RUNNING = 0
 
@@ -18,7 +19,7 @@ class Judge:
         self._reference: Any = object.__new__(type(own))
         vars(self._reference).update(vars(own), model=converged(own.model), render_mode=None)
         self._reference.data = import_mujoco().MjData(self._reference.model)
-        self._state = list(arrays.state_sizes(self._reference.model))
+        self._state = list(state_sizes(self._reference.model))
 
     def __call__(self, actions: Any) -> tuple[Any, list[float]]:
         fields = [*self._state, *arrays.CONSTANTS.values(), *arrays.POSITIONS, "needs_forward"]
@@ -39,7 +40,7 @@ class Judge:
         for path, field in arrays.CONSTANTS.items():
             arrays.array_at(env, path).flat[:] = before[field]
         state = np.concatenate([before[part] for part in self._state])
-        mujoco.mj_setState(env.model, env.data, state, arrays.state_signature())
+        mujoco.mj_setState(env.model, env.data, state, state_signature())
         if before["needs_forward"]:
             mujoco.mj_kinematics(env.model, env.data)
         else:

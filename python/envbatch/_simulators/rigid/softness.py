@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from envbatch._families.mujoco.library import import_mujoco
+from envbatch._simulators.mujoco.library import import_mujoco
 
 _TINY, _LEAST_IMPEDANCE, _MOST_POWER = 1e-15, 1e-4, 8
 
