@@ -110,6 +110,7 @@ KNOWN = {
         _has_box, lambda env: wrappers.FrameStackObservation(env, 2, padding_type="zero")
     ),
     "max and skip": _if(_has_box, lambda env: wrappers.MaxAndSkipObservation(env, 3)),
+    "repeat": lambda env: wrappers.RepeatAction(env, 3),
 }
 FOR_GAMES = {
     "sticky": _if(_is_game, lambda env: atari.StickyActionEnv(env, 0.3)),
