@@ -76,7 +76,7 @@ bench: $(DEV) $(VENV)/.peers
 
 figures: $(DEV) $(VENV)/.peers
 	$(BIN)/python bench/figures.py
-	$(BIN)/python docs/pictures.py
+	MUJOCO_GL=$${MUJOCO_GL:-osmesa} $(BIN)/python docs/pictures.py
 
 dist: $(DEV)
 	rm -rf build/dist

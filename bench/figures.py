@@ -23,7 +23,9 @@ import numpy as np
 import tyro
 from envbatch._families.atari import FAMILY as ATARI
 from envbatch._families.bench_case import Case
+from envbatch._families.dm_control import suite
 from envbatch._families.mujoco import FAMILY as MUJOCO
+from envbatch._make.ids import find_spec
 from envbatch._simulators.mujoco.library import collecting_warnings
 from envbatch._support import hardware
 from envbatch._tools.bench import report
@@ -310,6 +312,33 @@ def fast_scores() -> str:
     return table(["Env", "Plain Gymnasium", "Fast, float64", "Fast, float32"], rows)
 
 
+def dm_control() -> str:
+    cpus, rows, names = hardware.usable_cpus(), [], ("envpool", "gymnasium-sync")
+    for task in ("cartpole-swingup", "cheetah-run", "walker-walk", "humanoid-walk"):
+        env_id = find_spec(f"dm_control/{task}-v0").id
+        plain = measure(Case(env_id, 32, cpus), [PEERS[name] for name in names], ROUNDS, 0.5)
+        fast = measure(Case(env_id, 256, cpus, precision="float64"), [PEERS["envpool"]], 5, 0.5)
+        ratios = [ratio(plain, name) for name in names]
+        rows.append([task, rate(plain), *ratios, rate(fast), ratio(fast, "envpool")])
+    return table(["Task", "Steps/s (spread)", *names, "Fast physics (spread)", "envpool"], rows)
+
+
+def dm_control_errors() -> str:
+    def cell(env_id: str, precision: str) -> str:
+        errors = errors_of(find_spec(env_id), precision, None, 4, 1000, 0)
+        return ", ".join(f"{each:.0e}" for each in np.quantile(errors, [0.5, 0.99]))
+
+    tasks = {task.domain: task for task in suite.IDS.values() if task.domain in suite.FAST_SENSORS}
+    precisions = ("float64", "float32")
+    return table(
+        ["Task", *precisions],
+        (
+            ["-".join(task), *(cell(task.env_id, each) for each in precisions)]
+            for task in tasks.values()
+        ),
+    )
+
+
 def workers() -> str:
     names = ("gymnasium-sync", "gymnasium-async", "sb3-subproc")
     rows = []
@@ -483,6 +512,8 @@ FIGURES: dict[str, Callable[[], str]] = {
         fast_small,
         fast_errors,
         fast_scores,
+        dm_control,
+        dm_control_errors,
         workers,
         plugin,
         wrappers,

@@ -1,4 +1,4 @@
-"""Draws the tutorial's pictures by taking its steps: `make figures`."""
+"""Draws the manual's pictures, which needs MUJOCO_GL to be set: `make figures`."""
 
 import shutil
 import subprocess
@@ -10,6 +10,7 @@ from typing import Any
 
 import envbatch
 import numpy as np
+from envbatch._families.dm_control import suite
 from envbatch.learn import load
 from matplotlib.image import imsave
 
@@ -26,7 +27,18 @@ def draw(name: str, policy: Callable[[Any], Any], steps: int) -> None:
     imsave(DOCS / f"tutorial-{name}.png", np.hstack(frames))
 
 
+def draw_dm_control() -> None:
+    frames = []
+    for task in {task.domain: task for task in suite.IDS.values()}.values():
+        with envbatch.make_vec(task.env_id, obs_type="pixels", width=112, height=112) as envs:
+            frames.append(envs.reset(seed=3)[0][0])
+    imsave(
+        DOCS / "dm-control.png", np.vstack([np.hstack(frames[at : at + 5]) for at in (0, 5, 10)])
+    )
+
+
 def main() -> None:
+    draw_dm_control()
     random = np.random.default_rng(0)
     draw("random", lambda _: random.integers(2, size=4), steps=11)
     with tempfile.TemporaryDirectory() as folder:

@@ -16,7 +16,7 @@ from envbatch._families.dm_control import package, suite
 from envbatch._simulators.mujoco.library import import_mujoco
 from envbatch._simulators.mujoco.state import state_signature, state_sizes
 from envbatch._vector.errors import ResetNeeded
-from envbatch._vector.seeds import SeedRecord
+from envbatch._vector.seeds import UNKNOWN_SEED, SeedRecord
 
 Fields = dict[str, NDArray[Any]]
 # Native code does the work of these.
@@ -98,6 +98,8 @@ class SuiteAttributes(Attributes):
             return (None,) * len(envs)
         results = []
         for env in envs:
+            # Unlike Gymnasium's, shimmy's env keeps its last seed when it is given a generator.
+            reference.unwrapped._np_random_seed = UNKNOWN_SEED
             with self._standing_in(reference, env), self._posed(env, is_started[env]):
                 if name == "render" and reference.unwrapped.render_mode:
                     package.require_renderer()

@@ -5,6 +5,7 @@ import functools
 import importlib
 import sys
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from envbatch._simulators.mujoco.library import collecting_warnings, import_mujoco
@@ -47,5 +48,10 @@ def require_renderer() -> str:
     backend = importlib.import_module("dm_control._render").BACKEND
     if backend not in ("glfw", "egl", "osmesa"):
         raise RuntimeError(f"DeepMind Control has no OpenGL library to render with. {WAY_OUT}")
-    require_backend(backend)
+    if backend == "glfw":
+        require_backend(backend)
+    else:
+        # Trying out a context would displace one that dm_control takes to be this thread's.
+        with ThreadPoolExecutor(1) as other:
+            other.submit(require_backend, backend).result()
     return str(backend)

@@ -2,8 +2,12 @@
 
 import concurrent.futures
 import importlib
-import queue
+import itertools
+import os
+import threading
+import weakref
 from collections.abc import Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -15,6 +19,7 @@ from envbatch._simulators.mujoco.library import import_mujoco
 
 # Each has a context of its own, with the model's textures and a map of its shadows.
 _MOST_PAINTERS = 16
+_SECONDS_TO_CLOSE = 5
 
 
 class _Painter:
@@ -39,34 +44,53 @@ class _Painter:
         self._physics.free()
 
 
+class _CallersThread(Executor):
+    def submit(self, function: Any, /, *arguments: Any, **keywords: Any) -> Future[Any]:
+        result: Future[Any] = Future()
+        result.set_result(function(*arguments, **keywords))
+        return result
+
+
+# An OpenGL context belongs to the thread that made it, so each painter has a thread of its own.
+_Staff = list[tuple[Executor, _Painter]]
+
+
 class Painters:
     def __init__(
         self, physics: Any, layout: Sequence[str], wanted: Presentation, threads: int
     ) -> None:
-        # GLFW's contexts belong to the thread that made them.
-        count = 1 if require_renderer() == "glfw" else min(threads, _MOST_PAINTERS)
         self._shape = (wanted.height, wanted.width, 3)
-        self._all = [_Painter(physics, layout, wanted) for _ in range(count)]
-        self._idle: queue.SimpleQueue[_Painter] = queue.SimpleQueue()
-        for painter in self._all:
-            self._idle.put(painter)
-        self._threads = concurrent.futures.ThreadPoolExecutor(count) if count > 1 else None
+        self._staff: _Staff = []
+        self.close = weakref.finalize(self, _dismiss, self._staff, os.getpid())
+        # GLFW may work only on the main thread.
+        has_windows = require_renderer() == "glfw"
+        for _ in range(1 if has_windows else min(threads, _MOST_PAINTERS)):
+            thread = _CallersThread() if has_windows else ThreadPoolExecutor(1)
+            self._staff.append((thread, thread.submit(_Painter, physics, layout, wanted).result()))
+        # `atexit` is too late, as the threads of executors have ended by then.
+        threading._register_atexit(self.close)  # type: ignore[attr-defined]
 
     def draw(self, poses: NDArray[np.float64]) -> NDArray[np.uint8]:
         pictures = np.empty((len(poses), *self._shape), np.uint8)
+        rows, is_wanted = iter(range(len(poses))), True
 
-        def draw_one(row: int) -> None:
-            painter = self._idle.get()
-            try:
+        def draw_some(painter: _Painter) -> None:
+            for row in itertools.takewhile(lambda _: is_wanted, rows):
                 pictures[row] = painter.draw(poses[row])
-            finally:
-                self._idle.put(painter)
 
-        [*(self._threads.map if self._threads else map)(draw_one, range(len(poses)))]
+        try:
+            for result in [thread.submit(draw_some, painter) for thread, painter in self._staff]:
+                result.result()
+        finally:
+            is_wanted = False  # after Ctrl-C
         return pictures
 
-    def close(self) -> None:
-        if self._threads:
-            self._threads.shutdown(cancel_futures=True)
-        while self._all:
-            self._all.pop().close()
+
+def _dismiss(staff: _Staff, owner: int) -> None:
+    # The child of a fork has none of the threads.
+    while staff and os.getpid() == owner:
+        thread, painter = staff.pop()
+        closed = thread.submit(painter.close)
+        thread.shutdown(wait=False)
+        # The collector may call this on that very thread, where a wait would never end.
+        concurrent.futures.wait([closed], _SECONDS_TO_CLOSE)
