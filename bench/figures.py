@@ -339,6 +339,15 @@ def dm_control_errors() -> str:
     )
 
 
+def bsuite() -> str:
+    names, rows = ("envpool", "gymnasium-sync"), []
+    for name in ("catch/0", "deep_sea/10", "memory_len/9", "umbrella_length/9", "cartpole/0"):
+        case = Case(find_spec(f"bsuite/{name}").id, 256, hardware.usable_cpus())
+        each = measure(case, [PEERS[peer] for peer in names], ROUNDS, 0.1)
+        rows.append([name, rate(each), *(ratio(each, peer) for peer in names)])
+    return table(["Env", "Steps/s (spread)", *names], rows)
+
+
 def workers() -> str:
     names = ("gymnasium-sync", "gymnasium-async", "sb3-subproc")
     rows = []
@@ -514,6 +523,7 @@ FIGURES: dict[str, Callable[[], str]] = {
         fast_scores,
         dm_control,
         dm_control_errors,
+        bsuite,
         workers,
         plugin,
         wrappers,

@@ -37,7 +37,22 @@ def draw_dm_control() -> None:
     )
 
 
+def draw_bsuite() -> None:
+    frames = []
+    for name in ("catch/0", "deep_sea/0"):
+        with envbatch.make_vec(f"bsuite/{name}", 2, render_mode="rgb_array") as envs:
+            envs.reset(seed=1)
+            for step in range(5):
+                envs.step([step % 2, 1])
+            frames += [
+                np.pad(each, ((4, 4), (4, 4), (0, 0)), constant_values=160)
+                for each in envs.render()
+            ]
+    imsave(DOCS / "bsuite.png", np.hstack(frames))
+
+
 def main() -> None:
+    draw_bsuite()
     draw_dm_control()
     random = np.random.default_rng(0)
     draw("random", lambda _: random.integers(2, size=4), steps=11)

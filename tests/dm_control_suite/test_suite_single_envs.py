@@ -28,9 +28,10 @@ def test_rewards_and_observations_in_states_that_random_play_seldom_reaches(name
     play_envs(*both, 3, tolerance=ROUNDING)
     for turn in range(80):
         model = both[1].unwrapped.physics.model
-        spread = (0.02, 0.3)[turn % 2]
+        # Bodies in a fluid blow up from much less.
+        spread = (0.02, 0.05 if model.opt.density else 0.3)[turn % 2]
         qpos = model.qpos0 + random.normal(0, spread, model.nq)
-        qvel = random.normal(0, (0.1, 1, 1 if model.opt.density else 15)[turn % 3], model.nv)
+        qvel = random.normal(0, (0.1, 1, 15)[0 if model.opt.density else turn % 3], model.nv)
         if name.startswith("ball_in_cup") and turn % 4 == 0:
             qpos[3] += 0.35
         if name.startswith(("reacher", "finger")):

@@ -1,9 +1,11 @@
 import envbatch.envpool as envpool
 import numpy as np
 from envbatch._families.atari.envpool import TASKS
+from envbatch._families.dm_control import envpool as dm_control
 
 GAMES = list(TASKS)
-OTHERS = [name for name in envpool.list_all_envs() if name not in GAMES]
+SUITE = list(dm_control.TASKS)
+OTHERS = [name for name in envpool.list_all_envs() if name not in (*GAMES, *SUITE)]
 
 
 def leaves(tree, path=""):

@@ -3,7 +3,7 @@
 import envbatch.envpool as ours
 import numpy as np
 import pytest
-from envpool_support import GAMES, OTHERS, assert_equal, layout
+from envpool_support import GAMES, OTHERS, SUITE, assert_equal, layout
 
 theirs = pytest.importorskip("envpool")
 pytestmark = pytest.mark.filterwarnings("ignore:.*precision lowered")
@@ -64,6 +64,21 @@ def test_defaults_spaces_and_layout(task_id):
     actions = np.zeros((2, *first.action_space.shape))
     assert layout(pools[0].reset()) == layout(pools[1].reset())
     assert layout(pools[0].step(actions)) == layout(pools[1].step(actions))
+
+
+@pytest.mark.parametrize(
+    "task_id",
+    [pytest.param(each, marks=[pytest.mark.slow] * ("Hop" not in each)) for each in SUITE],
+)
+def test_a_task_of_deepmind_control_has_envpools_layout_without_its_unused_entries(task_id):
+    pools = pair(task_id, "dm", num_envs=2, max_episode_steps=2)
+    assert {**pools[0].config, "base_path": ""} == {**pools[1].config, "base_path": ""}
+    assert pools[0].action_spec() == pools[1].action_spec()
+    for _ in range(4):
+        steps = [each.step(np.zeros((2, *each.action_spec().shape))) for each in pools]
+        entries, expected = (layout(each.observation._asdict()) for each in steps)
+        assert len(entries) > 3 and entries.items() <= expected.items()
+        assert_equal(*((each.step_type, each.discount) for each in steps))
 
 
 @pytest.mark.parametrize("env_type", ["gym", "dm"])

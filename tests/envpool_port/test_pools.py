@@ -250,7 +250,7 @@ def test_pictures():
 @pytest.mark.parametrize(
     ("task_id", "options", "kind", "words"),
     [
-        ("CheetahRun-v1", {}, ValueError, "no env 'CheetahRun-v1'"),
+        ("DogRun-v1", {}, ValueError, "no env 'DogRun-v1'"),
         ("ALE/Pong-v5", {}, ValueError, "nearest is 'Pong-v5'"),
         (None, {}, TypeError, "task_id"),
         (POLE, {"env_type": "jax"}, ValueError, "env_type"),

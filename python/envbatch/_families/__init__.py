@@ -9,7 +9,7 @@ from envbatch._families.family import Family
 from envbatch._single.building import REDIRECTS
 from envbatch._single.lifting import ENV_LINKS
 
-_FOLDERS = ("classic", "toy_text", "mujoco", "dm_control", "atari", "plugin")
+_FOLDERS = ("classic", "toy_text", "mujoco", "dm_control", "atari", "bsuite", "plugin")
 
 FAMILIES: list[Family] = [importlib.import_module(f"{__name__}.{name}").FAMILY for name in _FOLDERS]
 # For an env that no family serves, or of which nothing is known.

@@ -89,6 +89,10 @@ class Family:
     def register_for(self, module: str, name: str) -> None:
         """Imports the package that registers "module:name", if that may be one of its ids."""
 
+    def registered_name(self, name: str) -> str:
+        """For an id of its own that Gymnasium's registry cannot hold as it is written."""
+        return name
+
     def with_own_entry_point(self, spec: EnvSpec) -> EnvSpec:
         """For an id whose entry point is a function: the same with the name of an `EnvMaker`."""
         return spec

@@ -32,6 +32,7 @@ def find_spec(env_id: EnvId) -> EnvSpec:
 
     module, _, name = env_id.strip().rpartition(":")
     for family in FAMILIES:
+        name = family.registered_name(name)
         family.register_for(module, name)
     if module:
         importlib.import_module(module)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from envbatch import _core
+from envbatch._backends.native import legacy_random
 from envbatch._backends.native.attributes import Attributes
 from envbatch._backends.native.reference_envs import ReferenceEnv
 from envbatch._backends.native.rows import Attribute
@@ -21,33 +22,11 @@ from envbatch._vector.seeds import UNKNOWN_SEED, SeedRecord
 Fields = dict[str, NDArray[Any]]
 # Native code does the work of these.
 _FIXED = ("_env", "physics", "task", "step", "reset")
-
-
-def _to_random_state(*fields: Any) -> np.random.RandomState:
-    words, position, has_spare, spare = fields
-    generator = np.random.RandomState(0)
-    generator.set_state(
-        ("MT19937", np.array(words, np.uint32), min(position, len(words)), has_spare, spare)
-    )
-    return generator
-
-
-def _from_random_state(generator: Any) -> list[Any]:
-    state = generator.get_state(legacy=False) if type(generator) is np.random.RandomState else {}
-    if state.get("bit_generator") != "MT19937":
-        raise TypeError("it takes a numpy.random.RandomState that was made from a seed")
-    bits = state["state"]
-    return [bits["key"].tolist(), bits["pos"], state["has_gauss"], state["gauss"]]
-
-
 _RANDOM_STATE = Attribute(
     "np_random",
-    tuple(
-        f"legacy_random_{each}"
-        for each in ("words", "position", "has_spare_normal", "spare_normal")
-    ),
-    _to_random_state,
-    _from_random_state,
+    legacy_random.names("legacy_random"),
+    legacy_random.from_fields,
+    legacy_random.to_fields,
 )
 
 

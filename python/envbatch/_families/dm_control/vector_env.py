@@ -8,6 +8,7 @@ from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
 from envbatch import _core
+from envbatch._backends.native import legacy_random
 from envbatch._backends.native.blueprint import Blueprint
 from envbatch._backends.native.reference_envs import ReferenceEnv, make_reference_envs
 from envbatch._backends.native.rows import NotNative
@@ -21,14 +22,11 @@ from envbatch._families.dm_control.painters import Painters
 from envbatch._families.dm_control.results import SuiteLayout
 from envbatch._families.dm_control.trial import passed_trial
 from envbatch._support.physics import precision_in, without_physics
-from envbatch._vector import seeds
-from envbatch._vector.errors import as_gymnasiums_too
 from envbatch._vector.results import StepResult
 from envbatch._vector.traits import Traits
 
 _TASK_ARGUMENTS = ("time_limit", "random", "fully_observable", "environment_kwargs")
 _ENVIRONMENT_ARGUMENTS = ("n_sub_steps", "control_timestep", "flat_observation", "legacy_step")
-_SEEDS = 2**32
 # For its generator. And an observation is in the engine, in the bounds of the batched space, and
 # in two steps' results and final results.
 _BYTES_AN_ENV, _COPIES_OF_AN_OBSERVATION = 3000, 8
@@ -75,7 +73,7 @@ class SuiteVectorEnv(NativeVectorEnv):
             time_limit=wrapped.spec.max_episode_steps,
             metadata=wrapped.metadata,
             render_mode=wrapped.render_mode,
-            traits=Traits(seeds_of=_seeds_of),
+            traits=Traits(seeds_of=legacy_random.seeds_of),
             reference_envs=[wrapped],
             tables=tables,
             blobs=description.blobs,
@@ -128,12 +126,3 @@ def _make_reference(spec: EnvSpec) -> ReferenceEnv:
     if isinstance(of_task.get("random"), np.random.RandomState | np.random.BitGenerator):
         raise NotNative(f"The native {spec.id} takes a seed as `random`, and not a generator.")
     return wrapped
-
-
-def _seeds_of(seed: Any, num_envs: int, mask: NDArray[np.bool_] | None) -> seeds.Seeds | None:
-    found = seeds.seeds_of(seed, num_envs, mask)
-    highest = found[-1] if isinstance(found, range) else max(filter(None, found or ()), default=0)
-    if highest >= _SEEDS:
-        with as_gymnasiums_too():
-            raise ValueError(f"A seed of DeepMind Control is below 2**32, and {highest} is not.")
-    return found
