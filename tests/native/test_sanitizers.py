@@ -29,6 +29,9 @@ THREADED = """
     mujoco_tasks/test_mujoco_contract.py
     mujoco_tasks/test_fast_physics.py::test_each_async_trajectory_equals_its_synchronous_one
     mujoco_tasks/test_fast_single_envs.py::test_lifted_envs_give_the_bits_of_a_bare_batch
+    dm_control_suite/test_suite_tasks.py::test_results_do_not_depend_on_threads
+    dm_control_suite/test_suite_fast_physics.py::test_each_async_trajectory_equals_its_synchronous_one
+    dm_control_suite/test_suite_single_envs.py::test_a_usual_chain_is_all_native
     single/test_batches.py::test_each_envs_statistics_are_its_own_and_are_live
     single/test_batches.py::test_what_a_script_changes_takes_effect
     single/test_batches.py::test_a_game_that_was_made_beforehand_stays_on_its_own_emulator
@@ -41,6 +44,8 @@ EVERYTHING = """
     mujoco_tasks/test_mujoco_contract.py mujoco_tasks/test_mujoco_faults.py plugins
     mujoco_tasks/test_rigid_engine.py mujoco_tasks/test_fast_physics.py
     mujoco_tasks/test_fast_single_envs.py
+    dm_control_suite/test_suite_tasks.py dm_control_suite/test_suite_single_envs.py
+    dm_control_suite/test_suite_fast_physics.py bsuite_envs
     wrapped/test_each_wrapper.py workers/test_workers.py
     atari/test_atari_contract.py atari/test_generated_roms.py
     single/test_one_env.py single/test_chains.py single/test_batches.py

@@ -55,14 +55,14 @@ class BsuiteEnv(gymnasium.Env[Any, Any]):
         step = self._env.step(int(action))
         return step.observation, float(step.reward), step.last(), False, {}
 
-    def render(self) -> NDArray[np.uint8] | None:  # type: ignore[override]
+    def render(self) -> NDArray[np.uint8] | None:
         """Each value that the agent sees is a square, which is blue if it is negative."""
         if self.render_mode is None:
             return None
         values = np.clip(self._shown(), -1, 1)[..., None]
         colours = np.where(values < 0, -values * (60, 120, 255), values * 255).astype(np.uint8)
         side = max(_PICTURE_SIDE // max(values.shape), 1)
-        return colours.repeat(side, axis=0).repeat(side, axis=1)
+        return np.asarray(colours.repeat(side, axis=0).repeat(side, axis=1))
 
     def bsuite_info(self) -> dict[str, Any]:
         """The package's totals, since the last seeded reset."""
