@@ -137,6 +137,10 @@ def test_a_usual_chain_is_all_native(kind):
         actions = np.random.default_rng(step).normal(1, 1, (2, 6)).astype(("f4", "f8")[step % 2])
         assert_equal(ours.step(actions), theirs.step(actions), 1e-6)
     assert min(map(native_steps, ours.envs)) >= 10
+    ours.close()
+    assert "Python" not in ours.explain()
+    with pytest.raises(AttributeError, match="data"):
+        ours.envs[0].step(actions[0])
 
 
 def test_an_installed_script_gets_native_envs_and_the_physics_that_was_asked_for():

@@ -26,7 +26,8 @@ void rigid_frames(const Tables& tables, const Loans& loans, const std::string& i
   std::vector<rigid::Env> envs(loans.at("qpos").size());
   for (std::size_t env = 0; env < envs.size(); ++env) envs[env] = mujoco::rigid_env(setup, env);
   for (std::size_t first = 0; first < envs.size(); first += physics.lanes) {
-    engine->step(&envs[first], std::min(physics.lanes, envs.size() - first), frames, ~0u);
+    engine->step(&envs[first], std::min(physics.lanes, envs.size() - first), frames,
+                 ~rigid::kAfterwards);
   }
 }
 

@@ -81,6 +81,7 @@ class SuiteLink(EnvLink):
             raise ValueError("it draws pictures, which take far longer than its physics")
         self._precision: str | None = attributes_of(owner).get(_PRECISION)
         self._fast_layer: _core.Layer | None = None
+        self._loaded: tuple[_core.Layer, object] | None = None
         self._numbers, self._is_in_own_code = np.zeros(3), False
         self._parts, self._counters = Parts(self), Values()
         super().__init__(owner, options)
@@ -123,15 +124,19 @@ class SuiteLink(EnvLink):
         self._parts.forget()
 
     def load_env(self, values: Values) -> tuple[_core.Layer, object]:
-        if self._edited:
+        if self._loaded and "_data" not in attributes_of(innards_of(self.owner())[0].physics):
+            # It has been closed. Python takes any further step, and a report still shows its past.
+            self._numbers[_HAS_ENDED] = True
+            return self._loaded
+        if self._edited or not self._loaded:
             self._complete_data()
-            self._fast_layer = None
+            self._fast_layer = self._loaded = None
             self.note_retuning()
             self._loaded = self.run_python(self._new_layer, values)
+            assert self._loaded is not None
             self._fast_layer = self._loaded[0] if self._precision else None
         self._numbers[[_STEPS, _HAS_ENDED]] = [self._counters[name] for name in _COUNTERS]
-        loaded: tuple[_core.Layer, object] = self._loaded
-        return loaded
+        return self._loaded
 
     def unload(self, values: Values) -> None:
         steps, has_ended = self._numbers[_STEPS], self._numbers[_HAS_ENDED]
