@@ -22,6 +22,12 @@ const Form& form_in(const Slot& slot) {
 
 }  // namespace
 
+Form Form::mixed(std::vector<Column> entries, std::vector<Look> looks) {
+  std::size_t bytes = 0;
+  for (const Column& entry : entries) bytes += entry.row_bytes();
+  return {type_of<std::uint8_t>(), {bytes}, kDict, std::move(entries), std::move(looks)};
+}
+
 std::size_t Form::count() const {
   std::size_t count = 1;
   for (const std::size_t extent : shape) count *= extent;
@@ -30,10 +36,11 @@ std::size_t Form::count() const {
 
 bool Form::operator==(const Form& other) const {
   const auto is_same = [](const Column& one, const Column& its) {
-    return one.name == its.name && one.shape == its.shape;
+    return one.name == its.name && one.shape == its.shape && one.type.kind == its.type.kind &&
+           one.type.bytes == its.type.bytes;
   };
   return type.kind == other.type.kind && type.bytes == other.type.bytes && shape == other.shape &&
-         look == other.look &&
+         look == other.look && entry_looks == other.entry_looks &&
          std::equal(entries.begin(), entries.end(), other.entries.begin(), other.entries.end(),
                     is_same);
 }

@@ -18,13 +18,19 @@ namespace envbatch::single {
 
 // Of a layer's observations.
 struct Form {
-  enum Look { kArray, kInteger, kTuple, kDict };  // in Python
+  // In Python. The last two are only for the entries of a dictionary.
+  enum Look { kArray, kInteger, kTuple, kDict, kNumpyInteger, kText };
 
   Type type{'u', 1};
   std::vector<std::size_t> shape;
   Look look = kArray;
-  // Of a dictionary, whose arrays are all of the one type and lie one after another.
+  // Of a dictionary, whose values lie one after another.
   std::vector<Column> entries{};
+  // One for each of those, or none if they are all arrays of the form's own type.
+  std::vector<Look> entry_looks{};
+
+  // A dictionary of arrays of any type, int64 numbers and text. Taken as a whole, it is bytes.
+  static Form mixed(std::vector<Column> entries, std::vector<Look> looks);
 
   std::size_t count() const;
   std::size_t bytes() const { return count() * type.bytes; }

@@ -238,7 +238,8 @@ class Recast final : public Layer {
 class Join final : public Layer {
  public:
   explicit Join(const Parts& parts) : Layer(parts.inner) {
-    require_that(form_.look == Form::kDict, "the observations below it are not a dictionary");
+    require_that(form_.look == Form::kDict && form_.entry_looks.empty(),
+                 "the observations below it are not a dictionary of like arrays");
     std::vector<std::size_t> starts{0};
     for (const Column& entry : form_.entries) starts.push_back(starts.back() + entry.row_bytes());
     const std::int64_t* order = parts.array<std::int64_t>(1, form_.entries.size());

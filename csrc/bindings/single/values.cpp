@@ -36,6 +36,29 @@ void write_as(const single::Form& form, const double* values, void* out) {
   });
 }
 
+// `dtype` is the form's own.
+py::object entry_of(const single::Form& form, std::size_t index, const py::dtype& dtype,
+                    const std::uint8_t* bytes) {
+  using single::Form;
+  const Column& entry = form.entries[index];
+  const Form::Look look = form.entry_looks.empty() ? Form::kArray : form.entry_looks.at(index);
+  if (look == Form::kText) {
+    const auto* const text = reinterpret_cast<const char*>(bytes);
+    return checked(
+        PyUnicode_DecodeUTF8(text, std::find(text, text + entry.row_bytes(), 0) - text, "replace"));
+  }
+  if (look == Form::kInteger || look == Form::kNumpyInteger) {
+    std::int64_t whole;
+    std::memcpy(&whole, bytes, sizeof whole);
+    if (look == Form::kInteger) return py::int_(whole);
+    return numpy_scalar(NumpyTypes::get().int64, &whole);
+  }
+  const bool is_usual = entry.type.kind == form.type.kind && entry.type.bytes == form.type.bytes;
+  py::array array = empty_array(is_usual ? dtype : dtype_of(entry.type), entry.shape);
+  std::memcpy(py::detail::array_proxy(array.ptr())->data, bytes, entry.row_bytes());
+  return std::move(array);
+}
+
 }  // namespace
 
 const NumpyTypes& NumpyTypes::get() {
@@ -164,11 +187,10 @@ py::object observation_of(single::Layer& layer, const py::dtype& dtype) {
   if (form.look == single::Form::kDict) {
     py::dict entries;
     const std::uint8_t* next = seen.as();
-    for (const Column& entry : form.entries) {
-      py::array array = empty_array(dtype, entry.shape);
-      std::memcpy(py::detail::array_proxy(array.ptr())->data, next, entry.row_bytes());
+    for (std::size_t index = 0; index < form.entries.size(); ++index) {
+      const Column& entry = form.entries[index];
+      entries[py::str(entry.name)] = entry_of(form, index, dtype, next);
       next += entry.row_bytes();
-      entries[py::str(entry.name)] = std::move(array);
     }
     return std::move(entries);
   }

@@ -1,23 +1,13 @@
 """Finds the id in a recipe. Unlike an id that the user types, it may not name a module."""
 
-import importlib
-import importlib.util
-
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from envbatch._make.ids import find_spec
 
-# Packages that register their ids when they are imported, by how those ids begin.
-_PACKAGES = {"minigrid-": "minigrid", "babyai-": "minigrid"}
-
 
 def find_typed(env_id: str | EnvSpec) -> EnvSpec:
     """As `find_spec`, which imports the module of a "module:id"."""
-    if isinstance(env_id, str) and env_id not in gymnasium.registry:
-        for start, package in _PACKAGES.items():
-            if env_id.strip().lower().startswith(start) and importlib.util.find_spec(package):
-                importlib.import_module(package)
     return find_spec(env_id)
 
 

@@ -49,6 +49,7 @@ _BY_MODULE: dict[str, dict[str, type[Link]]] = {
     },
 }
 
+# The families add those of their own packages.
 WRAPPER_LINKS = {
     f"{module}:{name}": link for module, links in _BY_MODULE.items() for name, link in links.items()
 }
