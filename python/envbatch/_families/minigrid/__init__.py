@@ -7,7 +7,7 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from envbatch._families.family import BuiltInFamily, Order
-from envbatch._families.minigrid import ids, levels, package, wrapper_links
+from envbatch._families.minigrid import envpool, ids, learning, levels, package, wrapper_links
 from envbatch._families.minigrid.link import GridLink
 from envbatch._families.minigrid.vector_env import GridVectorEnv
 from envbatch._single.link import Link
@@ -18,6 +18,8 @@ class _MiniGrid(BuiltInFamily):
     name = extra = "minigrid"
     sample_ids = ("MiniGrid-Fetch-5x5-N2-v0", "MiniGrid-DoorKey-8x8-v0")
     bench_sizes = (8, 256)
+    envpool_tasks = envpool.TASKS
+    learner_defaults = learning.DEFAULTS
 
     def serves(self, spec: EnvSpec) -> bool:
         return entry_point_of(spec) in levels.BY_ENTRY_POINT

@@ -11,7 +11,7 @@ class Missions:
     """After the level's own come those that a program has set."""
 
     def __init__(self, of_the_level: Sequence[str], num_envs: int) -> None:
-        self._usual = len(of_the_level)
+        self.of_the_level, self._usual = of_the_level, len(of_the_level)
         self._numbers = {text: number for number, text in enumerate(of_the_level)}
         self._texts = np.array(of_the_level, object)
         self._only = (of_the_level[0],) * num_envs if self._usual == 1 else None
