@@ -1,7 +1,5 @@
 """MiniGrid's native batches beside the installed package."""
 
-import logging
-
 import gymnasium
 import numpy as np
 import pytest
@@ -17,11 +15,16 @@ from support import assert_same
 # One id for each generator, where episodes are short.
 EACH_LEVEL = [
     f"MiniGrid-{name}"
-    for name in """Empty-Random-6x6-v0 DistShift2-v0 Dynamic-Obstacles-Random-5x5-v0 LavaGapS6-v0
-    LavaCrossingS9N3-v0 Fetch-6x6-N2-v0 GoToObject-6x6-N2-v0 PutNear-6x6-N2-v0 DoorKey-6x6-v0
-    FourRooms-v0 Playground-v0 GoToDoor-8x8-v0 RedBlueDoors-6x6-v0 LockedRoom-v0
-    MemoryS13Random-v0 MultiRoom-N4-S5-v1 Unlock-v0 UnlockPickup-v0 BlockedUnlockPickup-v0
-    KeyCorridorS3R2-v0 ObstructedMaze-1Dlhb-v0 ObstructedMaze-2Q-v0 ObstructedMaze-2Q-v1""".split()
+    for name in (
+        *("Empty-Random-6x6-v0", "DistShift2-v0", "Dynamic-Obstacles-Random-5x5-v0"),
+        *("LavaGapS6-v0", "LavaCrossingS9N3-v0", "Fetch-6x6-N2-v0"),
+        *("GoToObject-6x6-N2-v0", "PutNear-6x6-N2-v0", "DoorKey-6x6-v0"),
+        *("FourRooms-v0", "Playground-v0", "GoToDoor-8x8-v0"),
+        *("RedBlueDoors-6x6-v0", "LockedRoom-v0", "MemoryS13Random-v0"),
+        *("MultiRoom-N4-S5-v1", "Unlock-v0", "UnlockPickup-v0"),
+        *("BlockedUnlockPickup-v0", "KeyCorridorS3R2-v0", "ObstructedMaze-1Dlhb-v0"),
+        *("ObstructedMaze-2Q-v0", "ObstructedMaze-2Q-v1"),
+    )
 ]
 
 
@@ -142,9 +145,8 @@ def test_what_native_code_cannot_run_is_refused_with_the_reason(name, arguments,
 def test_another_version_that_plays_differently_runs_on_workers(monkeypatch, caplog):
     monkeypatch.setattr(trial, "_PASSED", {})
     monkeypatch.setattr("minigrid.envs.fetch.COLOR_NAMES", ["red", "blue", "grey"])
-    with caplog.at_level(logging.WARNING, "envbatch"):
-        with make_vec("MiniGrid-Fetch-5x5-N2-v0", vector_kwargs={"copy": True}) as envs:
-            assert envs.backend == "process" and "first steps differ" in caplog.text
+    with make_vec("MiniGrid-Fetch-5x5-N2-v0") as envs:
+        assert envs.backend == "process" and "first steps differ" in caplog.text
     monkeypatch.setattr(MiniGridEnv, "_reward", lambda env: 1)
     with pytest.raises(NotNative, match="_reward has been patched"):
         make_vec("MiniGrid-Empty-5x5-v0", backend="native")

@@ -67,6 +67,14 @@ def test_what_is_set_or_called_takes_effect():
     assert play_guided(pair, 60).truncations >= 2
 
 
+def test_each_env_can_be_had_as_a_copy():
+    pair = pair_of(MAZE)
+    pair.reset(0)
+    for copied, theirs in zip(pair.ours.get_attr("unwrapped"), pair.reference.envs, strict=True):
+        assert_same(copied.step(2), theirs.step(2))
+        assert_same(copied.reset(), theirs.reset())
+
+
 def test_a_curriculum_may_change_the_size():
     pair = pair_of("MiniGrid-DoorKey-5x5-v0", max_steps=15)
     pair.reset(0)

@@ -51,6 +51,8 @@ class GridAttributes(Attributes):
     def call(
         self, envs: Sequence[int], name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> tuple[Any, ...]:
+        if name == "unwrapped":
+            return tuple(map(self._copy_of, envs))
         is_property = isinstance(getattr(self._plain, name, None), property)
         if name in OF_THE_ENGINE or not (self.holds(name) or is_property):
             return super().call(envs, name, args, kwargs)
@@ -108,6 +110,10 @@ class GridAttributes(Attributes):
         columns = self._pool.read([*self._dtypes], np.array(envs, np.uint32))
         for row in range(len(envs)):
             yield {name: column[row].tolist() for name, column in columns.items()}
+
+    def _copy_of(self, env: int) -> Any:
+        with self._standing_in(reference := self._reference_envs[0], env):
+            return copy.deepcopy(reference.unwrapped)
 
     def _become(self, env: int, fields: Fields, with_layout: bool) -> dict[int, int] | None:
         """Gives the histories of the objects, if it has made them."""

@@ -61,13 +61,19 @@ def _arguments_of(env_id: str) -> dict[str, str]:
     taken = inspect.signature(_class_of(env_id)).parameters
     names = {option: _ARGUMENTS.get(option, option) for option in _DEFAULTS}
     unused = ("width", "height") if "MultiRoom" in env_id else ()
-    return {option: name for option, name in names.items() if name in taken and option not in unused}
+    return {
+        option: name for option, name in names.items() if name in taken and option not in unused
+    }
 
 
 @functools.cache
 def _options_of(env_id: str) -> dict[str, Any]:
     plain, registered = _class_of(env_id), gymnasium.spec(env_id).kwargs
-    env, level, taken = plain(**registered), level_of(plain).name, inspect.signature(plain).parameters
+    env, level, taken = (
+        plain(**registered),
+        level_of(plain).name,
+        inspect.signature(plain).parameters,
+    )
     options = _DEFAULTS | {
         option: registered.get(name, taken[name].default)
         for option, name in _arguments_of(env_id).items()
@@ -77,7 +83,10 @@ def _options_of(env_id: str) -> dict[str, Any]:
         "env_name": _LEVELS.get(level, level),
         "action_max": int(env.action_space.n) - 1,
         "agent_start_pos": options["agent_start_pos"] or _ANYWHERE,
-        "obstacle_type": registered.get("obstacle_type", "lava"),
+        "agent_start_dir": options["agent_start_dir"] if options["agent_start_pos"] else -1,
+        "obstacle_type": "wall" if "SimpleCrossing" in env_id else "lava",
+        # MiniGrid's starts in the middle room.
+        **({"agent_room": (2, 1)} if "Maze-Full" in env_id else {}),
         **(_NOT_READ_BY_PAIRS if level == "obstructed_pair" else {}),
     }
 
@@ -156,7 +165,7 @@ class _Task(EnvPoolTask):
         names["max_episode_steps"] = "max_steps"
         arguments = {name: options[option] for option, name in names.items()}
         if arguments.get("agent_start_pos") == _ANYWHERE:
-            arguments["agent_start_pos"] = None
+            arguments |= {"agent_start_pos": None, "agent_start_dir": 0}
         if (obstacle := arguments.get("obstacle_type")) is not None:
             arguments["obstacle_type"] = cells.classes().get(obstacle, obstacle)
         return arguments, set(names)

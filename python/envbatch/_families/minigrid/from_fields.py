@@ -30,7 +30,8 @@ def set_constants(level: Level, values: Values, fields: Fields) -> None:
 def first_layout(level: Level, plain: Any, values: Values, fields: Fields) -> Values:
     """The attributes that the episode's reset would have set."""
     bits = np.random.PCG64(0)
-    state, increment = (low | high << 64 for low, high in map(fields.get, _GENERATOR))  # type: ignore[misc]
+    halves = fields["start_state"], fields["start_increment"]
+    state, increment = (low | high << 64 for low, high in halves)
     bits.state = {
         "bit_generator": "PCG64",
         "state": {"state": state, "inc": increment},
@@ -42,9 +43,6 @@ def first_layout(level: Level, plain: Any, values: Values, fields: Fields) -> Va
     twin.np_random = np.random.Generator(bits)
     twin._gen_grid(twin.width, twin.height)
     return {name: getattr(twin, name) for name in level.of_the_layout}
-
-
-_GENERATOR = ("start_state", "start_increment")
 
 
 def set_layout(

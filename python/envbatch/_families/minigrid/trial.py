@@ -1,7 +1,8 @@
 """Plays a few steps of the native level beside the installed one, which may be of any version."""
 
 import contextlib
-import copy
+import functools
+import importlib.metadata
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +12,13 @@ from envbatch import _core
 from envbatch._families.minigrid import cells, package, to_fields
 from envbatch._families.minigrid.levels import ROW, Level, level_of
 from envbatch._families.minigrid.settings import whole
+from envbatch._families.minigrid.to_fields import MARGIN
 from envbatch._single.lifting import patch_in
 from envbatch._vector.seeds import as_words
 
 _WIDEST_VIEW = 63
-_ACTIONS = (3, 2, 5, 2, 1, 3, 2, 4, 0, 5, 2, 6)
+# With a release that we have tested, the episodes are only there to try the arguments.
+_EPISODES, _EPISODES_IF_UNTESTED, _STEPS = 2, 25, 15
 
 
 @dataclass(frozen=True)
@@ -34,95 +37,81 @@ _PASSED: dict[tuple[Any, ...], Findings] = {}
 
 def passed_trial(plain: Any, values: to_fields.Values) -> Findings:
     """Raises ValueError, with the reason, unless native code does what an env with these does."""
-    level, view = (
-        level_of(plain),
-        whole("agent_view_size", values["agent_view_size"], 3, _WIDEST_VIEW),
-    )
-    for each in (plain, package.module("core.grid").Grid, *cells.classes().values()):
-        if patch := patch_in(each):
-            raise ValueError(patch)
-    constants = to_fields.of_constants(level, values)
-    key = plain, view, constants["sees_through_walls"], *constants["settings"]
+    level = level_of(plain)
+    try:
+        for each in (plain, package.module("core.grid").Grid, *cells.classes().values()):
+            if patch := patch_in(each):
+                raise ValueError(patch)
+        view = whole("agent_view_size", values["agent_view_size"], 3, _WIDEST_VIEW)
+        constants = to_fields.of_constants(level, values)
+        missions = tuple(level.missions(plain, values["observation_space"]["mission"]))
+    except (LookupError, AttributeError, TypeError) as error:
+        raise ValueError(f"its attributes are unusual: {error!r}") from None
+
+    key = plain, view, missions, constants["sees_through_walls"], *constants["settings"]
     if key not in _PASSED:
         twin = object.__new__(plain)
-        vars(twin).update(values, render_mode=None)
-        missions = tuple(level.missions(plain, values["observation_space"]["mission"]))
-        twin.mission = missions[0]
-        with contextlib.closing(_pool_of_one(level, view)) as pool:
-            pool.write(
-                {
-                    name: np.array([constants[name]], dtype)
-                    for name, dtype, _ in pool.fields()
-                    if name in constants
-                },
-                None,
-            )
-            direction = _play(pool, twin, missions)
-        _PASSED[key] = Findings(level, view, missions, type(direction))
+        vars(twin).update(values, render_mode=None, mission=missions[0])
+        with contextlib.closing(_pool_of_one(level, view, constants)) as pool:
+            for seed in range(_EPISODES if _is_tested() else _EPISODES_IF_UNTESTED):
+                _play(pool, twin, missions, seed)
+        _PASSED[key] = Findings(level, view, missions, type(twin.agent_dir))
     return _PASSED[key]
 
 
 def setup_of(level: Level, view: int) -> dict[str, Any]:
-    return {
-        "tables": {"view": np.array([view], np.float64)},
-        "blobs": {"level": level.name.encode()},
-    }
+    tables = {"view": np.array([view], np.float64)}
+    return {"tables": tables, "blobs": {"level": level.name.encode()}}
 
 
-def _pool_of_one(level: Level, view: int) -> _core.Pool:
-    return _core.Pool(
+@functools.cache
+def _is_tested() -> bool:
+    release = ".".join(importlib.metadata.version("minigrid").split(".")[:2])
+    return release in [f"{major}.{minor}" for major, minor in package.TESTED]
+
+
+def _pool_of_one(level: Level, view: int, constants: to_fields.Fields) -> _core.Pool:
+    pool = _core.Pool(
         ROW.kind,
         1,
         **setup_of(level, view),
         instruction_set="generic",
         exact=True,
         autoreset="Disabled",
-        time_limit=len(_ACTIONS) + 1,
+        time_limit=_STEPS + 1,
         threads=1,
         copy=True,
     )
+    dtypes = {name: dtype for name, dtype, _ in pool.fields()}
+    pool.write({name: np.array([constants[name]], dtypes[name]) for name in constants}, None)
+    return pool
 
 
-def _play(pool: _core.Pool, twin: Any, missions: tuple[str, ...]) -> Any:
-    """Ours goes first each time, as it gives up where MiniGrid would go on for ever."""
-    for seed in range(2):
-        try:
-            ours = pool.reset(as_words([seed]), [], None)
-        except RuntimeError as error:
-            reason = str(error).partition(", ")[2].partition(".\n")[0]
-            raise ValueError(f"with these arguments, {reason}") from None
-        try:
-            theirs = twin.reset(seed=seed)[0], 0, False, False
-            layout = [*map(cells.cell_of, twin.grid.grid)]
-            agrees = (
-                layout
-                == pool.read(["cells"], None)["cells"][0].tolist()[
-                    to_fields.MARGIN : -to_fields.MARGIN
-                ]
-            )
-            for action in _ACTIONS:
-                agrees = agrees and _is_same(ours, theirs, missions)
-                if not agrees or theirs[2] or theirs[3] or not _faces_a_square(twin):
-                    break
-                choice = action % int(twin.action_space.n)
-                ours, theirs = pool.step(np.array([choice]), ()), twin.step(choice)
-        except Exception as error:
-            raise ValueError(
-                f"with these arguments, the installed class raises {error!r}"
-            ) from None
-        if not agrees:
-            raise ValueError("its first steps differ from those of the installed MiniGrid")
-    return theirs[0]["direction"]
-
-
-def _faces_a_square(twin: Any) -> bool:
-    x, y = twin.front_pos
-    return bool(0 <= x < twin.width and 0 <= y < twin.height)
+def _play(pool: _core.Pool, twin: Any, missions: tuple[str, ...], seed: int) -> None:
+    # Ours goes first, as it gives up where MiniGrid would go on for ever.
+    try:
+        ours = pool.reset(as_words([seed]), [], None)
+    except RuntimeError as error:
+        reason = str(error).partition(", ")[2].partition(".\n")[0]
+        raise ValueError(f"with these arguments, {reason}") from None
+    layout = pool.read(["cells"], None)["cells"][0].tolist()[MARGIN:-MARGIN]
+    try:
+        theirs = twin.reset(seed=seed)[0], 0, False, False
+        agrees = layout == [*map(cells.cell_of, twin.grid.grid)]
+        for action in np.random.default_rng(seed).integers(twin.action_space.n, size=(_STEPS, 1)):
+            agrees = agrees and _is_same(ours, theirs, missions)
+            if not agrees or theirs[2] or theirs[3]:
+                break
+            theirs, ours = twin.step(action[0]), pool.step(action, ())
+    except Exception as error:
+        raise ValueError(f"with these arguments, the installed class raises {error!r}") from None
+    if not agrees:
+        raise ValueError("its first steps differ from those of the installed MiniGrid")
 
 
 def _is_same(ours: Any, theirs: Any, missions: tuple[str, ...]) -> bool:
     *outcome, direction, image, mission = (column[0] for column in ours)
-    seen = copy.copy(theirs[0])
+    seen = {**theirs[0]}
     return (
         np.array_equal(seen.pop("image"), image)
         and seen == {"direction": direction, "mission": missions[mission]}

@@ -16,7 +16,6 @@ from envbatch._families.minigrid.results import GridLayout
 from envbatch._families.minigrid.trial import passed_trial, setup_of
 from envbatch._vector.seeds import UNKNOWN_SEED
 from envbatch._vector.selection import EnvIds
-from envbatch._vector.snapshots import PICKLED_MAGIC
 
 _OF_GYMNASIUM = ("max_episode_steps", "disable_env_checker")
 # Most of it is the env's copy of the mission space, which the batched space has.
@@ -70,9 +69,8 @@ class GridVectorEnv(NativeVectorEnv):
 
     def _restore(self, snapshots: list[bytes], env_ids: EnvIds, allow_pickle: bool) -> None:
         envs = range(self.num_envs) if env_ids is None else env_ids.tolist()
-        if snapshots and isinstance(first := snapshots[0], bytes | bytearray | memoryview):
-            if bytes(first[: len(PICKLED_MAGIC)]) == PICKLED_MAGIC:
-                return self._restore_pickles(snapshots, list(envs), allow_pickle)
+        if snapshots and worker_snapshots.is_one(snapshots[0]):
+            return self._restore_pickles(snapshots, list(envs), allow_pickle)
         fields = self._snapshots.load(snapshots)
         # A mission that a program has set has its number only in the batch that it was set in.
         for row, (number, own) in enumerate(

@@ -15,6 +15,7 @@ from envbatch._single.lifting import layers_of
 from envbatch._single.link import plain_class
 from envbatch._vector.contract import PHASES
 from envbatch._vector.errors import about_snapshot
+from envbatch._vector.snapshots import PICKLED_MAGIC
 
 _CHECKERS = (gymnasium.wrappers.OrderEnforcing, gymnasium.wrappers.PassiveEnvChecker)
 # Of the attributes that a new env has too, those that only its renderer reads.
@@ -28,6 +29,11 @@ class Opened:
     notes: Values
     # What `set_attr` had given it.
     extras: Values
+
+
+def is_one(snapshot: Any) -> bool:
+    is_bytes = isinstance(snapshot, bytes | bytearray | memoryview)
+    return is_bytes and bytes(snapshot[: len(PICKLED_MAGIC)]) == PICKLED_MAGIC
 
 
 def open_all(
