@@ -33,6 +33,8 @@ class Guide:
 
     def uses(self, thing, place):
         carrying = self.env.carrying
+        if thing is not None and place == getattr(self.env, "target_pos", None):
+            yield [DONE], 25
         if thing is None:
             yield from [([DROP], 3)] if carrying else [([FORWARD], 1)]
             if place == getattr(self.env, "success_pos", None):

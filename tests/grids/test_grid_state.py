@@ -12,7 +12,7 @@ from envbatch import make_vec
 from envbatch._tools.check.compare import SideBySide
 from envbatch._vector.snapshots import sealed
 from guide import described, play_guided
-from minigrid.core.world_object import Ball, Box, Key, WorldObj
+from minigrid.core.world_object import Ball, Box, Key
 from minigrid.wrappers import ImgObsWrapper
 from support import STORED, assert_same
 from test_grid_batches import EACH_LEVEL, pair_of
@@ -94,23 +94,70 @@ def test_a_mission_of_ones_own_is_observed_and_stored():
     assert other.step([0, 0])[0]["mission"] == ("stay", "flâne")
 
 
-def test_what_cannot_be_held_is_refused_and_changes_nothing():
+def test_a_place_off_the_grid_is_refused_and_changes_nothing():
     envs = make_vec(MAZE, 2)
     envs.reset(seed=0)
     before = envs.snapshot()
-    for name, values, message in [
-        (
-            "carrying",
-            [Key(), WorldObj("key", "red")],
-            "Env 1 .* not one of MiniGrid's own.*process",
-        ),
-        ("agent_pos", [(1, 1), (50, 1)], "env 1 .* off the grid"),
-        ("agent_dir", 4, "agent_dir is 4"),
-        ("agent_view_size", 3, "backend='process'"),
-    ]:
-        with pytest.raises(ValueError, match=message):
-            envs.set_attr(name, values)
+    with pytest.raises(ValueError, match=r"env 1 .* off the grid"):
+        envs.set_attr("agent_pos", [(1, 1), (50, 1)])
     assert envs.snapshot() == before
+
+
+class Mist(Ball):
+    def see_behind(self):
+        return False
+
+
+def full_marks():
+    return 1.0
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("set_attr", "carrying", [Key(), Mist()]),
+        ("set_attr", "_reward", full_marks),
+        ("set_attr", "_max_episode_steps", 7),
+        ("set_attr", "max_steps", 20.5),
+        ("call", "place_obj", Mist()),
+    ],
+)
+def test_what_only_python_can_hold_turns_the_batch_into_single_envs(change, caplog):
+    pair = pair_of("MiniGrid-DoorKey-5x5-v0", mode="NextStep", max_episode_steps=30)
+    pair.reset(0)
+    on_both(pair, "set_attr", "label", ["a", "b"])
+    play_guided(pair, 4)
+    step, early, saved = pair.ours.step, pair.ours.snapshot(), copy.deepcopy(pair.reference)
+    on_both(pair, *change)
+    assert "goes on as single envs" in caplog.text and "in this process" in pair.ours.explain()
+    assert (pair.ours.get_attr("label"), pair.ours.np_random_seed) == (("a", "b"), (0, 1))
+    pair.reset(options={"reset_mask": np.array([True, False])})
+    assert_same(step([1, 2]), pair.reference.step([1, 2]))
+    played = play_guided(pair, 40)
+    assert played.terminations + played.truncations >= 2
+
+    pair.ours = pickle.loads(pickle.dumps(pair.ours))
+    play_guided(pair, 10)
+    pair.ours.restore(early)
+    play_guided(SideBySide(pair.ours, saved, 0), 30)
+    pair.ours.close()
+    with pytest.raises(RuntimeError, match="closed"):
+        pair.ours.step([0, 0])
+
+
+def test_a_call_that_only_a_later_env_cannot_take_is_made_once_for_each():
+    pair = pair_of("MiniGrid-Empty-8x8-v0")
+    pair.reset(0)
+    on_both(pair, "set_attr", "step_count", [0, 2**53])
+    on_both(pair, "call", "step", 2)
+    assert pair.ours.get_attr("agent_pos") == ((2, 1), (2, 1))
+    assert pair.ours.get_attr("step_count") == (1, 2**53 + 1)
+
+
+def test_a_workers_snapshot_with_another_time_limit_keeps_it():
+    envs = make_vec(MAZE, max_episode_steps=3)
+    envs.restore([stored("worker-snapshot.bin")], allow_pickle=True)
+    assert_carries_on(envs)
 
 
 @pytest.mark.parametrize("name", ["Dynamic-Obstacles-5x5", "ObstructedMaze-1Dlhb", "Unlock"])

@@ -22,7 +22,12 @@ from envbatch._vector.seeds import SeedRecord
 from envbatch._vector.selection import EnvIds, for_each_env
 
 _UNSTARTED = PHASES.index(b"unstarted")
-WAY_OUT = "Workers can hold any state: pass backend='process' to make_vec."
+# A batch has one value of each of these.
+_SHARED = (*FIXED, "_max_episode_steps", "action_space", "observation_space")
+
+
+class CannotHold(ValueError):
+    """Says why only Python's own envs can have some state. No env has been changed."""
 
 
 class GridAttributes(Attributes):
@@ -42,6 +47,8 @@ class GridAttributes(Attributes):
         self._notes = (*self._level.notes, *self._level.plans)
         # By env: the values of those, for a layout that cannot be drawn again.
         self.kept_notes: dict[int, Values] = {}
+        # During a call: the fields of the envs that it has come to, as they were.
+        self._before_call: dict[int, Fields] | None = None
         self.write([to_fields.of_constants(self._level, self._values)], None)
 
     def holds(self, name: str) -> bool:
@@ -52,7 +59,7 @@ class GridAttributes(Attributes):
         self, envs: Sequence[int], name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> tuple[Any, ...]:
         if name == "unwrapped":
-            return tuple(map(self._copy_of, envs))
+            return tuple(self.copy_of(env).unwrapped for env in envs)
         is_property = isinstance(getattr(self._plain, name, None), property)
         if name in OF_THE_ENGINE or not (self.holds(name) or is_property):
             return super().call(envs, name, args, kwargs)
@@ -64,8 +71,9 @@ class GridAttributes(Attributes):
         return tuple(values)
 
     def set(self, name: str, values: Any) -> None:
-        if name in FIXED or name in self._notes or callable(getattr(self._plain, name, None)):
-            raise ValueError(f"{name} cannot be set on native envs. {WAY_OUT}")
+        for_each_env(values, self._num_envs)  # which checks their number
+        if name in _SHARED or name in self._notes or self._is_method(name):
+            raise CannotHold(f"its {name} has been set")
         if not self.holds(name):
             return super().set(name, values)
         each, envs = for_each_env(without_tensors(values), self._num_envs), range(self._num_envs)
@@ -77,14 +85,16 @@ class GridAttributes(Attributes):
             changed.append(self._changed(env, fields, grid, histories))
             if histories is not None:
                 notes[env] = self.notes_in(self._values)
-        self.write(changed, None)
+        # A place or a direction that the engine refuses would make MiniGrid fail too.
+        (self.write if name in OF_THE_AGENT else self.write_or_give_up)(changed, None)
         self.kept_notes.update((env, notes[env]) for env in notes if not changed[env]["has_start"])
 
     def fields_for(self, values: Values, histories: Mapping[int, int] | None) -> Fields:
         """Without histories, the layout is left out."""
         fields = to_fields.of_constants(self._level, values)
-        if values["agent_view_size"] != self._findings.view:
-            raise ValueError("its agent_view_size is not that of the batch")
+        for name, value in values.items():
+            if self._is_method(name) or (name in FIXED and value != self._unstarted.get(name)):
+                raise ValueError(f"its {name} has been set")
         fields |= self._missions.fields_for(values["mission"])
         if to_fields.has_begun(values):
             fields |= to_fields.of_agent(values)
@@ -106,14 +116,41 @@ class GridAttributes(Attributes):
         columns = {name: self._column(name, [row[name] for row in rows]) for name in rows[0]}
         self._pool.write(columns, env_ids)
 
+    def write_or_give_up(self, rows: Sequence[Fields], env_ids: EnvIds) -> None:
+        try:
+            self.write(rows, env_ids)
+        except ValueError as error:
+            raise CannotHold(str(error).partition(". ")[0]) from None
+
+    def _is_method(self, name: str) -> bool:
+        return callable(getattr(self._plain, name, None))
+
     def fields_of(self, envs: Sequence[int]) -> Iterator[Fields]:
         columns = self._pool.read([*self._dtypes], np.array(envs, np.uint32))
         for row in range(len(envs)):
             yield {name: column[row].tolist() for name, column in columns.items()}
 
-    def _copy_of(self, env: int) -> Any:
+    def copy_of(self, env: int) -> ReferenceEnv:
+        """A Python env in the same state."""
         with self._standing_in(reference := self._reference_envs[0], env):
-            return copy.deepcopy(reference.unwrapped)
+            copied = copy.deepcopy(reference)
+        copied.unwrapped._np_random_seed = self._seeds.seeds[env]
+        return copied
+
+    def _call_other(
+        self, envs: Sequence[int], name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> tuple[Any, ...]:
+        values, seeds, self._before_call = dict(self._values), self._seeds.seeds[:], {}
+        try:
+            return super()._call_other(envs, name, args, kwargs)
+        except CannotHold:
+            self._values.clear()
+            self._values.update(values)
+            self._seeds.seeds = seeds
+            self.write([*self._before_call.values()], np.array([*self._before_call], np.uint32))
+            raise
+        finally:
+            self._before_call = None
 
     def _become(self, env: int, fields: Fields, with_layout: bool) -> dict[int, int] | None:
         """Gives the histories of the objects, if it has made them."""
@@ -145,7 +182,7 @@ class GridAttributes(Attributes):
         try:
             changed = fields | self.fields_for(self._values, histories)
         except ValueError as error:
-            raise ValueError(f"Env {env} cannot take this state: {error}. {WAY_OUT}") from None
+            raise CannotHold(f"in env {env} {error}") from None
         if self._values["grid"] is not grid or changed["settings"] != fields["settings"]:
             changed["has_start"] = 0
         return changed
@@ -153,11 +190,13 @@ class GridAttributes(Attributes):
     @contextlib.contextmanager
     def _standing_in(self, reference: ReferenceEnv, env: int) -> Iterator[None]:
         [fields] = self.fields_of([env])
+        if self._before_call is not None:
+            self._before_call.setdefault(env, fields)
         histories = self._become(env, fields, with_layout=True)
         grid = self._values["grid"]
         with super()._standing_in(reference, env):
             yield
             if (changed := self._changed(env, fields, grid, histories)) != fields:
-                self.write([changed], np.array([env], np.uint32))
+                self.write_or_give_up([changed], np.array([env], np.uint32))
             if not changed["has_start"]:
                 self.kept_notes[env] = self.notes_in(self._values)

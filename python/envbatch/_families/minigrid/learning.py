@@ -1,7 +1,8 @@
-"""The learners' defaults for MiniGrid, whose one reward is at most 1 and comes at the very end."""
+"""The learners' defaults for MiniGrid."""
 
 from envbatch._families.learner_defaults import LearnerDefaults
 
+# An episode's one reward is at most 1, so PPO's usual scale would leave next to nothing of it.
 DEFAULTS = {
-    "ppo": LearnerDefaults(64, 500_000, {}),
+    "ppo": LearnerDefaults(64, 500_000, {"reward_scale": 1.0, "observation_scaler": "standard"})
 }

@@ -7,9 +7,9 @@ import numpy as np
 from envbatch._backends.native.blueprint import Blueprint
 from envbatch._backends.native.reference_envs import make_reference_envs
 from envbatch._backends.native.rows import NotNative
-from envbatch._backends.native.vector_env import NativeVectorEnv
 from envbatch._families.minigrid import worker_snapshots
 from envbatch._families.minigrid.attributes import GridAttributes
+from envbatch._families.minigrid.handing_over import HandingOver
 from envbatch._families.minigrid.levels import ROW
 from envbatch._families.minigrid.missions import Missions
 from envbatch._families.minigrid.results import GridLayout
@@ -24,10 +24,8 @@ _BYTES_AN_ENV = 4000
 _BYTES_A_SQUARE, _COPIES_OF_AN_IMAGE = 5, 8
 
 
-class GridVectorEnv(NativeVectorEnv):
+class GridVectorEnv(HandingOver):
     """MiniGrid's levels in C++ on a thread pool."""
-
-    _attributes: GridAttributes
 
     def _blueprint(self) -> Blueprint:
         spec = self._env_spec
@@ -67,7 +65,9 @@ class GridVectorEnv(NativeVectorEnv):
         # Programs from when these ran on workers may read it.
         self.num_workers = min(self._num_threads, self.num_envs)
 
-    def _restore(self, snapshots: list[bytes], env_ids: EnvIds, allow_pickle: bool) -> None:
+    def _restore_natively(
+        self, snapshots: list[bytes], env_ids: EnvIds, allow_pickle: bool
+    ) -> None:
         envs = range(self.num_envs) if env_ids is None else env_ids.tolist()
         if snapshots and worker_snapshots.is_one(snapshots[0]):
             return self._restore_pickles(snapshots, list(envs), allow_pickle)
@@ -87,7 +87,9 @@ class GridVectorEnv(NativeVectorEnv):
         attributes, [reference] = self._attributes, self._reference_envs
         opened = worker_snapshots.open_all(snapshots, allow_pickle, reference, attributes)
         rows = zip(attributes.fields_of(envs), opened, strict=True)
-        attributes.write([old | new.fields for old, new in rows], np.array(envs, np.uint32))
+        attributes.write_or_give_up(
+            [old | new.fields for old, new in rows], np.array(envs, np.uint32)
+        )
         for env, each in zip(envs, opened, strict=True):
             self._seeds.note(env, each.seed)
             attributes.kept_notes[env] = each.notes

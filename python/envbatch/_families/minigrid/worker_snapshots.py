@@ -8,7 +8,7 @@ import gymnasium
 
 from envbatch._backends.native.reference_envs import ReferenceEnv
 from envbatch._backends.remote import pickled
-from envbatch._families.minigrid.attributes import WAY_OUT, GridAttributes
+from envbatch._families.minigrid.attributes import CannotHold, GridAttributes
 from envbatch._families.minigrid.from_fields import Values
 from envbatch._families.minigrid.to_fields import Fields
 from envbatch._single.lifting import layers_of
@@ -49,8 +49,7 @@ def open_all(
         try:
             opened.append(_opened(env, phase, ours, attributes))
         except ValueError as error:
-            problem = f"does not fit: {error}. {WAY_OUT.rstrip('.')}"
-            raise about_snapshot(ValueError, index, problem) from None
+            raise CannotHold(f"in snapshot {index} {error}") from None
     return opened
 
 

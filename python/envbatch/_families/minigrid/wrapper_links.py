@@ -1,5 +1,7 @@
 """MiniGrid's wrappers of observations; see csrc/families/minigrid/layers.cpp."""
 
+from typing import Any
+
 from envbatch import _core
 from envbatch._families.minigrid import package, tiles
 from envbatch._families.minigrid.link import GridLink
@@ -42,9 +44,8 @@ class _Flat(_GridWrapper):
 
 class _OneHot(_GridWrapper):
     def layer_for(self, values: Values) -> _core.Layer:
-        ours, below = (
-            each.observation_space["image"].shape for each in (self.owner(), values["env"])
-        )  # type: ignore[union-attr]
+        envs: tuple[Any, Any] = self.owner(), values["env"]
+        ours, below = (each.observation_space["image"].shape for each in envs)
         if ours != (*below[:2], 20):
             raise ValueError("its observation space has been changed")
         return _core.minigrid_one_hot(self.inner.slot)
