@@ -339,6 +339,15 @@ def dm_control_errors() -> str:
     )
 
 
+def minigrid() -> str:
+    names, rows = ("envpool", "gymnasium-sync"), []
+    for name in ("Empty-8x8", "DoorKey-8x8", "FourRooms", "Dynamic-Obstacles-8x8", "MultiRoom-N6"):
+        case = Case(find_spec(f"MiniGrid-{name}-v0").id, 256, hardware.usable_cpus())
+        each = measure(case, [PEERS[peer] for peer in names], ROUNDS, SECONDS)
+        rows.append([name, rate(each), *(ratio(each, peer) for peer in names)])
+    return table(["Level", "Steps/s (spread)", *names], rows)
+
+
 def bsuite() -> str:
     names, rows = ("envpool", "gymnasium-sync"), []
     for name in ("catch/0", "deep_sea/10", "memory_len/9", "umbrella_length/9", "cartpole/0"):
@@ -524,6 +533,7 @@ FIGURES: dict[str, Callable[[], str]] = {
         dm_control,
         dm_control_errors,
         bsuite,
+        minigrid,
         workers,
         plugin,
         wrappers,

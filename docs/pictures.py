@@ -51,8 +51,25 @@ def draw_bsuite() -> None:
     imsave(DOCS / "bsuite.png", np.hstack(frames))
 
 
+def draw_minigrid() -> None:
+    frames = []
+    for name in (
+        *("DoorKey-8x8", "LavaCrossingS11N5", "KeyCorridorS4R3"),
+        *("MemoryS11", "MultiRoom-N6", "ObstructedMaze-Full"),
+    ):
+        with envbatch.make_vec(f"MiniGrid-{name}-v0", render_mode="rgb_array") as envs:
+            envs.set_attr("tile_size", 150 // envs.get_attr("width")[0])
+            envs.reset(seed=1)
+            [frame] = envs.render()
+        spare = 158 - len(frame)
+        margins = [(spare // 2, spare - spare // 2)] * 2
+        frames.append(np.pad(frame, [*margins, (0, 0)], constant_values=255))
+    imsave(DOCS / "minigrid.png", np.hstack(frames))
+
+
 def main() -> None:
     draw_bsuite()
+    draw_minigrid()
     draw_dm_control()
     random = np.random.default_rng(0)
     draw("random", lambda _: random.integers(2, size=4), steps=11)

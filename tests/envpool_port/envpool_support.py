@@ -5,7 +5,8 @@ from envbatch._families.dm_control import envpool as dm_control
 
 GAMES = list(TASKS)
 SUITE = list(dm_control.TASKS)
-OTHERS = [name for name in envpool.list_all_envs() if name not in (*GAMES, *SUITE)]
+GRIDS = [name for name in envpool.list_all_envs() if name.startswith("MiniGrid-")]
+OTHERS = [name for name in envpool.list_all_envs() if name not in (*GAMES, *SUITE, *GRIDS)]
 
 
 def leaves(tree, path=""):

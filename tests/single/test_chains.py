@@ -5,6 +5,7 @@ import gymnasium
 import numpy as np
 import pytest
 from chains import ALL, AWKWARD, FOR_GAMES, KNOWN, maker
+from envbatch._families import FAMILIES
 from envbatch._single import known, lifting, trials
 from envbatch._single.account import account_of
 from gymnasium.vector import AutoresetMode
@@ -83,9 +84,9 @@ def test_the_tests_have_every_known_wrapper():
         maker(GAME if name in FOR_GAMES else "Pendulum-v1", [name]) for name in KNOWN | FOR_GAMES
     ]
     layers = [layer for env in envbatch_envs(made) for layer in lifting.layers_of(env)[:-1]]
-    assert {f"{each.__module__}:{type(each).__name__}" for each in layers} == set(
-        known.WRAPPER_LINKS
-    )
+    # Each family tests its own package's wrappers.
+    shared = set(known.WRAPPER_LINKS).difference(*(each.wrapper_links() for each in FAMILIES))
+    assert {f"{each.__module__}:{type(each).__name__}" for each in layers} == shared
 
 
 def envbatch_envs(env_fns):

@@ -20,7 +20,7 @@ from support import assert_same, run_python
         ("LunarLander-v3", {"enable_wind": True, "max_episode_steps": 80}),
         ("BipedalWalker-v3", {"max_episode_steps": 40}),
         ("CarRacing-v3", {"max_episode_steps": 12}),
-        ("minigrid:MiniGrid-DoorKey-5x5-v0", {"max_episode_steps": 30}),
+        ("minigrid:BabyAI-GoToRedBall-v0", {"max_episode_steps": 30}),
         ("ale_py:ALE/Breakout-v5", {"max_episode_steps": 30, "sound_obs": True}),
     ],
 )

@@ -7,9 +7,10 @@ from gymnasium.envs.registration import EnvSpec
 from envbatch._backends.remote.single_calls import RENDER_CHECKS
 from envbatch._families.family import Family
 from envbatch._single.building import REDIRECTS
+from envbatch._single.known import WRAPPER_LINKS
 from envbatch._single.lifting import ENV_LINKS
 
-_FOLDERS = ("classic", "toy_text", "mujoco", "dm_control", "atari", "bsuite", "plugin")
+_FOLDERS = ("classic", "toy_text", "mujoco", "dm_control", "atari", "minigrid", "bsuite", "plugin")
 
 FAMILIES: list[Family] = [importlib.import_module(f"{__name__}.{name}").FAMILY for name in _FOLDERS]
 # For an env that no family serves, or of which nothing is known.
@@ -17,6 +18,7 @@ OTHERS = Family()
 RENDER_CHECKS.extend(family.check_rendering for family in FAMILIES)
 REDIRECTS.extend(family.with_own_entry_point for family in FAMILIES)
 ENV_LINKS.update(link for family in FAMILIES for link in family.env_links().items())
+WRAPPER_LINKS.update(link for family in FAMILIES for link in family.wrapper_links().items())
 
 
 def family_of(spec: EnvSpec) -> Family:

@@ -15,6 +15,7 @@ from envbatch._families.bench_case import MakePeer
 from envbatch._families.envpool_task import EnvPoolTask
 from envbatch._families.learner_defaults import LearnerDefaults
 from envbatch._single.env_link import EnvLink
+from envbatch._single.link import Link
 from envbatch._support.physics import arguments_for, precision_in, without_physics
 from envbatch._support.specs import entry_point_of, original_specs
 from envbatch._vector.settings import Settings
@@ -131,6 +132,10 @@ class Family:
 
     def env_links(self) -> Mapping[str, type[EnvLink]]:
         """For single envs: by entry point, what ties an env of that class to native code."""
+        return {}
+
+    def wrapper_links(self) -> Mapping[str, type[Link]]:
+        """The same for its package's own wrappers, by "module:Class"."""
         return {}
 
     def has_link(self, spec: EnvSpec) -> bool:

@@ -160,11 +160,11 @@ def layers_of(env: Any) -> list[Any]:
 def why_unknown(plain: type) -> str | None:
     """Of a class. A subclass or a patch may change anything, so only the class itself is known."""
     is_wrapper = issubclass(plain, gymnasium.Wrapper)
-    if _link_class(plain) is None:
+    if (kind := _link_class(plain)) is None:
         if parent := next(filter(_link_class, plain.__mro__), None):
             return f"it is a subclass of {parent.__name__}"
         return "it is not a wrapper that envbatch knows" if is_wrapper else "it has no native env"
-    return patch_in(plain) or trials.doubt_about(plain, lift, creator_for)
+    return patch_in(plain) or trials.doubt_about(plain, kind.trial, lift, creator_for)
 
 
 def patch_in(plain: type) -> str | None:

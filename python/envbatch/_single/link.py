@@ -36,11 +36,22 @@ class Options:
     precision: str | None = None
 
 
+@dataclass(frozen=True)
+class Trial:
+    """How a family's wrapper is compared with its layer, in a release that we have not tested."""
+
+    # The first and last of its package's releases that need none.
+    tested: tuple[tuple[int, int], tuple[int, int]]
+    env_id: str
+    env_arguments: Values
+
+
 class Link:
     # The attributes that a native call changes.
     kept: ClassVar[tuple[str, ...]] = ()
     # Whether the object needs its link even when it runs in Python.
     outlasts_release = False
+    trial: ClassVar[Trial | None] = None
 
     def __init__(self, owner: Any, inner: "Link | None", chain: _core.Chain, options: Options):
         self.plain: Any = type(owner)

@@ -14,7 +14,7 @@ import numpy as np
 from gymnasium.envs.registration import load_env_creator
 from gymnasium.utils.env_checker import data_equivalence
 
-from envbatch._single.link import Options, link_of
+from envbatch._single.link import Options, Trial, link_of
 
 # The first and last of each package's releases that the tests have run with.
 TESTED = {"gymnasium": ((1, 3), (1, 4)), "stable_baselines3": ((2, 9), (2, 9))}
@@ -55,14 +55,14 @@ _DOUBTS: dict[type, str | None] = {}
 _Lifter = Callable[[Any, Options], Any]
 
 
-def doubt_about(plain: type, lift: _Lifter, creator_for: _Lifter) -> str | None:
+def doubt_about(plain: type, own: Trial | None, lift: _Lifter, creator_for: _Lifter) -> str | None:
     package = plain.__module__.partition(".")[0]
-    if not issubclass(plain, gymnasium.Wrapper) or _is_tested(package):
+    if not issubclass(plain, gymnasium.Wrapper) or _is_tested(package, own):
         return None
     if plain not in _DOUBTS:
         _DOUBTS[plain] = None  # so that the trial can lift it
         try:
-            agrees = _agrees(plain, lift, creator_for)
+            agrees = _agrees(plain, own, lift, creator_for)
         except Exception:
             agrees = False
         if not agrees:
@@ -75,13 +75,14 @@ def _version(package: str) -> str:
     return importlib.metadata.version(package)
 
 
-def _is_tested(package: str) -> bool:
-    first, last = TESTED[package]
+def _is_tested(package: str, own: Trial | None) -> bool:
+    first, last = own.tested if own else TESTED[package]
     return first <= tuple(map(int, re.findall(r"\d+", _version(package))[:2])) <= last
 
 
-def _agrees(plain: type, lift: _Lifter, creator_for: _Lifter) -> bool:
-    (env_id, settings), arguments = _CASES.get(plain.__name__, (_ENDINGS, ()))
+def _agrees(plain: type, own: Trial | None, lift: _Lifter, creator_for: _Lifter) -> bool:
+    usual = (own.env_id, own.env_arguments) if own else _ENDINGS
+    (env_id, settings), arguments = _CASES.get(plain.__name__, (usual, ()))
     if env_id.startswith("ALE/"):
         importlib.import_module("ale_py")
     spec = gymnasium.spec(env_id)

@@ -131,8 +131,8 @@ def _like(default: Any, name: str, value: Any) -> Any:
         return whole_number(name, value, *_INT32)
     if isinstance(default, float):
         return real_number(name, value, -math.inf, math.inf)
-    if isinstance(default, list):
+    if isinstance(default, list | tuple):
         if np.ndim(value := without_tensors(value)) != 1:
             raise TypeError(f"{name} must be a list of integers, not {value!r}.")
-        return [whole_number(f"Each of {name}", each, *_INT32) for each in value]
+        return type(default)(whole_number(f"Each of {name}", each, *_INT32) for each in value)
     return value if value is None else str(value)
