@@ -6,15 +6,10 @@ from gymnasium.envs.registration import EnvSpec
 from envbatch._make.ids import find_spec
 
 
-def find_typed(env_id: str | EnvSpec) -> EnvSpec:
-    """As `find_spec`, which imports the module of a "module:id"."""
-    return find_spec(env_id)
-
-
 def find_stored(env_id: str) -> EnvSpec:
     if ":" in env_id:
         raise ValueError(f"The stored env {env_id!r} would import a module. Name it yourself.")
-    return find_typed(env_id)
+    return find_spec(env_id)
 
 
 def registered(env_id: str) -> EnvSpec | None:

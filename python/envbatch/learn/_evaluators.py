@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from envbatch._driver.driver import Driver
 from envbatch._driver.step import Step
 from envbatch._make.entry import make_vec
-from envbatch._recipe import Recipe, ids, make_envs, recipe_of
+from envbatch._make.ids import find_spec
+from envbatch._recipe import Recipe, make_envs, recipe_of
 from envbatch._recipe.building import require_rebuildable
 from envbatch._recipe.scoring import for_scoring, hides_scores
 from envbatch._support.inputs import real_number, whole_number
@@ -99,7 +100,7 @@ class EnvReturn:
             if envs is None or (isinstance(envs, str) and trained_on is not None):
                 envs = made.enter_context(_scored_envs(_named(trained_on, envs), count))
             elif not isinstance(envs, gymnasium.vector.VectorEnv):
-                envs = made.enter_context(make_vec(ids.find_typed(envs), count))
+                envs = made.enter_context(make_vec(find_spec(envs), count))
             if not keeps_scores(envs) and hides_scores(recipe := recipe_of(envs)):
                 envs = made.enter_context(_scored_envs(recipe, envs.num_envs))
             yield envs
@@ -108,7 +109,7 @@ class EnvReturn:
 def _named(trained_on: Recipe | None, env_id: str | None) -> Recipe:
     if trained_on is None:
         raise ValueError("The agent does not know its envs. Give EnvReturn an id or a vector env.")
-    return trained_on if env_id is None else trained_on.with_id(ids.find_typed(env_id))
+    return trained_on if env_id is None else trained_on.with_id(find_spec(env_id))
 
 
 def _scored_envs(recipe: Recipe, count: int) -> contextlib.closing[Any]:

@@ -12,6 +12,7 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from envbatch._families import family_of
+from envbatch._make.ids import find_spec
 from envbatch._recipe import Recipe, WrapperRecipe, differences, ids, known_wrappers
 from envbatch._recipe.reading import wrapper_of
 from envbatch._recipe.recipe import NO_LIMIT
@@ -46,7 +47,7 @@ class EnvFlags:
             return None
         recipe = stored or Recipe(())
         if self.env_id is not None:
-            recipe = recipe.with_id(ids.find_typed(self.env_id))
+            recipe = recipe.with_id(find_spec(self.env_id))
         arguments = parse_assignments("--env-arg", self.arguments)
         if "max_episode_steps" in arguments:
             limit = arguments.pop("max_episode_steps")
