@@ -1,0 +1,1 @@
+envbatch_family(KINDS lunar_lander bipedal_walker car_racing)

@@ -1,0 +1,1 @@
+envbatch_part()
