@@ -4,6 +4,7 @@
 #include "bindings/arrays.hpp"
 #include "bindings/setup.hpp"
 #include "bindings/single/slot.hpp"
+#include "core/platform.hpp"
 #include "families/box2d/layers.hpp"
 #include "sim/box2d/image.hpp"
 #include "sim/box2d/probe.hpp"
@@ -91,11 +92,15 @@ void bind_box2d(py::module_& module) {
     box2d::World world = box2d_world_at(address);
     box2d::apply_image(image, world);
   });
-  module.def("box2d_layer",
-             [](const std::shared_ptr<PythonChain>& chain, const std::string& kind,
-                const Tables& tables, const Blobs& blobs) -> std::shared_ptr<single::Layer> {
-               return box2d::make_layer(kind, chain, setup_of(1, true, tables, blobs, {}));
-             });
+  module.def(
+      "box2d_layer",
+      [](const std::shared_ptr<PythonChain>& chain, const std::string& kind, const Tables& tables,
+         const Blobs& blobs, const std::string& instruction_set) -> std::shared_ptr<single::Layer> {
+        require_instruction_set(instruction_set);
+        Setup setup = setup_of(1, true, tables, blobs, {});
+        setup.instruction_set = instruction_set;
+        return box2d::make_layer(kind, chain, setup);
+      });
   module.def("load_box2d_layer", load_box2d_layer);
   module.def("read_box2d_layer", [](single::Layer& layer) {
     static_cast<const PythonChain&>(layer.chain()).require_still();

@@ -5,6 +5,10 @@
 #include <cstring>
 #include <utility>
 
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
 namespace envbatch::box2d {
 namespace {
 
@@ -46,6 +50,41 @@ struct Columns {
       inherited_share[kChannels]{};
 };
 constexpr Columns kColumns;
+
+// From its element 12 - n on, this is a mask of a Detail's pixels from the nth on.
+constexpr std::int32_t kRamp[24] = {0,  0,  0,  0,  0,  0,  0,  0,  0,  0,  0,  0,
+                                    -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
+
+// The last store overlaps the others, which saves a loop whose length cannot be foreseen.
+inline void fill_cells(std::uint32_t* first, int count, Colour colour) {
+  const std::array<Colour, 4> four{colour, colour, colour, colour};
+  if (count < 4) {
+    if (count > 0) first[0] = first[count / 2] = first[count - 1] = colour;
+    return;
+  }
+  if (count <= 8) {
+    std::memcpy(first, &four, sizeof four), std::memcpy(first + count - 4, &four, sizeof four);
+    return;
+  }
+  const std::array<Colour, 8> eight{colour, colour, colour, colour, colour, colour, colour, colour};
+  for (int index = 0; index < count - 8; index += 8)
+    std::memcpy(first + index, &eight, sizeof eight);
+  std::memcpy(first + count - 8, &eight, sizeof eight);
+}
+
+// A bit for each of 32 cells, which is set if it has a Detail.
+inline std::uint32_t detailed_among(const std::uint32_t* cells) {
+  std::uint32_t bits = 0;
+#if defined(__SSE2__)
+  for (int index = 0; index < 32; index += 4) {
+    const auto four = _mm_movemask_ps(_mm_loadu_ps(reinterpret_cast<const float*>(cells + index)));
+    bits |= static_cast<std::uint32_t>(four) << index;
+  }
+#else
+  for (int index = 0; index < 32; ++index) bits |= cells[index] >> 31 << index;
+#endif
+  return bits;
+}
 
 std::uint16_t high_half(std::uint16_t one, std::uint16_t other) {
   return static_cast<std::uint16_t>(std::uint32_t{one} * other >> 16);
@@ -139,40 +178,42 @@ class Outline {
 
 }  // namespace
 
-// There is one Detail to spare, for `detail_of` to write to. Few of their pages are ever touched.
+// Few of the details' pages are ever touched.
 Canvas::Canvas()
-    : cells_(new std::uint32_t[kHeight * kCells]), details_(new Detail[kHeight * kCells + 1]) {}
+    : cells_(new std::uint32_t[kHeight * kCells]),
+      details_(new Detail[kHeight * kCells]),
+      reciprocals_{kAcross.reciprocal(), kDown.reciprocal()} {}
 
 void Canvas::clear(Colour colour) {
   std::fill_n(cells_.get(), kHeight * kCells, colour);
   detail_count_ = 0;
 }
 
-void Canvas::set_upside_down(bool is_upside_down) {
+void Canvas::set_upside_down(bool is_upside_down, int hidden_rows) {
+  hidden_rows_ = hidden_rows;
   first_row_ = cells_.get() + (is_upside_down ? kBottom * kCells : 0);
   row_step_ = is_upside_down ? -kCells : kCells;
 }
 
-// Whether a cell has pixels already is as good as random, so no branch depends on it.
 inline Canvas::Detail& Canvas::detail_of(std::uint32_t* cells, int column) {
-  const std::uint32_t cell = cells[column], count = detail_count_;
+  const std::uint32_t cell = cells[column];
+  if (cell & kIsDetailed) return details_[cell - kIsDetailed];
   const Four plain = Four{} + static_cast<std::int32_t>(cell);
-  Detail& spare = details_[count];
-  spare.fours[0] = plain & (Four{0, 1, 2, 3} >= kColumns.first_slot[column]);
-  spare.fours[1] = spare.fours[2] = plain;
-  const std::uint32_t is_old = cell >> 31, keep = -is_old;
-  const std::uint32_t index = (cell & ~kIsDetailed & keep) | (count & ~keep);
-  detail_count_ = count + 1 - is_old;
-  cells[column] = index | kIsDetailed;
-  return details_[index];
+  cells[column] = detail_count_ | kIsDetailed;
+  Detail& detail = details_[detail_count_++];
+  detail.fours[0] = detail.fours[1] = detail.fours[2] = plain;
+  return detail;
 }
 
 inline void Canvas::paint_part(std::uint32_t* cells, int column, int from, int to, Colour colour) {
+  if (cells[column] == colour) return;
   Detail& detail = detail_of(cells, column);
   for (int part = 0; part < 3; ++part) {
-    const Four slots = Four{0, 1, 2, 3} + 4 * part, is_in = (slots > from - 1) & (slots < to + 1);
-    detail.fours[part] =
-        (is_in & static_cast<std::int32_t>(colour)) | (~is_in & detail.fours[part]);
+    Four from_on, past_end;
+    std::memcpy(&from_on, &kRamp[12 - from + 4 * part], sizeof from_on);
+    std::memcpy(&past_end, &kRamp[11 - to + 4 * part], sizeof past_end);
+    Four& pixels = detail.fours[part];
+    pixels ^= (pixels ^ static_cast<std::int32_t>(colour)) & from_on & ~past_end;
   }
 }
 
@@ -188,13 +229,16 @@ inline void Canvas::span(int y, int from, int to, Colour colour) {
   }
   if (left >= 0) paint_part(cells, left, kColumns.slot_of[from], 11, colour);
   if (right < kCells) {
-    paint_part(cells, right, kColumns.first_slot[right], kColumns.slot_of[to], colour);
+    paint_part(cells, right, 0, kColumns.slot_of[to], colour);
   }
-  std::fill(cells + left + 1, cells + right, colour);
+  fill_cells(cells + left + 1, right - left - 1, colour);
 }
 
 inline void Canvas::blend(int x, int y, Colour colour, unsigned weight) {
-  Colour& pixel = detail_of(row(y), kColumns.cell_of[x]).pixels[kColumns.slot_of[x]];
+  std::uint32_t* const cells = row(y);
+  const int column = kColumns.cell_of[x];
+  if (cells[column] == colour) return;
+  Colour& pixel = detail_of(cells, column).pixels[kColumns.slot_of[x]];
   const unsigned alpha = 255 * weight >> 8;
   const auto mixed = [&](Colour mask) {
     return ((pixel & mask) * (256 - alpha) + (colour & mask) * alpha) >> 8 & mask;
@@ -213,18 +257,23 @@ void Canvas::smooth_line(Pixel from, Pixel to, Colour colour) {
     for (int y = from.y; y <= to.y; ++y) span(y, from.x, from.x, colour);
     return;
   }
-  const bool is_steep = drop > run;
   const int length = std::max(drop, run), slope = (std::min(drop, run) << 16) / length;
-  for (int along = 1; along < length; ++along) {
-    const int aside = along * slope >> 16;
-    const unsigned beyond = along * slope >> 8 & 255;
-    if (is_steep) {
-      blend(from.x + way * aside, from.y + along, colour, 255 - beyond);
-      blend(from.x + way * (aside + 1), from.y + along, colour, beyond);
-    } else {
-      blend(from.x + way * along, from.y + aside, colour, 255 - beyond);
-      blend(from.x + way * along, from.y + aside + 1, colour, beyond);
-    }
+  const auto pair_at = [slope](int along) {
+    return std::pair(along * slope >> 16, along * slope >> 8 & 255);
+  };
+  const auto plot = [&](int x, int y, unsigned weight) {
+    const Covered covered = covered_[y];
+    if (static_cast<unsigned>(x - covered.first) >= covered.count) blend(x, y, colour, weight);
+  };
+  for (int along = 1; along < length && drop > run; ++along) {
+    const auto [aside, beyond] = pair_at(along);
+    plot(from.x + way * aside, from.y + along, 255 - beyond);
+    plot(from.x + way * (aside + 1), from.y + along, beyond);
+  }
+  for (int along = 1; along < length && drop <= run; ++along) {
+    const auto [aside, beyond] = pair_at(along);
+    plot(from.x + way * along, from.y + aside, 255 - beyond);
+    plot(from.x + way * along, from.y + aside + 1, beyond);
   }
 }
 
@@ -232,18 +281,24 @@ void Canvas::smooth_quad(const std::array<Pixel, 4>& corners, Colour colour) {
   unsigned all_beyond = ~0U;
   for (const Pixel corner : corners) all_beyond &= sides_beyond(corner);
   if (all_beyond) return;
-  for (std::size_t index = 0; index < 4; ++index) {
-    smooth_line(corners[index], corners[(index + 1) % 4], colour);
-  }
   // In 16-bit fractions of a pixel.
   const auto cross = [](const Outline::Side& side, int y, int) {
     const std::uint32_t share = (static_cast<std::uint32_t>(y - side.top.y) << 16) / side.drop;
     return static_cast<int>(share * side.run + (static_cast<std::uint32_t>(side.top.x) << 16));
   };
-  Outline(corners.data(), 4).scan(cross, [&](int y, std::int64_t left, std::int64_t right) {
-    span(y, static_cast<int>((left + 0x8001) >> 16), static_cast<int>((right + 0x7FFF) >> 16),
-         colour);
+  // The outline has the same colour, so it can come second, and leave out what is filled already.
+  const Outline outline(corners.data(), 4);
+  outline.scan(cross, [&](int y, std::int64_t left, std::int64_t right) {
+    const int from = static_cast<int>((left + 0x8001) >> 16);
+    const int to = static_cast<int>((right + 0x7FFF) >> 16);
+    if (y < hidden_rows_) return static_cast<void>(covered_[y] = {0, kWidth});
+    covered_[y] = {from, static_cast<unsigned>(std::max(to - from + 1, 0))};
+    span(y, from, to, colour);
   });
+  if (outline.top() == outline.bottom()) covered_[outline.top()] = {};
+  for (std::size_t index = 0; index < 4; ++index) {
+    smooth_line(corners[index], corners[(index + 1) % 4], colour);
+  }
 }
 
 void Canvas::polygon(const Pixel* corners, std::size_t count, Colour colour) {
@@ -276,37 +331,54 @@ void Canvas::write_row(int y, int x, const std::uint8_t* levels, int count) {
   }
 }
 
+// The sum of a cell's pixels before the last, less as many times that last one, for each channel.
+inline std::uint64_t Canvas::excess_of(const Detail& detail, int column) {
+  using Lanes = std::uint32_t __attribute__((vector_size(16)));
+  constexpr std::uint32_t kEven = 0x00FF00FF;
+  const Colour last = detail.pixels[11];
+  const Four is_outside = Four{0, 1, 2, 3} < kColumns.first_slot[column];
+  const Four head =
+      (detail.fours[0] & ~is_outside) | (static_cast<std::int32_t>(last) & is_outside);
+  Lanes even{}, odd{};
+  for (const Four four : {head, detail.fours[1], detail.fours[2]}) {
+    even += reinterpret_cast<const Lanes&>(four) & kEven;
+    odd += reinterpret_cast<const Lanes&>(four) >> 8 & kEven;
+  }
+  const std::uint64_t red_and_blue = even[0] + even[1] + even[2] + even[3];
+  const auto less_last = [last](std::uint64_t sum, int shift) {
+    return (sum - 12 * (last >> shift & 255)) & 0xFFFF;
+  };
+  return less_last(red_and_blue, 0) | less_last(odd[0] + odd[1] + odd[2] + odd[3], 8) << 16 |
+         less_last(red_and_blue >> 16, 16) << 32;
+}
+
 void Canvas::shrink(std::uint8_t* out) const {
-  // The first holds the last pixel of the cell before the first, which is nothing.
-  alignas(64) std::uint16_t lasts[32 + kChannels]{}, wholes[kChannels], sums[kChannels]{};
-  std::uint16_t* const last = lasts + 32;
+  // Each cell's last pixel, after a margin of nothing, and what `excess_of` gives.
+  alignas(64) std::uint8_t lasts[64 + kChannels]{};
+  alignas(64) std::uint16_t excesses[kChannels], sums[kChannels]{};
+  std::uint8_t* const last = lasts + 64;
+  const std::uint16_t across = reciprocals_[0], down = reciprocals_[1];
   for (int y = 0, line = 0; y < kHeight; ++y) {
     const std::uint32_t* const cells = &cells_[y * kCells];
-    const auto* const bytes = reinterpret_cast<const std::uint8_t*>(cells);
-    for (int channel = 0; channel < kChannels; ++channel) {
-      last[channel] = bytes[channel];
-      wholes[channel] = bytes[channel] * kColumns.whole_pixels[channel];
-    }
-    std::uint8_t detailed[kCells];
-    int count = 0;
-    for (int cell = 0; cell < kCells; ++cell) detailed[count] = cell, count += cells[cell] >> 31;
-    for (int index = 0; index < count; ++index) {
-      const int cell = detailed[index];
-      const Detail& detail = details_[cells[cell] & ~kIsDetailed];
-      std::uint32_t red_and_blue = 0, green = 0;
-      for (const Colour pixel : detail.pixels)
-        red_and_blue += pixel & 0xFF00FF, green += pixel & 0xFF00;
-      const Colour end = detail.pixels[11];
-      last[4 * cell] = end & 255, last[4 * cell + 1] = end >> 8 & 255,
-               last[4 * cell + 2] = end >> 16;
-      wholes[4 * cell] = (red_and_blue & 0xFFFF) - last[4 * cell];
-      wholes[4 * cell + 1] = (green >> 8) - last[4 * cell + 1];
-      wholes[4 * cell + 2] = (red_and_blue >> 16) - last[4 * cell + 2];
+    for (int first = 0; first < kCells; first += 32) {
+      for (int part = first; part < first + 32; part += 8) {
+        std::memcpy(last + 4 * part, cells + part, 32);
+        std::memset(excesses + 4 * part, 0, 64);
+      }
+      for (std::uint32_t bits = detailed_among(cells + first); bits; bits &= bits - 1) {
+        const int cell = first + __builtin_ctz(bits);
+        const Detail& detail = details_[cells[cell] - kIsDetailed];
+        const std::uint64_t excess = excess_of(detail, cell);
+        std::memcpy(last + 4 * cell, &detail.pixels[11], sizeof(Colour));
+        std::memcpy(excesses + 4 * cell, &excess, sizeof excess);
+      }
     }
     const auto level = [&](int channel) {
-      return high_half(wholes[channel] + share_of(last[channel], kColumns.own_share[channel]) +
-                           share_of(last[channel - 4], kColumns.inherited_share[channel]),
-                       kAcross.reciprocal());
+      const std::uint16_t own = last[channel], inherited = last[channel - 4];
+      return high_half(own * kColumns.whole_pixels[channel] + excesses[channel] +
+                           share_of(own, kColumns.own_share[channel]) +
+                           share_of(inherited, kColumns.inherited_share[channel]),
+                       across);
     };
     if (y < kDown.last(line)) {
       for (int channel = 0; channel < kChannels; ++channel) sums[channel] += level(channel);
@@ -316,7 +388,7 @@ void Canvas::shrink(std::uint8_t* out) const {
     std::uint8_t done[kChannels];
     for (int channel = 0; channel < kChannels; ++channel) {
       const std::uint16_t value = level(channel);
-      done[channel] = high_half(sums[channel] + share_of(value, own), kDown.reciprocal());
+      done[channel] = high_half(sums[channel] + share_of(value, own), down);
       sums[channel] = share_of(value, passed);
     }
     for (int cell = 0; cell < kCells; ++cell, out += 3) std::memcpy(out, &done[4 * cell], 3);

@@ -32,7 +32,8 @@ class Canvas {
 
   void clear(Colour colour);
   // Whether y counts from the bottom row in what is drawn next, as if the window were then flipped.
-  void set_upside_down(bool is_upside_down);
+  // So many rows, from 0 on, are going to be painted over, and need not be drawn.
+  void set_upside_down(bool is_upside_down, int hidden_rows = 0);
 
   // Coordinates must fit in 16 bits.
 
@@ -48,12 +49,19 @@ class Canvas {
 
  private:
   using Four = std::int32_t __attribute__((vector_size(16), may_alias));
-  // A cell's pixels are the last ten or eleven of these twelve, and the others are 0.
+  // A cell's pixels are the last ten or eleven of these twelve.
   union Detail {
     Four fours[3];
     Colour pixels[12];
   };
 
+  // What the quad that is being drawn has filled of a row.
+  struct Covered {
+    int first;
+    unsigned count;
+  };
+
+  static std::uint64_t excess_of(const Detail& detail, int column);
   std::uint32_t* row(int y) const { return first_row_ + y * row_step_; }
   Detail& detail_of(std::uint32_t* cells, int column);
   void paint_part(std::uint32_t* cells, int column, int from, int to, Colour colour);
@@ -64,7 +72,11 @@ class Canvas {
   // A colour, or kIsDetailed and the number of a Detail.
   const std::unique_ptr<std::uint32_t[]> cells_;
   const std::unique_ptr<Detail[]> details_;
-  std::uint32_t detail_count_ = 0;
+  // As variables, they keep the compiler to one instruction for the high half of a product.
+  const std::array<std::uint16_t, 2> reciprocals_;
+  std::array<Covered, kHeight> covered_{};
+  std::size_t detail_count_ = 0;
+  int hidden_rows_ = 0;
   std::uint32_t* first_row_ = nullptr;
   std::ptrdiff_t row_step_ = 0;
 };

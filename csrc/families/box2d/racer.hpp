@@ -40,7 +40,9 @@ class Racer {
   using Observation = std::array<std::uint8_t, kSide * kSide * 3>;
 
   explicit Racer(const Setup& setup)
-      : is_continuous_(flag_in(setup, "continuous")), digits_(setup) {}
+      : is_continuous_(flag_in(setup, "continuous")),
+        has_avx2_(setup.instruction_set != "generic"),
+        digits_(setup) {}
 
   Description describe() const;
   static void list(State& state, FieldList fields);
@@ -57,7 +59,7 @@ class Racer {
   static const char* fault(const State& state, const Scene* scene);
 
  private:
-  const bool is_continuous_;
+  const bool is_continuous_, has_avx2_;
   const Digits digits_;
 };
 

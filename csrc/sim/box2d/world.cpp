@@ -13,6 +13,32 @@ Polygon empty_polygon() {
   return {{library().polygon_methods, Shape::kPolygon, kSkin}, {}, {}, {}, 0};
 }
 
+// For the length of a step, gives a world our listener, and hides its static bodies. The step would
+// walk those hundreds four times, and all that it needs to change is the time to which the last
+// step's impacts have advanced one.
+class Stepping {
+ public:
+  Stepping(WorldData& world, ContactListener& listener, Body* oldest_mover)
+      : world_(world),
+        usual_listener_(std::exchange(world.manager.listener, &listener)),
+        oldest_mover_(oldest_mover),
+        statics_(oldest_mover ? std::exchange(oldest_mover->next, nullptr) : nullptr) {
+    for (Contact* each = world.manager.contacts; each && statics_; each = each->next) {
+      each->first->body->motion.former_time = each->second->body->motion.former_time = 0;
+    }
+  }
+  Stepping(const Stepping&) = delete;
+  ~Stepping() {
+    world_.manager.listener = usual_listener_;
+    if (oldest_mover_) oldest_mover_->next = statics_;
+  }
+
+ private:
+  WorldData& world_;
+  void* const usual_listener_;
+  Body *const oldest_mover_, *const statics_;
+};
+
 }  // namespace
 
 Circle circle(double radius) {
@@ -60,6 +86,7 @@ void World::Release::operator()(WorldData* data) const {
 }
 
 Body* World::add_ground() {
+  if (oldest_mover_) throw std::logic_error("the ground must be made before what moves");
   const BodyPlan plan;
   Body* body = nullptr;
   guarded([&] { body = library().create_body(&data(), &plan); });
@@ -70,6 +97,7 @@ Body* World::add_body(Vec position, double angle) {
   const BodyPlan plan{Body::kDynamic, position, static_cast<float>(angle)};
   Body* body = nullptr;
   guarded([&] { body = library().create_body(&data(), &plan); });
+  if (!oldest_mover_ && data_.get_deleter().is_ours) oldest_mover_ = body;
   return body;
 }
 
@@ -86,12 +114,13 @@ Hinge* World::add_hinge(HingePlan plan) {
 }
 
 void World::remove(Body* body) {
+  if (body == oldest_mover_) oldest_mover_ = body->previous;
   guarded([&] { library().destroy_body(&data(), body); });
 }
 
 void World::step_for(ContactListener& listener, float seconds) {
   WorldData& world = data();
-  void* const usual = std::exchange(world.manager.listener, &listener);
+  const Stepping stepping(world, listener, oldest_mover_);
   try {
     guarded(
         [&] { library().step(&world, seconds, velocity_passes_to_ask_for(), kPositionPasses); });
@@ -99,10 +128,8 @@ void World::step_for(ContactListener& listener, float seconds) {
     // Left in the middle of a step, it would refuse to lose a body or to be destroyed.
     world.flags &= ~WorldData::kLocked;
     world.stack.used = world.stack.allocated = world.stack.entry_count = 0;
-    world.manager.listener = usual;
     throw;
   }
-  world.manager.listener = usual;
 }
 
 World::Sighting World::look(Vec from, Vec to, std::uint16_t categories) const {

@@ -57,6 +57,8 @@ class World {
   void step_for(ContactListener& listener, float seconds);
 
   std::unique_ptr<WorldData, Release> data_{nullptr, {false}};
+  // If we know of one: all the bodies that are older than this are static.
+  Body* oldest_mover_ = nullptr;
 };
 
 }  // namespace envbatch::box2d

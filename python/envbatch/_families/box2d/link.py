@@ -20,6 +20,7 @@ from envbatch._families.box2d.trial import require_known
 from envbatch._families.box2d.watching import watch
 from envbatch._single.env_link import EnvLink
 from envbatch._single.link import Options, Values, attributes_of
+from envbatch._support import hardware
 
 # In a pickle: the origin of the episode, and the env's fields.
 _SAVED = "_envbatch_saved"
@@ -97,7 +98,11 @@ class Box2DLink(EnvLink):
             owner: Any = self.owner()
             name = owner.spec.id if owner.spec else self.plain.__name__
             self._layer = _core.box2d_layer(
-                self.chain, task.row.kind, task.tables(values), {"id": name.encode()}
+                self.chain,
+                task.row.kind,
+                task.tables(values),
+                {"id": name.encode()},
+                hardware.instruction_set(),
             )
             self.chain.set_infos([[], [(task.info_key, 0, True)] if task.info_key else []])
         if not task.has_started(values):

@@ -82,7 +82,7 @@ class Task:
         """Gives an env that was just reset the bodies that the later steps have made."""
 
     def unstarted_fields(self, reference: Any, size: int) -> Fields:
-        """Those of a new batch, beyond its settings. Each has a row for each env, or one for all."""
+        """Those of a new batch, beyond its settings, with a row for each env or one for all."""
         return {}
 
     def read(self, values: Values) -> Fields:

@@ -14,6 +14,7 @@ from envbatch._backends.native.rows import NotNative
 from envbatch._families.box2d.library import open_library, require_packages
 from envbatch._families.box2d.task import Task
 from envbatch._single.lifting import patch_in
+from envbatch._support import hardware
 from envbatch._vector.seeds import SeedRecord, as_words
 
 _NO_TIME_LIMIT = 2**63 - 1
@@ -59,7 +60,7 @@ def _first_difference(task: Task) -> str | None:
         1,
         tables=task.tables(vars(reference)),
         blobs={"id": b"the trial"},
-        instruction_set="generic",
+        instruction_set=hardware.instruction_set(),
         exact=True,
         autoreset="Disabled",
         time_limit=_NO_TIME_LIMIT,
