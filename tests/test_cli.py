@@ -113,7 +113,7 @@ def test_a_rate_is_env_steps_over_time_and_the_libraries_alternate(monkeypatch):
     ("command", "message"),
     [
         ("check CartPol-v1", "nearest ids are CartPole-v1"),
-        ("bench --ids LunarLander-v3 --backend native", "no native env"),
+        ("bench --ids python_lander:PythonLander-v0 --backend native", "no native env"),
         ("check CartPole-v1 --steps 0", "--steps must be at least 1"),
         ("bench --peers nobody", "--peers must be one of"),
         ("bench --seconds 0", "--seconds must be a positive number"),

@@ -41,7 +41,8 @@ def test_a_crowd_of_threads_on_one_core_does_not_collapse():
         ("'CartPole-v1', 2 * 10**7", "MemoryError"),
         ("'ALE/Pong-v5', 10**9", "MemoryError"),
         ("'Ant-v5', 10**9", "MemoryError"),
-        ("'LunarLander-v3', 10**9", "ValueError"),
+        ("'LunarLander-v3', 10**9", "MemoryError"),
+        ("'python_lander:PythonLander-v0', 10**9", "ValueError"),
     ],
 )
 def test_too_many_envs_under_a_memory_cap(arguments, message):

@@ -39,8 +39,8 @@ def test_an_unknown_id_suggests_the_nearest(env_id, nearest):
 
 
 def test_an_id_with_no_native_env_says_so():
-    with pytest.raises(ValueError, match=r"LunarLander-v3 .* has no native env"):
-        make_vec("LunarLander-v3", backend="native")
+    with pytest.raises(ValueError, match=r"PythonLander-v0 .* has no native env"):
+        make_vec("python_lander:PythonLander-v0", backend="native")
 
 
 def test_an_id_that_points_at_a_subclass_is_not_native():

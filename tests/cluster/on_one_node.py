@@ -70,7 +70,12 @@ def test_it_starts_ray_and_equals_the_reference_under_random_calls(mode):
         ("Blackjack-v1", 1, AutoresetMode.NEXT_STEP),
         *(
             pytest.param(env_id, 2, mode, marks=pytest.mark.slow)
-            for env_id in ("Hopper-v5", "CartPole-v1", "LunarLander-v3")
+            for env_id in (
+                "Hopper-v5",
+                "CartPole-v1",
+                "LunarLander-v3",
+                "python_lander:PythonLander-v0",
+            )
             for mode in AutoresetMode
         ),
     ],

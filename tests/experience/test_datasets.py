@@ -101,7 +101,9 @@ def test_a_dataset_larger_than_memory_and_with_more_chunks_than_descriptors(tmp_
     assert size > 200e6 and brightness > 50
 
 
-@pytest.mark.parametrize("env_id", ["pendulum-v1", "Blackjack-v1", "LunarLander-v3"])
+@pytest.mark.parametrize(
+    "env_id", ["pendulum-v1", "Blackjack-v1", "LunarLander-v3", "python_lander:PythonLander-v0"]
+)
 def test_collect_records_what_gymnasium_would_do(tmp_path, capsys, env_id):
     dataset = collected(tmp_path / "a", env_id, 450)
     assert f"Saved {len(dataset)} steps" in capsys.readouterr().out and 450 <= len(dataset) < 452

@@ -16,7 +16,7 @@ import torch
 from envbatch._families import FAMILIES
 from envbatch._single.account import account_of
 from gymnasium.utils.env_checker import check_env
-from support import IDS
+from support import IDS, Corners
 from twins import GAME, assert_equal, native_steps, play_envs
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -88,8 +88,8 @@ def test_its_second_name_is_native_too():
 
 def test_an_id_with_no_native_env_is_gymnasiums_and_says_so(caplog):
     with caplog.at_level(logging.WARNING, "envbatch"):
-        ours, theirs = both("LunarLander-v3")
-    assert "LunarLander: it has no native env" in caplog.text
+        ours, theirs = both(gymnasium.envs.registration.EnvSpec("Corners-v0", Corners))
+    assert "Corners: it has no native env" in caplog.text
     assert type(ours) is type(theirs)
 
 

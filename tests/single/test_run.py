@@ -88,7 +88,10 @@ def test_a_module_runs_and_the_report_says_what_stayed_in_python(tmp_path):
         + "class Mine(gymnasium.Wrapper): pass\n"
         + "gymnasium.make_vec('Taxi-v4', 3, wrappers=[Mine])\n"
         + "gymnasium.make_vec('CartPole-v1', 5)\n"
-        + "[gymnasium.make('LunarLander-v3') for _ in range(2)]\n"
+        + "class Own(gymnasium.Env):\n"
+        + "    action_space = observation_space = gymnasium.spaces.Discrete(2)\n"
+        + "gymnasium.register('Own-v0', Own, max_episode_steps=9)\n"
+        + "[gymnasium.make('Own-v0') for _ in range(2)]\n"
         + "assert 'torch' not in sys.modules\n"
     )
     ours, theirs = with_and_without("-m", "mine", "-x", cwd=tmp_path)
@@ -96,7 +99,7 @@ def test_a_module_runs_and_the_report_says_what_stayed_in_python(tmp_path):
     for row in (
         r"Taxi-v4 +3 +in a batch +TaxiEnv, TimeLimit +Mine +Mine: it is not a wrapper that",
         r"CartPole-v1 +5 +in a batch +nothing +CartPoleVectorEnv .* other trajectories",
-        r"LunarLander-v3 +2 +alone +nothing +LunarLander, TimeLimit .* no native env",
+        r"Own-v0 +2 +alone +nothing +Own, TimeLimit .* no native env",
     ):
         assert re.search(row, ours.stderr), ours.stderr
 

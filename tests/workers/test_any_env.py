@@ -7,6 +7,8 @@ import multiprocessing
 import gymnasium
 import pytest
 from envbatch import ProcessVectorEnv, make_vec
+from envbatch._make import registry
+from envbatch._make.ids import find_spec
 from envbatch._tools.check.compare import SideBySide, make_pair
 from gymnasium.envs.classic_control import CartPoleEnv
 from gymnasium.vector import AutoresetMode
@@ -14,12 +16,19 @@ from gymnasium.wrappers import DelayObservation, RecordEpisodeStatistics
 from support import assert_same, run_python
 
 
+def subclassed(env_id):
+    """The same env, which native code no longer stands in for."""
+    spec = gymnasium.spec(env_id)
+    plain = gymnasium.envs.registration.load_env_creator(spec.entry_point)
+    return dataclasses.replace(spec, entry_point=type(f"My{plain.__name__}", (plain,), {}))
+
+
 @pytest.mark.parametrize(
     ("env_id", "arguments"),
     [
-        ("LunarLander-v3", {"enable_wind": True, "max_episode_steps": 80}),
-        ("BipedalWalker-v3", {"max_episode_steps": 40}),
-        ("CarRacing-v3", {"max_episode_steps": 12}),
+        (subclassed("LunarLander-v3"), {"enable_wind": True, "max_episode_steps": 80}),
+        (subclassed("BipedalWalker-v3"), {"max_episode_steps": 40}),
+        (subclassed("CarRacing-v3"), {"max_episode_steps": 12}),
         ("minigrid:BabyAI-GoToRedBall-v0", {"max_episode_steps": 30}),
         ("ale_py:ALE/Breakout-v5", {"max_episode_steps": 30, "sound_obs": True}),
     ],
@@ -92,11 +101,15 @@ def test_a_fallback_ignores_no_argument(env_id, arguments, message):
     ("name", "original", "backend"),
     [
         ("Pendulum-v1",) * 2 + ("native",),
-        ("LunarLander-v3",) * 2 + ("process",),
+        ("LunarLander-v3",) * 2 + ("native",),
+        ("PythonLander-v0", "python_lander:PythonLander-v0", "process"),
         ("Pong-v5", "ALE/Pong-v5", "native"),
     ],
 )
 def test_gymnasium_makes_our_envs_from_a_prefixed_id(name, original, backend):
+    # Only ids that were registered before envbatch was imported have a prefixed one.
+    if backend == "process":
+        registry._register(spec := find_spec(original), spec.id, spec.id)
     envs = gymnasium.make_vec(f"envbatch/{name}", 2, autoreset_mode="SameStep")
     expected = make_vec(original, 2).reset(seed=0)[0]
     assert (envs.backend, envs.metadata["autoreset_mode"].value) == (backend, "SameStep")

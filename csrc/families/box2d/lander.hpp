@@ -9,21 +9,10 @@ namespace envbatch::box2d {
 
 class Lander {
  public:
-  // A setting that NumPy multiplies in its own precision.
-  struct Power {
-    double value = 0;
-    std::uint8_t is_float32 = false;
-
-    float times(double share) const {
-      return is_float32 ? static_cast<float>(share) * static_cast<float>(value)
-                        : static_cast<float>(share * value);
-    }
-  };
-
   struct State {
     double gravity = -10;
     std::uint8_t has_wind = false, has_exhaust = false;
-    Power wind, turbulence;
+    double wind = 0, turbulence = 0;
     std::int64_t wind_index = 0, torque_index = 0;
     double pad_height = 0;
     Footing footing;
@@ -53,10 +42,8 @@ class Lander {
     fields.add("gravity", state.gravity);
     fields.add("enable_wind", state.has_wind);
     fields.add("has_exhaust", state.has_exhaust);
-    fields.add("wind_power", state.wind.value);
-    fields.add("wind_power_is_float32", state.wind.is_float32);
-    fields.add("turbulence_power", state.turbulence.value);
-    fields.add("turbulence_power_is_float32", state.turbulence.is_float32);
+    fields.add("wind_power", state.wind);
+    fields.add("turbulence_power", state.turbulence);
     fields.add("wind_idx", state.wind_index);
     fields.add("torque_idx", state.torque_index);
     fields.add("helipad_y", state.pad_height);
@@ -108,8 +95,8 @@ class Lander {
     State& state = env.state;
     Body& lander = *env.scene.lander;
     if (state.has_wind && !state.footing.is_down[0] && !state.footing.is_down[1]) {
-      push(lander, {state.wind.times(gust(state.wind_index++)), 0});
-      twist(lander, state.turbulence.times(gust(state.torque_index++)));
+      push(lander, vec(gust(state.wind_index++) * state.wind, 0));
+      twist(lander, static_cast<float>(gust(state.torque_index++) * state.turbulence));
     }
     const Throttle throttle = throttle_of(action);
     fire(env, throttle, generator);

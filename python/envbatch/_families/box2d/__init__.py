@@ -15,7 +15,8 @@ from envbatch._support.specs import entry_point_of
 
 class _Box2D(BuiltInFamily):
     name = extra = "box2d"
-    sample_ids = ("LunarLander-v3", "BipedalWalker-v3", "CarRacing-v3")
+    # The contract's tests expect a seed to repeat its episodes, which Gymnasium's walker does not.
+    sample_ids = ("LunarLander-v3", "CarRacing-v3")
     envpool_tasks = envpool.TASKS
 
     def serves(self, spec: EnvSpec) -> bool:

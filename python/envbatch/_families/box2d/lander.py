@@ -6,23 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from envbatch._backends.native.rows import Attribute, Row, flag, number
+from envbatch._backends.native.rows import Row, flag, number
 from envbatch._families.box2d import task
 from envbatch._families.box2d.task import Fields, Parts
 from envbatch._single.link import Values
 
 _OF_A_RESET = 4  # bodies
 _PARTICLES = 0x100  # their category
-
-
-def _power(name: str) -> Attribute:
-    """NumPy multiplies by a float32 in float32, and the lander's path shows the difference."""
-    return Attribute(
-        name,
-        (name, f"{name}_is_float32"),
-        lambda value, is_float32: np.float32(value) if is_float32 else value,
-        lambda value: [*number(name).to_fields(value), getattr(value, "dtype", "") == np.float32],
-    )
 
 
 def _is_particle(body: Any) -> bool:
@@ -37,8 +27,8 @@ class Lander(task.Task):
         constants=(
             number("gravity"),
             flag("enable_wind"),
-            _power("wind_power"),
-            _power("turbulence_power"),
+            number("wind_power"),
+            number("turbulence_power"),
         ),
         state=(
             task.GAME_OVER,

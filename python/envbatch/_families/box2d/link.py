@@ -69,6 +69,13 @@ class Box2DLink(EnvLink):
         if self.owner() is not None:
             super().before_reading(name)
 
+    def release(self, reason: str) -> None:
+        # CarRacing's renderer looks into the env's `__dict__`, but does not keep it.
+        frame = sys._getframe(1)
+        if frame.f_back and frame.f_back.f_globals is vars(sys.modules[self.plain.__module__]):
+            return self.lend()
+        return super().release(reason)
+
     def step_in_python(self, owner: Any, action: Any) -> Any:
         # The step with which a reset ends is no sign that native code cannot take the script's.
         if self._is_resetting:

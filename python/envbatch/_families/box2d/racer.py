@@ -11,8 +11,10 @@ from envbatch._families.box2d import task
 from envbatch._families.box2d.digits import glyph_tables
 from envbatch._families.box2d.skids import read_skids, write_skids
 from envbatch._families.box2d.task import Fields, Parts
+from envbatch._single.lifting import patch_in
 from envbatch._single.link import Values, attributes_of, plain_class
 
+_CAR_MODULE = "gymnasium.envs.box2d.car_dynamics"
 _OF_THE_CAR = 5  # bodies
 # In a tile's mark, after a bit for each wheel that is on it.
 _VISITED = 16
@@ -90,10 +92,13 @@ class Racer(task.Task):
 
     def parts(self, values: Values) -> Parts:
         car, quads = attributes_of(values["car"]), values["road_poly"]
-        if plain_class(values["car"]).__module__ != "gymnasium.envs.box2d.car_dynamics" or any(
-            map(callable, car.values())
+        kind = plain_class(values["car"])
+        if (
+            kind.__module__ != _CAR_MODULE
+            or patch_in(kind)
+            or any(name in car for name in vars(kind))
         ):
-            raise ValueError("its car was replaced")
+            raise ValueError("its car, or one of its methods, was replaced")
         if len(values["track"]) != len(values["road"]):
             raise ValueError("its track is not that of its road")
         # A tile shares the array of its colour with its quad.
