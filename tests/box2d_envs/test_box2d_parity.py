@@ -123,7 +123,7 @@ def test_a_finished_lap_is_in_the_info(mode):
 def test_the_score_is_written_as_pygame_writes_it():
     pair = equal_pair(RACER, 1)
     pair.reset(seed=0)
-    for score in (-0.3, 0.5, 1.5, -11.1, 174, 741, 999.5, -2863, 1122334455, -9080706050, 3e14):
+    for score in (-0.3, 0.5, 1.5, 1e-5, -11.1, 174.0, 741.0, 999.5, 1122334455.0, -9080706050.0):
         set_both(pair, reward=score)
         pair.step(np.zeros((1, 3), np.float32))
 
@@ -133,7 +133,7 @@ def test_every_pair_of_signs_in_the_score():
     pair = equal_pair(RACER, 1, max_episode_steps=-1)
     pair.reset(seed=0)
     for score in range(100):
-        set_both(pair, reward=(-1) ** (score // 5) * 10101 * score)
+        set_both(pair, reward=(-1) ** (score // 5) * 10101.0 * score)
         pair.step(np.zeros((1, 3), np.float32))
 
 
@@ -150,7 +150,7 @@ def test_a_whole_lap(share):
 def test_a_car_leaves_the_field_and_spins():
     pair = equal_pair(RACER, 2, domain_randomize=True)
     pair.reset(seed=0)
-    results = [pair.step(np.array([[0, 1, 0], [0.3, 1, 0]], np.float32)) for _ in range(400)]
+    results = [pair.step(np.array([[0, 0.15, 0], [0.3, 1, 0]], np.float32)) for _ in range(500)]
     assert -100 in final_rewards(results)
 
 

@@ -217,7 +217,7 @@ inline void Canvas::paint_part(std::uint32_t* cells, int column, int from, int t
   }
 }
 
-inline void Canvas::span(int y, int from, int to, Colour colour) {
+void Canvas::span(int y, int from, int to, Colour colour) {
   if (from > to) std::swap(from, to);
   if (to < 0 || from > kRight) return;
   std::uint32_t* const cells = row(y);
@@ -341,8 +341,8 @@ inline std::uint64_t Canvas::excess_of(const Detail& detail, int column) {
       (detail.fours[0] & ~is_outside) | (static_cast<std::int32_t>(last) & is_outside);
   Lanes even{}, odd{};
   for (const Four four : {head, detail.fours[1], detail.fours[2]}) {
-    even += reinterpret_cast<const Lanes&>(four) & kEven;
-    odd += reinterpret_cast<const Lanes&>(four) >> 8 & kEven;
+    even += (Lanes)four & kEven;
+    odd += (Lanes)four >> 8 & kEven;
   }
   const std::uint64_t red_and_blue = even[0] + even[1] + even[2] + even[3];
   const auto less_last = [last](std::uint64_t sum, int shift) {
@@ -394,6 +394,13 @@ void Canvas::shrink(std::uint8_t* out) const {
     for (int cell = 0; cell < kCells; ++cell, out += 3) std::memcpy(out, &done[4 * cell], 3);
     ++line;
   }
+}
+
+#if defined(ENVBATCH_X86_KERNELS)
+[[gnu::target("avx2,bmi,bmi2"), gnu::flatten]]
+#endif
+void Canvas::shrink_with_avx2(std::uint8_t* out) const {
+  shrink(out);
 }
 
 }  // namespace envbatch::box2d

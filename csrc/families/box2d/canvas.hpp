@@ -46,6 +46,8 @@ class Canvas {
 
   // Rows of red, green and blue.
   void shrink(std::uint8_t* out) const;
+  // The same, compiled again. Nothing else here gains enough to be worth that.
+  void shrink_with_avx2(std::uint8_t* out) const;
 
  private:
   using Four = std::int32_t __attribute__((vector_size(16), may_alias));

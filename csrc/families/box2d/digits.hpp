@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <cstdlib>
+#include <cstring>
 #include <stdexcept>
 #include <string_view>
 #include <vector>
@@ -15,7 +17,7 @@ namespace envbatch::box2d {
 
 class Digits {
  public:
-  explicit Digits(const Setup& setup) {
+  explicit Digits(const Setup& setup) : has_decimals_(setup.tables.at("decimals").at(0) != 0) {
     const auto take = [&setup](auto& values, const char* name) {
       values.assign(setup.tables.at(name).begin(), setup.tables.at(name).end());
     };
@@ -34,11 +36,12 @@ class Digits {
   void write(Canvas& canvas, double score, Pixel centre) const {
     if (!(std::abs(score) < 1e15)) return;
     char text[kMostSigns + 1];
-    const int count = std::snprintf(text, sizeof text, "%04.0f", score);
+    const int count = has_decimals_ ? as_python_prints(score, text)
+                                    : std::snprintf(text, sizeof text, "%04.0f", score);
     std::size_t glyphs[kMostSigns]{};
     int places[kMostSigns]{};
     for (int index = 0, pen = 0; index < count; ++index) {
-      glyphs[index] = kSigns.find(text[index]);
+      glyphs[index] = std::min(kSigns.find(text[index]), kSigns.size() - 1);
       if (index > 0) pen += advances_[glyphs[index - 1] * kSigns.size() + glyphs[index]];
       places[index] = pen / kFine;
     }
@@ -54,10 +57,25 @@ class Digits {
   }
 
  private:
-  static constexpr std::string_view kSigns = "0123456789-";
+  // The last stands for whatever the locale has as its decimal point.
+  static constexpr std::string_view kSigns = "0123456789-e.";
   // Advances are in 64ths of a pixel.
-  static constexpr int kGlyphWidth = 32, kFine = 64, kMostSigns = 20;
+  static constexpr int kGlyphWidth = 32, kFine = 64, kMostSigns = 26;
 
+  // With the fewest digits that give the same number again.
+  static int as_python_prints(double score, char (&text)[kMostSigns + 1]) {
+    int decimals = 0, count = 0;
+    for (; decimals < 17; ++decimals) {
+      count = std::snprintf(text, sizeof text, "%.*e", decimals, score);
+      if (std::strtod(text, nullptr) == score) break;
+    }
+    const auto power = static_cast<int>(std::strtol(std::strchr(text, 'e') + 1, nullptr, 10));
+    if (power < -4) return count;
+    return std::snprintf(text, sizeof text, "%04.*f", std::max(decimals - power, 1), score);
+  }
+
+  // Gymnasium 1.3 does not round the score.
+  const bool has_decimals_;
   std::vector<std::uint8_t> levels_;
   // The second is from each sign to each that may follow it.
   std::vector<int> widths_, advances_;

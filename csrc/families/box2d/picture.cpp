@@ -158,8 +158,11 @@ void draw_dashboard(Canvas& canvas, const Env<Racer>& env) {
   level_bar(30, car.hull->motion.spin, -0.8, rgb(255, 0, 0));
 }
 
-void draw(Canvas& canvas, const Env<Racer>& env, const Digits& digits, std::uint8_t* out) {
-  const Racer::State& state = env.state;
+}  // namespace
+
+void Racer::observe(const Env<Racer>& env, Observation& observation) const {
+  thread_local Canvas canvas;
+  const State& state = env.state;
   const Car& car = env.scene.car;
   const Camera camera(*car.hull, state.seconds);
   canvas.set_upside_down(true, /*hidden_rows=*/Canvas::kHeight / 8);
@@ -171,24 +174,8 @@ void draw(Canvas& canvas, const Env<Racer>& env, const Digits& digits, std::uint
   draw_body(canvas, camera, *car.hull, &state.car_paints[12]);
   canvas.set_upside_down(false);
   draw_dashboard(canvas, env);
-  digits.write(canvas, state.shown_score, {60, 750});
-  canvas.shrink(out);
-}
-
-// The family is compiled as one file, so this takes in the canvas too, and nothing else is doubled.
-#if defined(ENVBATCH_X86_KERNELS)
-[[gnu::target("avx2,bmi,bmi2"), gnu::flatten]]
-#endif
-void draw_with_avx2(Canvas& canvas, const Env<Racer>& env, const Digits& digits,
-                    std::uint8_t* out) {
-  draw(canvas, env, digits, out);
-}
-
-}  // namespace
-
-void Racer::observe(const Env<Racer>& env, Observation& observation) const {
-  thread_local Canvas canvas;
-  (has_avx2_ ? draw_with_avx2 : draw)(canvas, env, digits_, observation.data());
+  digits_.write(canvas, state.shown_score, {60, 750});
+  has_avx2_ ? canvas.shrink_with_avx2(observation.data()) : canvas.shrink(observation.data());
 }
 
 }  // namespace envbatch::box2d

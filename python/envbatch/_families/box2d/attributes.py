@@ -104,6 +104,11 @@ class Box2DAttributes(Attributes):
     def close(self) -> None:
         _retire_all(self._twins)
 
+    def _read_native(self, envs: Sequence[int], name: str) -> tuple[Any, ...]:
+        # Before its first reset, an env has some of its state as the constructor left it.
+        initial = vars(self._reference_envs[0].unwrapped).get(name)
+        return tuple(initial if each is None else each for each in super()._read_native(envs, name))
+
     def _call_other(
         self, envs: Sequence[int], name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> tuple[Any, ...]:
@@ -127,7 +132,7 @@ class Box2DAttributes(Attributes):
         value = twin.get_wrapper_attr(name)
         if not callable(value):
             return value
-        inner = twin.unwrapped
+        inner: Any = twin.unwrapped
         vars(inner)["reset"] = functools.partial(self._reset_twin, inner)
         try:
             result = twin.get_wrapper_attr(name)(*args, **kwargs)

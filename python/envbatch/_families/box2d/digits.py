@@ -3,12 +3,13 @@
 import functools
 import importlib
 
+import gymnasium
 import numpy as np
 
 from envbatch._backends.native.rows import NotNative, Tables
 
 # As in csrc/families/box2d/digits.hpp.
-_SIGNS, _GLYPH_WIDTH, _FINE = "0123456789-", 32, 64
+_SIGNS, _GLYPH_WIDTH, _FINE = "0123456789-e.", 32, 64
 
 
 @functools.cache
@@ -44,6 +45,7 @@ def glyph_tables() -> Tables:
     ]
     padded = [np.pad(each, ((0, 0), (0, _GLYPH_WIDTH - each.shape[1]))) for each in glyphs]
     return {
+        "decimals": np.array([gymnasium.__version__.startswith("1.3.")], np.float64),
         "glyphs": np.array(padded, np.float64),
         "glyph_widths": np.array([each.shape[1] for each in glyphs], np.float64),
         "glyph_advances": np.array(advances, np.float64),

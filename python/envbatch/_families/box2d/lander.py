@@ -84,6 +84,9 @@ class Lander(task.Task):
 
     def write_scene(self, values: Values, fields: Fields) -> None:
         task.write_feet(values["legs"], fields)
+        # An earlier episode may have left these, and `write` fills in only what is there.
+        if values["enable_wind"]:
+            values.update(wind_idx=0, torque_idx=0)
         particles, lifetimes = values["particles"], fields["lifetimes"].tolist()
         # Native steps have made the newest bodies, which have no Python objects yet.
         if (missing := len(lifetimes) - len(particles)) > 0:

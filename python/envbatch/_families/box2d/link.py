@@ -164,7 +164,7 @@ class Box2DLink(EnvLink):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # it has said what it thinks of its arguments
             fresh = plain(*state["_ezpickle_args"], **state["_ezpickle_kwargs"])
-        return vars(fresh) | state
+        return attributes_of(fresh) | state
 
     def _require_usual(self, world: Any, bodies: Any, joints: Any) -> None:
         box2d, listener = sys.modules["Box2D"], world.contactListener

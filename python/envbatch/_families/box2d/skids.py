@@ -1,6 +1,7 @@
 """The marks of CarRacing's tyres, between a `Car` and the engine's fields."""
 
 import sys
+import types
 from typing import Any
 
 import numpy as np
@@ -35,10 +36,12 @@ def read_skids(car: Values, wheels: list[Values]) -> Fields:
 
 def write_skids(car: Values, wheels: list[Values], fields: Fields) -> None:
     module = sys.modules["gymnasium.envs.box2d.car_dynamics"]
+    # Gymnasium 1.3 makes a class for each.
+    kind = getattr(module, "Particle", types.SimpleNamespace)
 
     def mark_of(points: list[list[float]], is_on_grass: Any) -> Any:
         colour = module.MUD_COLOR if is_on_grass else module.WHEEL_COLOR
-        return module.Particle(colour, [*map(tuple, points)], bool(is_on_grass))
+        return kind(color=colour, poly=[*map(tuple, points)], grass=bool(is_on_grass), ttl=1)
 
     points = fields["skid_points"].reshape(_MOST_MARKS, _MOST_POINTS, 2)
     marks = [

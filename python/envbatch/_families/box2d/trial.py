@@ -85,8 +85,10 @@ def _first_difference(task: Task) -> str | None:
             expected = reward, has_ended, observation
             rewards, terminated, _, observations, *_ = pool.step(np.array([action]), ())
         found = rewards[0], terminated[0], observations[0]
-        for name, *both in zip(("reward", "ending", "observation"), found, expected, strict=True):
-            if not np.array_equal(*both):
+        for name, ours, theirs in zip(
+            ("reward", "ending", "observation"), found, expected, strict=True
+        ):
+            if not np.array_equal(ours, theirs):
                 return f"its {name} differs at step {step} of a trial"
         has_ended = expected[1]
     return None

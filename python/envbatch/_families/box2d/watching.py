@@ -13,7 +13,8 @@ _WATCHER = "_envbatch_watcher"
 def watch(holder: Any, names: tuple[str, ...], link: Link) -> None:
     """From now on, to read or set one of these attributes first takes the state from the link."""
     if _WATCHER not in attributes_of(holder):
-        object.__setattr__(holder, "__class__", _watched_class(type(holder), names))
+        plain: Any = type(holder)
+        object.__setattr__(holder, "__class__", _watched_class(plain, names))
     attributes_of(holder)[_WATCHER] = weakref.ref(link)
 
 
