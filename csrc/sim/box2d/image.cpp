@@ -16,6 +16,9 @@ void expect(bool holds, const char* otherwise) {
   if (!holds) throw std::invalid_argument(otherwise);
 }
 
+constexpr std::size_t kFloatBytes = sizeof(float);
+template <class Floats> constexpr std::size_t kFloatsIn = sizeof(Floats) / kFloatBytes;
+
 // The functions below visit each value once, with one of these two.
 
 class Writer {
@@ -24,7 +27,7 @@ class Writer {
 
   template <class Floats> void reals(Floats& values) {
     const std::size_t size = image_.reals.size();
-    image_.reals.resize(size + sizeof values / sizeof(float));
+    image_.reals.resize(size + kFloatsIn<Floats>);
     std::memcpy(&image_.reals[size], &values, sizeof values);
   }
   template <class Whole> void integer(Whole& value, std::int32_t, std::int32_t) {
@@ -40,7 +43,7 @@ class Reader {
   explicit Reader(const Image& image) : image_(image) {}
 
   template <class Floats> void reals(Floats& values) {
-    constexpr std::size_t kCount = sizeof values / sizeof(float);
+    constexpr std::size_t kCount = kFloatsIn<Floats>;
     expect(reals_ + kCount <= image_.reals.size(), "its world is cut short");
     const float* const first = &image_.reals[std::exchange(reals_, reals_ + kCount)];
     expect(std::all_of(first, first + kCount, [](float x) { return std::abs(x) < kLargestReal; }),

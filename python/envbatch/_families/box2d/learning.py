@@ -6,11 +6,13 @@ from envbatch._families.learner_defaults import OFFLINE, PPO_FOR_IMAGES, Learner
 
 _LARGE: dict[str, Any] = {"hidden_sizes": (256, 256), "learning_rate": 3e-4}
 _SAC = _LARGE | {"updates_per_step": 1.0, "warmup_steps": 5000}
-# The reward for a landing comes some hundreds of steps after the descent that earned it.
+# The reward for a landing comes some hundreds of steps after the descent that earned it. It
+# also needs the engines to be off for half a second, which a bonus for entropy works against.
 _LANDING = {
     "observation_scaler": "standard",
-    "gamma": 0.997,
-    "gae_lambda": 0.97,
+    "gamma": 0.999,
+    "gae_lambda": 0.98,
+    "entropy_weight": 0.0,
     "rollout_length": 128,
     "minibatches": 8,
 }
@@ -28,7 +30,7 @@ _REPLAYING_PICTURES = _FROM_PICTURES | {"capacity": 100_000, "warmup_steps": 10_
 
 DEFAULTS = {
     "lunar_lander": {
-        "ppo": LearnerDefaults(64, 1_000_000, _LANDING),
+        "ppo": LearnerDefaults(64, 1_500_000, _LANDING),
         "sac": LearnerDefaults(4, 300_000, _SAC),
     },
     "bipedal_walker": {
