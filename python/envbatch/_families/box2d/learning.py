@@ -30,7 +30,7 @@ _REPLAYING_PICTURES = _FROM_PICTURES | {"capacity": 100_000, "warmup_steps": 10_
 
 DEFAULTS = {
     "lunar_lander": {
-        "ppo": LearnerDefaults(64, 1_500_000, _LANDING),
+        "ppo": LearnerDefaults(64, 2_500_000, _LANDING),
         "sac": LearnerDefaults(4, 300_000, _SAC),
     },
     "bipedal_walker": {
