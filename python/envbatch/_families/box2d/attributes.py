@@ -171,9 +171,9 @@ def _tie_bodies_to_world(values: dict[str, Any]) -> None:
     for name in ("lander", "moon", "hull", "legs", "joints", "terrain"):
         found = values.get(name)
         for each in found if isinstance(found, list) else filter(None, [found]):
-            vars(each)["_envbatch_world"] = values["world"]
+            each._envbatch_world = values["world"]
     if values.get("car") is not None:
-        vars(values["car"].hull)["_envbatch_world"] = values["world"]
+        values["car"].hull._envbatch_world = values["world"]
 
 
 def _retire(twin: ReferenceEnv) -> None:
@@ -181,7 +181,7 @@ def _retire(twin: ReferenceEnv) -> None:
     values = vars(twin.unwrapped)
     if values.get("car") is not None:
         for body in (*values["car"].wheels, *values["road"]):
-            body.userData, vars(body)["_envbatch_world"] = None, values["world"]
+            body.userData, body._envbatch_world = None, values["world"]
 
 
 def _retire_all(twins: dict[int, ReferenceEnv]) -> None:
