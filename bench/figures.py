@@ -235,6 +235,17 @@ def mujoco_memory() -> str:
     )
 
 
+def box2d() -> str:
+    names = ("envpool", "gymnasium-sync", "gymnasium-async")
+    rows = []
+    for env_id in ("LunarLander-v3", "BipedalWalker-v3", "CarRacing-v3"):
+        case = Case(env_id, 32, hardware.usable_cpus())
+        each = measure(case, [PEERS[name] for name in names], 15, SECONDS)
+        ratios = [ratio(each, name) for name in names]
+        rows.append([env_id, rate(each), *ratios, memory_of_an_env(OURS.name, env_id)])
+    return table(["Env", "Steps/s (spread)", *names, "Memory an env"], rows)
+
+
 def fast_agent(env_id: str) -> Path:
     """Trained with default flags, the first time that it is needed."""
     folder = DOCS.parent / "build" / "agents" / env_id
@@ -526,6 +537,7 @@ FIGURES: dict[str, Callable[[], str]] = {
         atari_costs,
         mujoco,
         mujoco_memory,
+        box2d,
         fast_speed,
         fast_small,
         fast_errors,

@@ -67,10 +67,29 @@ def draw_minigrid() -> None:
     imsave(DOCS / "minigrid.png", np.hstack(frames))
 
 
+def draw_box2d() -> None:
+    def last_step(env_id: str, steps: int, action: Any) -> tuple[Any, Any]:
+        with envbatch.make_vec(env_id, render_mode="rgb_array") as envs:
+            envs.reset(seed=3)
+            for step in range(steps):
+                observations = envs.step([action(step)])[0]
+                frames = envs.render()
+            return frames[0], observations[0]
+
+    frames = [
+        last_step("LunarLander-v3", 62, lambda step: 2 * (step > 45))[0],
+        last_step("BipedalWalkerHardcore-v3", 18, lambda _: [0.6, -0.3, -0.5, 0.3])[0],
+        last_step("CarRacing-v3", 105, lambda _: [0, 0.25, 0])[1].repeat(4, 0).repeat(4, 1),
+    ]
+    margins = [(((404 - len(each)) // 2,) * 2, (2, 2), (0, 0)) for each in frames]
+    imsave(DOCS / "box2d.png", np.hstack([*map(np.pad, frames, margins)]))
+
+
 def main() -> None:
     draw_bsuite()
     draw_minigrid()
     draw_dm_control()
+    draw_box2d()
     random = np.random.default_rng(0)
     draw("random", lambda _: random.integers(2, size=4), steps=11)
     with tempfile.TemporaryDirectory() as folder:

@@ -81,13 +81,13 @@ class Statistics final : public Layer {
 
   Outcome step(const Action& action, bool is_seen) override {
     const Outcome outcome = inner().step(action, is_seen);
-    its_.total += outcome.reward.value;
-    if (outcome.reward.is_numpys()) its_.total_is_numpys = true;
+    const Reward total =
+        Reward{its_.total, static_cast<Reward::Kind>(its_.total_kind)} + outcome.reward;
+    its_.total = total.value, its_.total_kind = total.kind;
     ++its_.length;
     if (!outcome.is_last()) return outcome;
 
     const double end = now() + its_.clock_offset;
-    const Reward total{its_.total, its_.total_is_numpys ? Reward::kNumpyFloat : Reward::kFloat};
     const Info when{chain_->info.source, {}, chain_->info.serial};
     chain_->episodes.push_back({this, total, its_.length, end - its_.start, {}, false, when});
     ++its_.count;
@@ -98,12 +98,12 @@ class Statistics final : public Layer {
   void reset() override {
     inner().reset();
     its_.start = now() + its_.clock_offset;
-    its_.total = its_.length = its_.total_is_numpys = 0;
+    its_.total = its_.length = 0, its_.total_kind = Reward::kFloat;
   }
 
  private:
   struct Numbers {
-    double count, start, length, total, total_is_numpys, clock_offset;
+    double count, start, length, total, total_kind, clock_offset;
   };
   Numbers& its_;
 };

@@ -42,12 +42,20 @@ struct Form {
 
 // Its Python type shows in what wrappers make of it, and in their infos.
 struct Reward {
-  enum Kind { kFloat, kInt, kNumpyFloat, kNumpyInt };
+  enum Kind { kFloat, kInt, kNumpyFloat, kNumpyInt, kNumpyFloat32 };
 
   double value = 0;
   Kind kind = kFloat;
 
   bool is_numpys() const { return kind >= kNumpyFloat; }
+
+  // For a sum that began as a float. Python's numbers take the precision of NumPy's.
+  Reward operator+(Reward other) const {
+    const auto is_wide = [](Kind each) { return each == kNumpyFloat || each == kNumpyInt; };
+    if (is_wide(kind) || is_wide(other.kind)) return {value + other.value, kNumpyFloat};
+    if (!is_numpys() && !other.is_numpys()) return {value + other.value};
+    return {static_cast<float>(value) + static_cast<float>(other.value), kNumpyFloat32};
+  }
 };
 
 struct Action {

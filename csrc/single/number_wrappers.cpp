@@ -72,6 +72,10 @@ class ClipReward final : public Layer {
   Outcome step(const Action& action, bool is_seen) override {
     Outcome outcome = inner().step(action, is_seen);
     const Reward given = outcome.reward;
+    if (given.kind == Reward::kNumpyFloat32 && !its_.has_numpys_bounds) {
+      outcome.reward.value = static_cast<float>(clipped(given.value, its_.low, its_.high));
+      return outcome;
+    }
     const bool is_whole = given.kind == Reward::kInt || given.kind == Reward::kNumpyInt;
     outcome.reward = {clipped(given.value, its_.low, its_.high),
                       is_whole && its_.has_whole_bounds ? Reward::kNumpyInt : Reward::kNumpyFloat};
@@ -80,7 +84,7 @@ class ClipReward final : public Layer {
 
  private:
   struct Numbers {
-    double low, high, has_whole_bounds;
+    double low, high, has_whole_bounds, has_numpys_bounds;
   };
   const Numbers& its_;
 };

@@ -300,6 +300,23 @@ class EnvsLayer(Layer):
     def write(self, places: Sequence[int], values: list[Any], is_running: bool, /) -> bool:
         """False if the values are unsafe."""
 
+def open_box2d(path: str, /) -> None: ...
+def check_box2d_layout(objects: Mapping[str, int], /) -> None: ...
+def box2d_image(world: int, /) -> dict[str, NDArray[Any]]: ...
+def apply_box2d_image(world: int, fields: dict[str, Any], /) -> None: ...
+def box2d_layer(
+    chain: Chain, kind: str, tables: _Tables, blobs: Mapping[str, bytes], instruction_set: str, /
+) -> Layer: ...
+def load_box2d_layer(
+    layer: Layer,
+    fields: dict[str, Any],
+    world: int,
+    bodies: Sequence[int],
+    joints: Sequence[int],
+    scenery: NDArray[np.float64],
+    /,
+) -> None: ...
+def read_box2d_layer(layer: Layer, /) -> dict[str, NDArray[Any]]: ...
 def mujoco_layer(
     chain: Chain,
     tables: _Tables,

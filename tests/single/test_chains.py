@@ -126,7 +126,7 @@ def test_a_function_of_another_dtype_than_its_space_stays_native():
 @pytest.mark.parametrize(
     ("name", "reason"),
     [
-        ("float32 rewards", "RecordEpisodeStatistics: its episode_returns is np.float32"),
+        ("float32 rewards", "the function of TransformReward gives float32"),
         ("a function of the env", "the function of TransformReward uses the env"),
         ("noisy", "Noisy: it is not a wrapper that envbatch knows"),
         ("a subclass", "ShorterLimit: it is a subclass of TimeLimit"),

@@ -171,6 +171,10 @@ py::object to_python(single::Reward reward) {
   if (reward.kind == single::Reward::kNumpyFloat) {
     return numpy_scalar(NumpyTypes::get().float64, &reward.value);
   }
+  if (reward.kind == single::Reward::kNumpyFloat32) {
+    auto narrow = static_cast<float>(reward.value);
+    return numpy_scalar(NumpyTypes::get().float32, &narrow);
+  }
   py::object whole = checked(PyLong_FromDouble(reward.value));
   if (reward.kind == single::Reward::kInt) return whole;
   return NumpyTypes::get().int64.attr("type")(whole);

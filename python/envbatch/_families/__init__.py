@@ -10,7 +10,17 @@ from envbatch._single.building import REDIRECTS
 from envbatch._single.known import WRAPPER_LINKS
 from envbatch._single.lifting import ENV_LINKS
 
-_FOLDERS = ("classic", "toy_text", "mujoco", "dm_control", "atari", "minigrid", "bsuite", "plugin")
+_FOLDERS = (
+    "classic",
+    "toy_text",
+    "mujoco",
+    "dm_control",
+    "box2d",
+    "atari",
+    "minigrid",
+    "bsuite",
+    "plugin",
+)
 
 FAMILIES: list[Family] = [importlib.import_module(f"{__name__}.{name}").FAMILY for name in _FOLDERS]
 # For an env that no family serves, or of which nothing is known.

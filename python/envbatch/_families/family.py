@@ -198,6 +198,10 @@ class Family:
     # Of games: the argument that limits one, in frames.
     frame_limit_argument: str | None = None
 
+    def learner_defaults_of(self, spec: EnvSpec) -> Mapping[str, LearnerDefaults]:
+        """For a family whose envs are too unlike each other to share them."""
+        return self.learner_defaults
+
     def preset_in(self, spec: EnvSpec) -> str | None:
         """Of the batch or the single env that has this spec."""
         return None

@@ -12,7 +12,7 @@ def defaults_for(algorithm: str, spec: EnvSpec | None, is_fast: bool = False) ->
     family = OTHERS if spec is None else family_of(spec)
     known = {
         **GENERAL,
-        **family.learner_defaults,
+        **({} if spec is None else family.learner_defaults_of(spec)),
         **(family.fast_learner_defaults if is_fast else {}),
     }
     chosen = known.get(algorithm, known[OFFLINE])

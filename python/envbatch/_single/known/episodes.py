@@ -11,6 +11,9 @@ from envbatch._single.known.wrapper_link import WrapperLink, real, whole, whole_
 from envbatch._single.link import Link, Values, attributes_of
 
 Loaded = tuple[_core.Layer, object]
+# By the numbers that the engine has for them.
+_KINDS_OF_TOTAL: dict[type, int] = {float: 0, np.float64: 2, np.float32: 4}
+_TOTALS_OF_KIND = {kind: total for total, kind in _KINDS_OF_TOTAL.items()}
 
 
 class PassThrough(WrapperLink):
@@ -48,19 +51,20 @@ class Statistics(WrapperLink):
     def load(self, values: Values) -> Loaded:
         if self.has_edited("_stats_key") and values["_stats_key"] in _keys_below(self):
             raise ValueError(f"the info has {values['_stats_key']!r} already")
+        total = values["episode_returns"]
         numbers = [
             whole(values, "episode_count"),
             real(values, "episode_start_time"),
             whole(values, "episode_lengths"),
-            real(values, "episode_returns"),
-            isinstance(values["episode_returns"], np.float64),
+            float(total) if type(total) is np.float32 else real(values, "episode_returns"),
+            _KINDS_OF_TOTAL.get(type(total), 0),
             time.perf_counter() - _core.clock(),
         ]
         return self.layer("statistics", numbers)
 
     def unload(self, values: Values) -> None:
-        count, start, length, total, is_numpys, _ = self.numbers.tolist()
-        state = int(count), start, int(length), np.float64(total) if is_numpys else total
+        count, start, length, total, kind, _ = self.numbers.tolist()
+        state = int(count), start, int(length), _TOTALS_OF_KIND[kind](total)
         values.update(zip(self.kept, state, strict=True))
 
     def note_episode(self, info: Values | None, total: float, length: int, seconds: float) -> None:

@@ -88,7 +88,8 @@ class ClipReward(RewardFunction):
         if not low <= high:
             raise ValueError("its bounds are NaN")
         are_whole = all(each is None or type(each) is int for each in bounds.values())
-        return self.layer("clip_reward", [low, high, are_whole])
+        are_numpys = any(isinstance(each, np.float64) for each in bounds.values())
+        return self.layer("clip_reward", [low, high, are_whole, are_numpys])
 
 
 class RewardSign(WrapperLink):
