@@ -1,8 +1,10 @@
 // Crafter (Hafner, 2022): survive and craft in a world that is new for each episode.
 #include <algorithm>
+#include <cstring>
 #include <memory>
 
 #include "core/object_envs.hpp"
+#include "core/platform.hpp"
 #include "families/crafter/creation.hpp"
 #include "families/crafter/creatures.hpp"
 #include "families/crafter/fields.hpp"
@@ -10,12 +12,15 @@
 #include "families/crafter/player.hpp"
 #include "families/crafter/population.hpp"
 
-namespace envbatch::ENVBATCH_ISA {
-namespace crafter {
+namespace envbatch::crafter {
+namespace {
+
+using ENVBATCH_ISA::Row;
 
 class CrafterEnvs final : public Envs {
  public:
-  [[gnu::cold]] explicit CrafterEnvs(const Setup& setup) : rules_(setup), painter_(setup, rules_) {
+  [[gnu::cold]] CrafterEnvs(const Kernels& kernels, const Setup& setup)
+      : rules_(setup), painter_(setup, rules_, kernels) {
     Reader game(setup, "game");
     area_ = {game.whole(3, World::kLongestSide), game.whole(3, World::kLongestSide)};
     is_rewarded_ = game.whole(0, 1);
@@ -25,8 +30,10 @@ class CrafterEnvs final : public Envs {
     margin_ = static_cast<float>(noise.real());
     Lattice lattice{noise.real(), {}};
     for (Point& gradient : lattice.gradients) gradient = {noise.real(), noise.real(), noise.real()};
-    survey_ = Survey::shared(area_.x, area_.y, lattice);
+    survey_ = Survey::shared(kernels, area_.x, area_.y, lattice);
 
+    constexpr std::size_t kCacheBytes = 2 << 20;
+    outgrows_cache_ = setup.size * painter_.bytes() > kCacheBytes;
     worlds_.reserve(setup.size);
     while (worlds_.size() < setup.size) worlds_.emplace_back(rules_, area_.x, area_.y);
   }
@@ -70,6 +77,7 @@ class CrafterEnvs final : public Envs {
   void step(EnvSet block, const StepArrays& arrays) override {
     for (std::size_t index = 0; index < block.size(); ++index) {
       const std::size_t env = block[index];
+      if (index + 1 < block.size()) worlds_[block[index + 1]].prefetch();
       if (arrays.phases[env] != kRunning) continue;
       World& world = worlds_[env];
       const double daylight = daylight_at(++world.steps);
@@ -95,7 +103,7 @@ class CrafterEnvs final : public Envs {
     // The night's noise was the last thing that the step drew.
     Draws earlier = world.draws;
     if (is_night(daylight)) earlier.put_back_words(painter_.words_of_a_night());
-    painter_.paint(world, daylight, earlier, static_cast<std::uint8_t*>(picture));
+    std::memcpy(picture, painter_.paint(world, daylight, earlier), painter_.bytes());
   }
 
   std::vector<Field> fields() override { return fields_of(worlds_[0]); }
@@ -134,12 +142,17 @@ class CrafterEnvs final : public Envs {
   }
 
   std::uint8_t* picture_in(Row row) const {
-    const Spot size = painter_.size();
-    return row.in<std::uint8_t>(kPicture, static_cast<std::size_t>(3 * size.x * size.y));
+    return row.in<std::uint8_t>(kPicture, painter_.bytes());
+  }
+
+  void hand_over(std::uint8_t* to, const std::uint8_t* from, std::size_t bytes) const {
+    if (!outgrows_cache_) return static_cast<void>(std::memcpy(to, from, bytes));
+    copy_past_cache(reinterpret_cast<std::byte*>(to), reinterpret_cast<const std::byte*>(from),
+                    bytes);
   }
 
   void report(World& world, double daylight, Row row) const {
-    painter_.paint(world, daylight, world.draws, picture_in(row));
+    hand_over(picture_in(row), painter_.paint(world, daylight, world.draws), painter_.bytes());
     write_infos(world, row);
   }
 
@@ -151,8 +164,8 @@ class CrafterEnvs final : public Envs {
     write(kInventory, player.inventory, rules_.items.size());
     write(kAchievements, player.achievements, rules_.achievements);
     write(kPosition, player.position, 2);
-    std::copy(world.semantic.begin(), world.semantic.end(),
-              row.in<std::uint8_t>(kSemantic, world.semantic.size()));
+    const std::size_t cells = world.semantic.size();
+    hand_over(row.in<std::uint8_t>(kSemantic, cells), world.semantic.data(), cells);
     *row.in<double>(kDiscount) = !is_dead(world);
     *row.in<double>(kReward) = world.reward;
   }
@@ -161,16 +174,16 @@ class CrafterEnvs final : public Envs {
   const Painter painter_;
   std::shared_ptr<const Survey> survey_;
   Spot area_;
-  bool is_rewarded_;
+  bool is_rewarded_, outgrows_cache_;
   double length_;
   float margin_;
   std::vector<World> worlds_;
 };
 
-}  // namespace crafter
+}  // namespace
 
-std::unique_ptr<Envs> make_crafter(const Setup& setup) {
-  return std::make_unique<crafter::CrafterEnvs>(setup);
+std::unique_ptr<Envs> make_with(const Kernels& kernels, const Setup& setup) {
+  return std::make_unique<CrafterEnvs>(kernels, setup);
 }
 
-}  // namespace envbatch::ENVBATCH_ISA
+}  // namespace envbatch::crafter

@@ -7,7 +7,7 @@
 #include "families/crafter/survey.hpp"
 #include "families/crafter/world.hpp"
 
-namespace envbatch::ENVBATCH_ISA::crafter {
+namespace envbatch::crafter {
 
 // Python hashes a whole number to its remainder by this.
 inline constexpr std::uint64_t kHashModulus = (std::uint64_t{1} << 61) - 1;
@@ -83,4 +83,4 @@ inline void create(World& world, const Survey& survey, float margin) {
   scatter_creatures(world, grounds);
 }
 
-}  // namespace envbatch::ENVBATCH_ISA::crafter
+}  // namespace envbatch::crafter

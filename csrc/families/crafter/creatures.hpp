@@ -6,7 +6,7 @@
 
 #include "families/crafter/world.hpp"
 
-namespace envbatch::ENVBATCH_ISA::crafter {
+namespace envbatch::crafter {
 
 class CreatureTurn {
  public:
@@ -108,4 +108,4 @@ class CreatureTurn {
   Creature& self_;
 };
 
-}  // namespace envbatch::ENVBATCH_ISA::crafter
+}  // namespace envbatch::crafter

@@ -9,7 +9,7 @@
 
 #include "core/mt19937.hpp"
 
-namespace envbatch::ENVBATCH_ISA::crafter {
+namespace envbatch::crafter {
 
 class Draws {
  public:
@@ -25,12 +25,12 @@ class Draws {
            static_cast<std::int32_t>(second >> 6) * 0x1p-53;
   }
 
-  double uniform() {
+  [[gnu::always_inline]] double uniform() {
     const std::uint32_t first = next();
     return fraction(first, next());
   }
 
-  bool chance(double probability) { return uniform() < probability; }
+  [[gnu::always_inline]] bool chance(double probability) { return uniform() < probability; }
 
   int below(int count) {
     // A sound generator never needs so many tries, but a snapshot can hold any.
@@ -41,6 +41,13 @@ class Draws {
       if (value <= most) return static_cast<int>(value);
     }
     return 0;
+  }
+
+  // Asks the cache for the words that the next few dozen draws take.
+  void prefetch() const {
+    for (std::uint32_t ahead = 0; ahead < 64; ahead += 16) {
+      __builtin_prefetch(&words_[std::min(position_ + ahead, kWords - 1)]);
+    }
   }
 
   void take_words(std::uint32_t* __restrict out, std::size_t count) {
@@ -70,8 +77,8 @@ class Draws {
   static constexpr std::uint32_t kWords = Mt19937::kWords, kLag = 397;
   static constexpr std::uint32_t kTwist = 0x9908B0DF, kTopBit = 0x80000000;
 
-  std::uint32_t next() {
-    if (position_ >= kWords) renew();
+  [[gnu::always_inline]] std::uint32_t next() {
+    if (position_ >= kWords) renew_out_of_line();
     return Mt19937::tempered(words_[position_++]);
   }
 
@@ -80,7 +87,7 @@ class Draws {
   }
 
   // In three parts, within which no index wraps, so that the compiler can vectorise them.
-  [[gnu::noinline]] void renew() {
+  void renew() {
     std::uint32_t* const words = words_.data();
     for (std::size_t at = 0; at < kWords - kLag; ++at) {
       words[at] = words[at + kLag] ^ twisted(words[at], words[at + 1]);
@@ -91,6 +98,8 @@ class Draws {
     words[kWords - 1] = words[kLag - 1] ^ twisted(words[kWords - 1], words[0]);
     position_ = 0;
   }
+
+  [[gnu::noinline]] void renew_out_of_line() { renew(); }
 
   // A twist's top bit tells whether kTwist went into it, and so it can be undone.
   void undo_renewal() {
@@ -108,4 +117,4 @@ class Draws {
   std::uint32_t position_ = kWords;
 };
 
-}  // namespace envbatch::ENVBATCH_ISA::crafter
+}  // namespace envbatch::crafter

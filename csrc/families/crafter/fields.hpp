@@ -7,7 +7,7 @@
 
 #include "families/crafter/world.hpp"
 
-namespace envbatch::ENVBATCH_ISA::crafter {
+namespace envbatch::crafter {
 
 // Takes the first of an array of worlds.
 [[gnu::cold]] inline std::vector<Field> fields_of(World& world) {
@@ -77,4 +77,4 @@ namespace envbatch::ENVBATCH_ISA::crafter {
   return nullptr;
 }
 
-}  // namespace envbatch::ENVBATCH_ISA::crafter
+}  // namespace envbatch::crafter

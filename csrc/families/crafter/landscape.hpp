@@ -5,7 +5,7 @@
 
 #include "families/crafter/noise.hpp"
 
-namespace envbatch::ENVBATCH_ISA::crafter {
+namespace envbatch::crafter {
 
 // One sheet of noise, cut from the solid at a height.
 struct Sheet {
@@ -55,9 +55,10 @@ enum Ground : std::uint8_t {
   kMayHaveIron = 16,
   kMayHaveDiamond = 32,
   kMayHaveTree = 64,
+  kUnsure = 255,
 };
 
-// The probe stands on one cell or on several. Its numbers and masks are vectors in both cases.
+// The probe stands on one cell or on several. A mask has all bits set for a cell that it holds.
 template <class Probe> auto ground_under(Probe& probe) {
   using Number = typename Probe::Number;
   using Mask = typename Probe::Mask;
@@ -95,4 +96,4 @@ template <class Probe> auto ground_under(Probe& probe) {
          mark(where(low & ~beach & ~lake, kWoods, 0), kMayHaveTree);
 }
 
-}  // namespace envbatch::ENVBATCH_ISA::crafter
+}  // namespace envbatch::crafter

@@ -2,25 +2,15 @@
 // loops are plain so that the compiler vectorises them.
 #pragma once
 
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 
-#include "core/libm.hpp"
 #include "families/crafter/draws.hpp"
+#include "families/crafter/kernels.hpp"
 
-namespace envbatch::ENVBATCH_ISA::crafter {
+namespace envbatch::ENVBATCH_ISA::crafter_kernels {
 
-inline double daylight_at(std::int64_t steps) {
-  constexpr double kPi = 3.141592653589793, kStepsADay = 300;
-  const double days = static_cast<double>(steps) / kStepsADay;
-  return 1 - std::pow(std::abs(libm::cosine(kPi * (days - std::floor(days) + 0.3))), 3);
-}
-
-inline bool is_night(double daylight) { return daylight < 0.5; }
-
-// Red is the lowest byte, and the highest is unused.
-using Pixel = std::uint32_t;
+using namespace crafter;
 
 struct Colour {
   static Colour of(Pixel pixel) {
@@ -74,4 +64,4 @@ inline void close_eyes(Pixel* pixels, std::size_t count) {
   }
 }
 
-}  // namespace envbatch::ENVBATCH_ISA::crafter
+}  // namespace envbatch::ENVBATCH_ISA::crafter_kernels

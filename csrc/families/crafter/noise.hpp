@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <numeric>
 
-namespace envbatch::ENVBATCH_ISA::crafter {
+namespace envbatch::crafter {
 
 using Point = std::array<double, 3>;
 using Vertex = std::array<int, 3>;
@@ -164,4 +164,4 @@ inline double noise_at(const Point& point, const Lattice& lattice, const Shuffle
   return sum / lattice.norm;
 }
 
-}  // namespace envbatch::ENVBATCH_ISA::crafter
+}  // namespace envbatch::crafter

@@ -9,14 +9,17 @@
 #include <cstring>
 #include <vector>
 
-#include "families/crafter/light.hpp"
+#include "core/aligned.hpp"
+#include "families/crafter/day.hpp"
+#include "families/crafter/kernels.hpp"
 #include "families/crafter/world.hpp"
 
-namespace envbatch::ENVBATCH_ISA::crafter {
+namespace envbatch::crafter {
 
 class Painter {
  public:
-  [[gnu::cold]] Painter(const Setup& setup, const Rules& rules) : items_(rules.items.size()) {
+  [[gnu::cold]] Painter(const Setup& setup, const Rules& rules, const Kernels& kernels)
+      : kernels_(kernels), items_(rules.items.size()) {
     constexpr int kMostPixels = 4096, kMostCells = 256;
     Reader in(setup, "picture");
     size_ = {in.whole(1, kMostPixels), in.whole(1, kMostPixels)};
@@ -51,12 +54,16 @@ class Painter {
   Spot view() const { return view_; }
   std::size_t words_of_a_night() const { return 2 * scene_pixels(); }
 
-  void paint(const World& world, double daylight, Draws& draws, std::uint8_t* picture) const {
+  std::size_t bytes() const { return static_cast<std::size_t>(3 * size_.x * size_.y); }
+
+  // The picture is in the thread's own memory, where small, overlapping writes are cheap.
+  const std::uint8_t* paint(const World& world, double daylight, Draws& draws) const {
     thread_local Easel of_thread;
     Easel& easel = of_thread;
     prepare(easel);
     choose_tiles(world, easel.tiles.data());
     const std::size_t pitch = 3 * static_cast<std::size_t>(size_.x);
+    std::uint8_t* const picture = easel.picture.data();
     std::uint8_t* const corner = picture + border_.y * pitch + 3 * border_.x;
     const Canvas canvas{corner, picture + size_.y * pitch, pitch};
 
@@ -69,6 +76,7 @@ class Painter {
     choose_slots(world.player, easel.sprites.data());
     copy_rows(easel.sprites.data(), rows_, view_.y, canvas);
     blacken_border(picture, canvas);
+    return picture;
   }
 
  private:
@@ -83,9 +91,9 @@ class Painter {
   struct Easel {
     std::vector<std::uint16_t> tiles;
     std::vector<const std::uint8_t*> sprites, lit_tiles;
-    std::vector<std::uint8_t> lit_bytes;
-    std::vector<Pixel> pixels;
-    std::vector<std::uint32_t> words;
+    AlignedVector<std::uint8_t> lit_bytes, picture;
+    AlignedVector<Pixel> pixels;
+    AlignedVector<std::uint32_t> words;
   };
   struct Canvas {
     std::uint8_t *corner, *end;
@@ -104,6 +112,7 @@ class Painter {
     hold(easel.sprites, static_cast<std::size_t>(view_.x * view_.y));
     hold(easel.lit_tiles, tile_count_);
     hold(easel.lit_bytes, 3 * scene_pixels());
+    hold(easel.picture, bytes());
     hold(easel.pixels, scene_pixels());
     hold(easel.words, words_of_a_night());
   }
@@ -116,9 +125,13 @@ class Painter {
   void choose_tiles(const World& world, std::uint16_t* tiles) const {
     const Spot middle{view_.x / 2, rows_ / 2}, first = world.player.spot() - middle;
     const int columns = view_.x, rows = rows_;
-    for (int row = 0; row < rows; ++row) {
-      for (int column = 0; column < columns; ++column) {
-        tiles[row * columns + column] = world.material_at(first + Spot{column, row}) * kFigures;
+    std::fill_n(tiles, scene_cells(), 0);
+    const Spot end{std::min(columns, world.width - first.x),
+                   std::min(rows, world.height - first.y)};
+    for (int column = std::max(0, -first.x); column < end.x; ++column) {
+      const Material* const ground = &world.terrain[world.cell({first.x + column, 0})];
+      for (int row = std::max(0, -first.y); row < end.y; ++row) {
+        tiles[row * columns + column] = ground[first.y + row] * kFigures;
       }
     }
     const Player& player = world.player;
@@ -157,8 +170,9 @@ class Painter {
     for (std::size_t cell = 0; cell < cells; ++cell) {
       const std::size_t tile = tiles[cell];
       if (!lit[tile]) {
-        light_by_day(&by_row_[tile * count], easel.pixels.data(), in_blocks(count), daylight);
-        if (world.player.is_asleep) close_eyes(easel.pixels.data(), in_blocks(count));
+        kernels_.light_by_day(&by_row_[tile * count], easel.pixels.data(), in_blocks(count),
+                              daylight);
+        if (world.player.is_asleep) kernels_.close_eyes(easel.pixels.data(), in_blocks(count));
         pack(easel.pixels.data(), 1, count, next);
         lit[tile] = next, next += 3 * count;
       }
@@ -177,19 +191,17 @@ class Painter {
   void copy_rows(const std::uint8_t* const* sprites, int first, int end, Canvas canvas) const {
     const std::size_t run = run_bytes_, columns = view_.x, lines = unit_.y;
     std::uint8_t* line = canvas.corner + first * lines * canvas.pitch;
-    for (const auto* row = sprites + first * columns; row < sprites + end * columns;
-         row += columns) {
+    for (int index = first; index < end; ++index) {
+      const std::uint8_t* const* const row = sprites + index * columns;
       for (std::size_t offset = 0; offset < lines * run; offset += run, line += canvas.pitch) {
-        const auto copy_line = [&](const auto& copy) {
-          for (std::size_t at = 0; at < columns; ++at) copy(line + at * run, row[at] + offset, run);
-        };
-        if (static_cast<std::size_t>(canvas.end - line) < columns * run + kSlack) {
-          copy_line([](void* to, const void* from, std::size_t n) { std::memcpy(to, from, n); });
-        } else if (run <= kSlack) {
-          copy_line([](void* to, const void* from, std::size_t) { std::memcpy(to, from, kSlack); });
-        } else {
-          copy_line(copy_blocks);
+        if (run > kSlack) {
+          for (std::size_t at = 0; at < columns; ++at)
+            copy_blocks(line + at * run, row[at] + offset, run);
+          continue;
         }
+#pragma GCC unroll 3
+        for (std::size_t at = 0; at < columns; ++at)
+          std::memcpy(line + at * run, row[at] + offset, kSlack);
       }
     }
   }
@@ -211,10 +223,10 @@ class Painter {
         }
       }
     }
-    draws.take_words(easel.words.data(), words_of_a_night());
+    kernels_.take_words(draws, easel.words.data(), words_of_a_night());
     const std::size_t count = in_blocks(scene_pixels());
-    light_by_night(pixels, easel.words.data(), vignette_.data(), count, daylight);
-    if (world.player.is_asleep) close_eyes(pixels, count);
+    kernels_.light_by_night(pixels, easel.words.data(), vignette_.data(), count, daylight);
+    if (world.player.is_asleep) kernels_.close_eyes(pixels, count);
     for (std::size_t y = 0; y < height; ++y) {
       pack(pixels + y, height, columns * wide, canvas.corner + y * canvas.pitch);
     }
@@ -230,6 +242,7 @@ class Painter {
     std::fill(after, canvas.end, 0);
   }
 
+  const Kernels& kernels_;
   // In pixels, but for the view, which is in cells. Its first `rows_` show the world.
   Spot size_, view_, unit_, border_;
   int rows_;
@@ -239,4 +252,4 @@ class Painter {
   std::vector<double> vignette_;
 };
 
-}  // namespace envbatch::ENVBATCH_ISA::crafter
+}  // namespace envbatch::crafter

@@ -5,7 +5,7 @@
 
 #include "families/crafter/world.hpp"
 
-namespace envbatch::ENVBATCH_ISA::crafter {
+namespace envbatch::crafter {
 
 class PlayerTurn {
  public:
@@ -148,4 +148,4 @@ class PlayerTurn {
   const Spot ahead_;
 };
 
-}  // namespace envbatch::ENVBATCH_ISA::crafter
+}  // namespace envbatch::crafter

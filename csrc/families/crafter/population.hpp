@@ -6,7 +6,7 @@
 
 #include "families/crafter/world.hpp"
 
-namespace envbatch::ENVBATCH_ISA::crafter {
+namespace envbatch::crafter {
 
 struct Habit {
   Kind kind;
@@ -61,4 +61,4 @@ inline void balance_population(World& world, double daylight) {
   }
 }
 
-}  // namespace envbatch::ENVBATCH_ISA::crafter
+}  // namespace envbatch::crafter

@@ -10,7 +10,7 @@
 
 #include "core/envs.hpp"
 
-namespace envbatch::ENVBATCH_ISA::crafter {
+namespace envbatch::crafter {
 
 // Reads a table from its start, and refuses any number that would be unsafe to use.
 class Reader {
@@ -145,4 +145,4 @@ struct Rules {
   int wake_up, eat_plant, eat_cow, defeat_zombie, defeat_skeleton;
 };
 
-}  // namespace envbatch::ENVBATCH_ISA::crafter
+}  // namespace envbatch::crafter

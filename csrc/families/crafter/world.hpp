@@ -10,7 +10,7 @@
 #include "families/crafter/draws.hpp"
 #include "families/crafter/rules.hpp"
 
-namespace envbatch::ENVBATCH_ISA::crafter {
+namespace envbatch::crafter {
 
 struct Spot {
   int x, y;
@@ -149,6 +149,24 @@ struct World {
     health = std::max(0, health - damage);
   }
 
+  // A batch's worlds do not fit in the cache together, so each is asked for a turn ahead.
+  void prefetch() const {
+    const auto fetch = [](const void* first, std::size_t bytes) {
+      for (std::size_t at = 0; at < bytes; at += 64) {
+        __builtin_prefetch(static_cast<const char*>(first) + at);
+      }
+    };
+    constexpr int kNear = 5;
+    fetch(creatures.data(), creatures.size() * sizeof(Creature));
+    fetch(chunks.data(), chunks.size() * sizeof(Chunk));
+    draws.prefetch();
+    const Spot spot = player.spot();
+    for (int x = std::max(0, spot.x - kNear); x < std::min(width, spot.x + kNear); ++x) {
+      __builtin_prefetch(&terrain[cell({x, spot.y})]);
+      __builtin_prefetch(&semantic[cell({x, spot.y})]);
+    }
+  }
+
   // Works out the semantic map and the chunks from the fields.
   void derive() {
     semantic = terrain;
@@ -193,4 +211,4 @@ struct World {
   Draws draws;
 };
 
-}  // namespace envbatch::ENVBATCH_ISA::crafter
+}  // namespace envbatch::crafter
