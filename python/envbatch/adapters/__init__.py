@@ -1,9 +1,10 @@
-"""Envs of other interfaces as Gymnasium envs, and vector envs for other frameworks."""
+"""Envs of other interfaces as Gymnasium's, and vector envs for other frameworks."""
 
 import typing as _typing
 
 from envbatch.adapters._dm_env import from_dm_env
 from envbatch.adapters._gym import from_gym
+from envbatch.adapters._gym3 import from_gym3
 from envbatch.adapters._outward import to_dm_env, to_sb3, to_torch, to_torchrl
 
 if _typing.TYPE_CHECKING:
@@ -11,7 +12,7 @@ if _typing.TYPE_CHECKING:
 
 # Public too, but not in `__all__`, since `import *` would then need Stable-Baselines3.
 _ON_DEMAND = ["SB3VecEnv"]
-__all__ = ["from_dm_env", "from_gym", "to_dm_env", "to_sb3", "to_torch", "to_torchrl"]
+__all__ = ["from_dm_env", "from_gym", "from_gym3", "to_dm_env", "to_sb3", "to_torch", "to_torchrl"]
 
 
 def __getattr__(name: str) -> _typing.Any:
