@@ -1,7 +1,8 @@
-"""Crafter. Its package has ids only in OpenAI Gym, so they are registered here under those names."""
+"""Crafter. Its package has ids only in OpenAI Gym, so the same names are registered here."""
 
 import importlib.util
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Any
 
 import gymnasium
@@ -20,6 +21,7 @@ _TIME_LIMIT = 10_000
 class _Crafter(BuiltInFamily):
     name = extra = "crafter"
     sample_ids = ("CrafterReward-v1",)
+    sample_arguments = MappingProxyType({"area": (6, 7)})
     bench_sizes = (16,)
     learner_defaults = learning.DEFAULTS
     episodes_to_score = 100

@@ -1,4 +1,4 @@
-"""The pieces of every picture, drawn by the installed package for csrc/families/crafter/painter.hpp.
+"""The pieces of every picture, drawn by the installed package for the engine's painter.
 
 The package's arrays have x first.
 """

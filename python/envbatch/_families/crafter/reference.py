@@ -21,7 +21,7 @@ _LEAST_PIXELS_A_CELL = 2
 OF_THE_GAME = ("_world", "_player", "_step", "_episode", "_unlocked", "_sem_view")
 
 
-class CrafterEnv(gymnasium.Env[Picture, int]):
+class CrafterEnv(gymnasium.Env[Picture, Any]):
     """Takes the arguments of `crafter.Env`, which is its `game`.
 
     `reset(seed=n)` starts the first episode of `crafter.Env(seed=n)`.

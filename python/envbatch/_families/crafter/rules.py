@@ -1,4 +1,4 @@
-"""The installed package's table of rules, as the numbers that csrc/families/crafter/rules.hpp reads."""
+"""The installed package's table of rules, as the numbers that the engine's rules.hpp reads."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any

@@ -6,7 +6,11 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from gymnasium.vector import VectorWrapper
+
 from envbatch._families import family_of
+from envbatch._families.family import Family
 from envbatch._recipe import Recipe, ids, make_envs
 from envbatch._recipe.building import make_in_gymnasium, require_rebuildable
 from envbatch._recipe.recipe import NO_LIMIT
@@ -16,6 +20,7 @@ from envbatch._support.inputs import whole_number
 from envbatch._support.stopping import DeferredStop
 from envbatch._tools.cli.env_flags import WAY_OUT, EnvFlags, note
 from envbatch._tools.cli.stored_envs import recipe_for_agent
+from envbatch._vector import infos
 from envbatch.wrappers import RecordVideo
 
 _EPISODES, _GAMES, _MOST_ENVS = 20, 8, 32
@@ -38,10 +43,12 @@ def evaluate(
 ) -> None:
     """Score a saved agent on the env that it was trained on, in plain Gymnasium if that has it.
 
+    Crafter is played natively, and gets its success rates and score too.
+
     Args:
         folder: A folder from `envbatch train`, or from an agent's `save`.
         env_id: The env to play. By default, the one that it was trained on.
-        episodes: How many to play. 20 by default, or 8 of an Atari game.
+        episodes: How many to play. 20 by default, 8 of an Atari game, or 100 of Crafter.
         seed: Seeds the envs.
         video: Record the first episode in this new MP4 file.
         device: auto, cpu, cuda or cuda:N.
@@ -65,12 +72,18 @@ def print_score(agent: Any, recipe: Recipe, seed: int, episodes: int | None = No
     scored, left_out = for_scoring(_with_limit(recipe))
     if left_out:
         note(f"the score is of the env's own rewards, without {' and '.join(left_out)}.")
+    family = _family_in(recipe)
     if episodes is None:
-        episodes = max(_GAMES if _frame_limit_argument(recipe) else _EPISODES, len(recipe.envs))
+        usual = _GAMES if family.frame_limit_argument else _EPISODES
+        episodes = max(family.episodes_to_score or usual, len(recipe.envs))
     count = max(min(whole_number("--episodes", episodes, 1), _MOST_ENVS), len(recipe.envs))
-    envs, where = make_in_gymnasium(scored, count), "plain Gymnasium"
+    envs = None if family.is_scored_natively else make_in_gymnasium(scored, count)
+    where = "plain Gymnasium"
     if envs is None:
         envs, where = make_envs(dataclasses.replace(scored, exact=True), count), "envbatch"
+    last_infos: list[Any] = []
+    if type(family).summary_of is not Family.summary_of:
+        envs = _NoteLastInfos(envs, last_infos)
     with contextlib.closing(envs):
         # ale-py takes 31 bits of a seed. The envs' own limit ends every episode.
         returns = EnvReturn(envs, episodes, seed % 2**30, max_steps=2**62).returns(agent)
@@ -79,15 +92,43 @@ def print_score(agent: Any, recipe: Recipe, seed: int, episodes: int | None = No
             f"a game is stopped after {_LONGEST_GAME:,} frames. For longer ones, give eval "
             f"--env-arg {frames}=108000."
         )
+    for line in family.summary_of(last_infos[:episodes]):
+        print(line)
     print(
         f"Returns from {returns.min():.1f} to {returns.max():.1f}, deviation {returns.std():.1f}."
     )
     print(f"Mean return over {episodes} episodes in {where}: {returns.mean():.1f}")
 
 
+class _NoteLastInfos(VectorWrapper):
+    """Of each env's first episode after a reset of all, as those are the ones that are scored."""
+
+    def __init__(self, env: Any, last_infos: list[Any]) -> None:
+        super().__init__(env)
+        self._last_infos = last_infos
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> Any:
+        if "reset_mask" not in (options or {}):
+            self._last_infos += [None] * self.num_envs
+        return self.env.reset(seed=seed, options=options)
+
+    def step(self, actions: Any) -> Any:
+        *_, terminated, truncated, info = result = self.env.step(actions)
+        places = np.flatnonzero(terminated | truncated) - self.num_envs
+        if new := [place for place in places if self._last_infos[place] is None]:
+            singles = infos.unbatch(info.get("final_info", info), self.num_envs)
+            for place in new:
+                self._last_infos[place] = singles[place]
+        return result
+
+
+def _family_in(recipe: Recipe) -> Family:
+    return family_of(ids.find_stored(recipe.envs[0].id))
+
+
 def _frame_limit_argument(recipe: Recipe) -> str | None:
     """Only games have one."""
-    return family_of(ids.find_stored(recipe.envs[0].id)).frame_limit_argument
+    return _family_in(recipe).frame_limit_argument
 
 
 def _with_limit(recipe: Recipe) -> Recipe:
