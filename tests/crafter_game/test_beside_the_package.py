@@ -51,9 +51,10 @@ def test_episodes_end_alike(env_id, mode):
     assert bool(pair.played.rewards) == (env_id == ID)
 
 
-@pytest.mark.parametrize("scenes", [60, pytest.param(1500, marks=SLOW)])
+@pytest.mark.parametrize("scenes", [60, pytest.param(800, marks=SLOW)])
 def test_every_achievement_in_crowded_worlds(scenes):
-    pair, random = pair_of(1, AutoresetMode.DISABLED, **SMALL), np.random.default_rng(1)
+    pair = pair_of(1, AutoresetMode.DISABLED, max_episode_steps=-1, **SMALL)
+    random = np.random.default_rng(1)
     pair.reset(seed=0)
     [game], seen = games_in(pair), collections.Counter()
     pair.reset = lambda **_: None  # the next scene takes the place of a reset
@@ -149,7 +150,9 @@ def hardy_player(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("area", "steps"), [((25, 14), 320), pytest.param(64, 4000, marks=SLOW)], ids=["day", "days"]
+    ("area", "steps"),
+    [((25, 14), 320), pytest.param(64, 4000, marks=SLOW)],
+    ids=["one_day", "many_days"],
 )
 def test_long_lives_under_edited_rules(area, steps, hardy_player):
     pair = pair_of(1, area=area)

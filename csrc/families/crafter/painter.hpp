@@ -138,8 +138,8 @@ class Painter {
     tiles[middle.y * columns + middle.x] += player.is_asleep ? kSleeper : kWalker + player.facing;
     for (const Creature& creature : world.creatures) {
       const Spot at = creature.spot() - first;
-      const auto is_below = [](int value, int end) { return unsigned(value) < unsigned(end); };
-      if (is_below(at.x, columns) & is_below(at.y, rows)) {
+      // One test, since a branch on each bound would often be mispredicted.
+      if ((at.x | at.y | (columns - 1 - at.x) | (rows - 1 - at.y)) >= 0) {
         tiles[at.y * columns + at.x] += figure_of(creature);
       }
     }

@@ -21,6 +21,8 @@ class GameLink(EnvLink):
 
     def __init__(self, owner: gymnasium.Env[Any, Any], options: Options) -> None:
         self._game = game = attributes_of(owner)["game"]
+        if type(game).__module__ != f"{__package__}.game":
+            raise ValueError("its game was replaced")
         description = tried_description(game)
         super().__init__(owner, options)
         self._rules = rules = description.rules
