@@ -527,6 +527,42 @@ def scripts() -> str:
     return table(["Envs", "Steps/s (spread)", "Faster peer", "Ratio"], rows)
 
 
+def crafter(size: int = 256, steps: int = 400) -> str:
+    """Every library plays the same steps of the same episodes. Gymnasium takes minutes."""
+    env_id = "CrafterReward-v1"
+    actions = np.random.default_rng(0).integers(17, size=(steps, size))
+
+    def rates_of(envs: Any) -> tuple[float, float, float]:
+        """Of resets, of the steps before dusk in which no env resets, and of all steps."""
+        start = time.perf_counter()
+        result = envs.reset(seed=0)
+        resets, times, is_plain = size / (time.perf_counter() - start), [], [True]
+        for batch in actions:
+            start = time.perf_counter()
+            result = envs.step(batch)
+            times.append(time.perf_counter() - start)
+            is_plain.append(len(times) < 140 and not result[2].any())
+        return resets, size / np.mean(times, where=is_plain[:-1]), size / np.mean(times)
+
+    with envbatch.make_vec(env_id, size) as envs:
+        before = [rates_of(envs) for _ in range(5)]
+        theirs = rates_of(gymnasium.make_vec(env_id, size, "sync"))
+        ours = np.median(before + [rates_of(envs) for _ in range(5)], axis=0)
+    names = ("Resets", "Steps by day, with no reset", "All steps, resets included")
+    rows = [
+        [name, f"{mine:,.0f}", f"{other:,.1f}", report.as_times(mine / other)]
+        for name, mine, other in zip(names, ours, theirs, strict=True)
+    ]
+    arguments = [OURS.name, env_id, str(hardware.usable_cpus()), "", str(size)]
+    memory = subprocess.check_output(
+        [sys.executable, "-c", MEMORY_OF_AN_ENV, *arguments], text=True
+    )
+    return (
+        table(["In a second", "envbatch", "Gymnasium's sync env", "Ratio"], rows)
+        + f"\n\nAn env takes {memory.strip()}, with two steps' results."
+    )
+
+
 FIGURES: dict[str, Callable[[], str]] = {
     each.__name__: each
     for each in (
@@ -546,6 +582,7 @@ FIGURES: dict[str, Callable[[], str]] = {
         dm_control_errors,
         bsuite,
         minigrid,
+        crafter,
         workers,
         plugin,
         wrappers,
@@ -559,7 +596,9 @@ FIGURES: dict[str, Callable[[], str]] = {
 }
 
 
-EVERYDAY = tuple(name for name in FIGURES if name not in ("threads", "gpu_training", "actors"))
+EVERYDAY = tuple(
+    name for name in FIGURES if name not in ("threads", "gpu_training", "actors", "crafter")
+)
 
 
 def main(names: tuple[str, ...] = EVERYDAY, /) -> None:
@@ -567,7 +606,7 @@ def main(names: tuple[str, ...] = EVERYDAY, /) -> None:
 
     Args:
         names: The figures to replace. `threads` needs many cores, `gpu_training` a GPU,
-            and `actors` starts Ray.
+            `actors` starts Ray, and `crafter` takes a quarter of an hour.
     """
     for name in names:
         place = re.compile(rf"(?<=<!-- figure: {name} -->\n).*?(?=<!-- end of figure -->)", re.S)

@@ -85,11 +85,24 @@ def draw_box2d() -> None:
     imsave(DOCS / "box2d.png", np.hstack([*map(np.pad, frames, margins)]))
 
 
+def draw_crafter() -> None:
+    """Four worlds, from morning to night."""
+    with envbatch.make_vec("CrafterReward-v1", 4, size=144) as envs:
+        envs.reset(seed=3)
+        actions = np.random.default_rng(0).choice([1, 2, 3, 4, 5, 5], (170, 4))
+        pictures = [envs.step(each)[0] for each in actions]
+    frames = [pictures[step][env] for env, step in enumerate((40, 80, 135, 169))]
+    imsave(
+        DOCS / "crafter.png", np.hstack([np.pad(each, ((2, 2), (2, 2), (0, 0))) for each in frames])
+    )
+
+
 def main() -> None:
     draw_bsuite()
     draw_minigrid()
     draw_dm_control()
     draw_box2d()
+    draw_crafter()
     random = np.random.default_rng(0)
     draw("random", lambda _: random.integers(2, size=4), steps=11)
     with tempfile.TemporaryDirectory() as folder:

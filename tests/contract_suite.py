@@ -44,6 +44,7 @@ class Case:
         return arguments
 
     def make(self, **given):
+        given = {**family_of(find_spec(self.env_id)).sample_arguments, **given}
         return make_vec(self.env_id, SIZE, max_episode_steps=LIMIT, **self.arguments(given))
 
 
@@ -54,7 +55,8 @@ def test_it_equals_its_reference(case, mode):
         ours = case.arguments(comparison.ours)
         # An id's own vector env may have no time limit.
         limit = {"max_episode_steps": LIMIT} if "vector_kwargs" in comparison.reference else {}
-        pair = pair_for(spec, SIZE, dataclasses.replace(comparison, ours=ours), **limit)
+        own = {**family_of(spec).sample_arguments, **limit}
+        pair = pair_for(spec, SIZE, dataclasses.replace(comparison, ours=ours), **own)
         with contextlib.closing(pair):
             played = pair.play(STEPS, seed=1)
             assert pair.ours.backend == BACKENDS[case.backend]["backend"]

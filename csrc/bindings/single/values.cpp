@@ -215,6 +215,12 @@ InfoEntry::InfoEntry(py::object key, std::size_t offset, py::handle example)
     kind_ = kBool;
   } else if (PyTuple_CheckExact(example.ptr())) {
     kind_ = kChoice, choices_ = py::reinterpret_borrow<py::tuple>(example);
+  } else if (PyDict_CheckExact(example.ptr())) {
+    kind_ = kDict, form_.shape = {0};
+    for (const auto [name, each] : py::reinterpret_borrow<py::dict>(example)) {
+      entries_.emplace_back(py::reinterpret_borrow<py::object>(name), offset + form_.count(), each);
+      form_.shape[0] += entries_.back().form_.count();
+    }
   } else {
     kind_ = py::isinstance<py::array>(example) ? kArray : kScalar;
     const py::array array = py::module_::import("numpy").attr("array")(example);
@@ -242,6 +248,11 @@ void InfoEntry::add(const single::Info& info, py::dict& to) const {
   if (kind_ == kArray) {
     value = empty_array(dtype_, form_.shape);
     write_as(form_, values, py::detail::array_proxy(value.ptr())->data);
+  }
+  if (kind_ == kDict) {
+    py::dict inner;
+    for (const InfoEntry& entry : entries_) entry.add(info, inner);
+    value = std::move(inner);
   }
   if (PyDict_SetItem(to.ptr(), key_.ptr(), value.ptr()) != 0) throw py::error_already_set();
 }

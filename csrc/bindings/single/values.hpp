@@ -44,13 +44,14 @@ py::object observation_of(single::Layer& layer, const py::dtype& dtype);
 class InfoEntry {
  public:
   // Its values are of the example's type, and start at `offset` in the chain's. A tuple
-  // stands for any of its items, and the value is the item's index.
+  // stands for any of its items, and the value is the item's index. A dictionary's entries
+  // have their values one after another.
   InfoEntry(py::object key, std::size_t offset, py::handle example);
 
   void add(const single::Info& info, py::dict& to) const;
 
  private:
-  enum Kind { kFloat, kInt, kBool, kChoice, kScalar, kArray };
+  enum Kind { kFloat, kInt, kBool, kChoice, kScalar, kArray, kDict };
 
   py::object key_;
   std::size_t offset_;
@@ -58,6 +59,7 @@ class InfoEntry {
   single::Form form_;
   py::dtype dtype_;
   py::tuple choices_;
+  std::vector<InfoEntry> entries_;
 };
 
 }  // namespace envbatch

@@ -17,6 +17,7 @@ _FOLDERS = (
     "dm_control",
     "box2d",
     "atari",
+    "crafter",
     "minigrid",
     "bsuite",
     "plugin",

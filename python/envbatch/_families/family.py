@@ -77,8 +77,9 @@ class Family:
 
     # Its ids.
 
-    # The contract's tests play these.
+    # The contract's tests play these, with any arguments that make their reference quick.
     sample_ids: Sequence[str] = ()
+    sample_arguments: Mapping[str, Any] = {}
 
     def serves(self, spec: EnvSpec) -> bool:
         """Judged by the class, so an id that someone has pointed at another class is not ours."""
@@ -197,6 +198,14 @@ class Family:
     true_score_arguments: Mapping[str, Any] = {}
     # Of games: the argument that limits one, in frames.
     frame_limit_argument: str | None = None
+    # For `envbatch eval`: how many episodes it plays, if not its usual number; and whether it plays
+    # native envs, because they equal a reference that would take minutes.
+    episodes_to_score: int | None = None
+    is_scored_natively = False
+
+    def summary_of(self, last_infos: Sequence[Mapping[str, Any]]) -> list[str]:
+        """Lines for `envbatch eval`, from the info of each episode's last step."""
+        return []
 
     def learner_defaults_of(self, spec: EnvSpec) -> Mapping[str, LearnerDefaults]:
         """For a family whose envs are too unlike each other to share them."""
