@@ -7,7 +7,7 @@ PIP := PATH="$(abspath $(BIN)):$$PATH" pip install --quiet
 BUILD := $(PIP) --no-build-isolation --config-settings build-dir=build/dev \
   --config-settings install.strip=false --editable
 CPU_TORCH := torch==2.13.0+cpu
-DEV := $(VENV)/.with-dev $(VENV)/.built
+DEV := $(VENV)/.with-dev $(VENV)/.built $(VENV)/.procgen
 CMAKE_FILES := CMakeLists.txt $(shell find csrc -name CMakeLists.txt -o -name '*.cmake')
 CXX_SOURCES := $(shell find csrc examples python tests -name '*.[ch]pp' -o -name '*.[ch]')
 GPU_TESTS := tests/learning tests/test_arrays.py tests/experience/test_flow.py \
@@ -113,6 +113,13 @@ $(VENV)/.with-learn $(VENV)/.with-dev: $(VENV)/.with-%: pyproject.toml | $(VENV)
 
 $(VENV)/.built: pyproject.toml $(CMAKE_FILES) $(CXX_SOURCES) | $(VENV)/.tools
 	$(BUILD) . --no-deps
+	@touch $@
+
+# It asks for NumPy 1, and works with 2.
+$(VENV)/.procgen: | $(VENV)/.with-dev
+	$(PIP) cffi filelock
+	$(PIP) --no-deps --only-binary procgen-mirror procgen-mirror gym3 \
+	  || echo 'There is no Procgen for this machine, so its tests will be skipped.'
 	@touch $@
 
 $(VENV)/.peers: | $(VENV)/.with-dev

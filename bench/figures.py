@@ -527,26 +527,26 @@ def scripts() -> str:
     return table(["Envs", "Steps/s (spread)", "Faster peer", "Ratio"], rows)
 
 
-def crafter(size: int = 256, steps: int = 400) -> str:
-    """Every library plays the same steps of the same episodes. Gymnasium takes minutes."""
+def crafter(size: int = 256, their_size: int = 24, steps: int = 400) -> str:
+    """Gymnasium plays the first of our envs. It steps them in turn, so more would gain nothing."""
     env_id = "CrafterReward-v1"
     actions = np.random.default_rng(0).integers(17, size=(steps, size))
 
     def rates_of(envs: Any) -> tuple[float, float, float]:
         """Of resets, of the steps before dusk in which no env resets, and of all steps."""
-        start = time.perf_counter()
+        size, start = envs.num_envs, time.perf_counter()
         result = envs.reset(seed=0)
         resets, times, is_plain = size / (time.perf_counter() - start), [], [True]
         for batch in actions:
             start = time.perf_counter()
-            result = envs.step(batch)
+            result = envs.step(batch[:size])
             times.append(time.perf_counter() - start)
             is_plain.append(len(times) < 140 and not result[2].any())
         return resets, size / np.mean(times, where=is_plain[:-1]), size / np.mean(times)
 
     with envbatch.make_vec(env_id, size) as envs:
         before = [rates_of(envs) for _ in range(5)]
-        theirs = rates_of(gymnasium.make_vec(env_id, size, "sync"))
+        theirs = rates_of(gymnasium.make_vec(env_id, their_size, "sync"))
         ours = np.median(before + [rates_of(envs) for _ in range(5)], axis=0)
     names = ("Resets", "Steps by day, with no reset", "All steps, resets included")
     rows = [
@@ -596,9 +596,7 @@ FIGURES: dict[str, Callable[[], str]] = {
 }
 
 
-EVERYDAY = tuple(
-    name for name in FIGURES if name not in ("threads", "gpu_training", "actors", "crafter")
-)
+EVERYDAY = tuple(name for name in FIGURES if name not in ("threads", "gpu_training", "actors"))
 
 
 def main(names: tuple[str, ...] = EVERYDAY, /) -> None:
@@ -606,7 +604,7 @@ def main(names: tuple[str, ...] = EVERYDAY, /) -> None:
 
     Args:
         names: The figures to replace. `threads` needs many cores, `gpu_training` a GPU,
-            `actors` starts Ray, and `crafter` takes a quarter of an hour.
+            and `actors` starts Ray.
     """
     for name in names:
         place = re.compile(rf"(?<=<!-- figure: {name} -->\n).*?(?=<!-- end of figure -->)", re.S)

@@ -24,10 +24,12 @@ def includes():
 
 def allowed(source):
     top, second, *_ = source.parts
+    if (top, second) == ("sim", "mujoco"):  # it lends MuJoCo's arrays to our own engine
+        return ("sim/mujoco/", "sim/rigid/", *BELOW[top])
     if top in ("sim", "families") and len(source.parts) > 2:
         return (f"{top}/{second}/", *BELOW[top])
     if (top, second) == ("bindings", "families"):
-        return (top, f"families/{source.stem}/", *BELOW[top])
+        return (top, f"families/{source.stem}/", "sim", *BELOW[top])
     return ("families/catalog.hpp" if top == "families" else top, *BELOW[top])
 
 
