@@ -33,6 +33,8 @@ THREADED = """
     dm_control_suite/test_suite_fast_physics.py::test_each_async_trajectory_equals_its_synchronous_one
     dm_control_suite/test_suite_single_envs.py::test_a_usual_chain_is_all_native
     grids/test_grid_batches.py::test_threads_change_nothing
+    box2d_envs/test_box2d_parity.py::test_threads_and_instruction_sets_change_nothing
+    crafter_game/test_crafter_batches.py::test_results_do_not_depend_on_threads_or_the_batchs_size
     single/test_batches.py::test_each_envs_statistics_are_its_own_and_are_live
     single/test_batches.py::test_what_a_script_changes_takes_effect
     single/test_batches.py::test_a_game_that_was_made_beforehand_stays_on_its_own_emulator
@@ -46,7 +48,7 @@ EVERYTHING = """
     mujoco_tasks/test_rigid_engine.py mujoco_tasks/test_fast_physics.py
     mujoco_tasks/test_fast_single_envs.py
     dm_control_suite/test_suite_tasks.py dm_control_suite/test_suite_single_envs.py
-    dm_control_suite/test_suite_fast_physics.py bsuite_envs grids
+    dm_control_suite/test_suite_fast_physics.py bsuite_envs grids box2d_envs crafter_game
     wrapped/test_each_wrapper.py workers/test_workers.py
     atari/test_atari_contract.py atari/test_generated_roms.py
     single/test_one_env.py single/test_chains.py single/test_batches.py
