@@ -11,7 +11,7 @@ BELOW = {
     "replay": ("core",),
     "sim": ("core",),
     "single": ("core", "transforms"),
-    "families": ("core", "transforms", "sim", "single/layer.hpp"),
+    "families": ("core", "transforms", "sim", "single/layer.hpp", "single/wrappers.hpp"),
     "bindings": ("core", "transforms", "replay", "single", "families/catalog.hpp"),
 }
 
