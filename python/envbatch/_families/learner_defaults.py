@@ -34,3 +34,14 @@ PPO_FOR_IMAGES: dict[str, Any] = {
     "value_weight": 0.25,
     "reward_scale": 1.0,
 }
+
+# For continuous control from states.
+LARGE_NETWORKS: dict[str, Any] = {"hidden_sizes": (256, 256), "learning_rate": 3e-4}
+PPO_FOR_ROBOTS: dict[str, Any] = {
+    "observation_scaler": "standard",
+    "learning_rate": 1e-3,
+    "rollout_length": 64,
+    "epochs": 10,
+    "minibatches": 8,
+    "entropy_weight": 0.0,
+}

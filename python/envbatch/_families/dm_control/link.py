@@ -2,7 +2,6 @@
 
 import copy
 import hashlib
-from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -22,13 +21,11 @@ from envbatch._families.dm_control.presentation import Presentation
 from envbatch._families.dm_control.results import DISCOUNT, STEP_TYPE, step_types
 from envbatch._families.dm_control.trial import passed_trial
 from envbatch._simulators.mujoco.library import callback_addresses
+from envbatch._simulators.rigid.link import PRECISION, PhysicsLink
 from envbatch._simulators.rigid.one_env import fast_loans
-from envbatch._single.env_link import EnvLink
 from envbatch._single.link import Options, Values, attributes_of, plain_class
 from envbatch._support import hardware
 
-# The attribute that holds the precision of an env with fast physics. Stored pickles have it.
-_PRECISION = "_envbatch_precision"
 _PRESENTED = f"{__package__}.presented"
 _COUNTERS = ("_step_count", "_reset_next_step")
 # The ways to the data, in a Physics.
@@ -64,14 +61,13 @@ def choose_fast_physics(env: Any, precision: str, name: str) -> None:
         if str(error).startswith("Fast physics"):
             raise
         raise ValueError(f"Fast physics cannot run {name}. {error}") from None
-    setattr(env, _PRECISION, precision)
+    setattr(env, PRECISION, precision)
 
 
-class SuiteLink(EnvLink):
+class SuiteLink(PhysicsLink):
     kept = _UNUSED
-    # Without it, there would be no snapshots.
-    outlasts_release = True
-    has_fast_physics = True
+    complete = staticmethod(_core.complete_dm_control_data)
+    is_as_described = staticmethod(_core.is_dm_control_model_as_described)
 
     def __init__(self, owner: gymnasium.Env[Any, Any], options: Options) -> None:
         inner, wanted = innards_of(owner)
@@ -79,10 +75,8 @@ class SuiteLink(EnvLink):
             raise ValueError("it is not a task of the suite")
         if wanted.has_pixels:
             raise ValueError("it draws pictures, which take far longer than its physics")
-        self._precision: str | None = attributes_of(owner).get(_PRECISION)
-        self._fast_layer: _core.Layer | None = None
         self._loaded: tuple[_core.Layer, object] | None = None
-        self._numbers, self._is_in_own_code = np.zeros(3), False
+        self._numbers = np.zeros(3)
         self._parts, self._counters = Parts(self), Values()
         super().__init__(owner, options)
         self.chain.set_infos([[], [(DISCOUNT, 0, 1.0), (STEP_TYPE, 1, step_types())]])
@@ -103,23 +97,7 @@ class SuiteLink(EnvLink):
             self._complete_data()
             self._numbers[_IS_SEEN] = True
 
-    def step_in_python(self, owner: Any, action: Any) -> Any:
-        if self._fast_layer and not _core.is_dm_control_model_as_described(self._fast_layer):
-            self.lend("model")
-            if result := self.native_step(action):
-                return result
-        return super().step_in_python(owner, action)
-
-    def run_python(self, method: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        self._complete_data()
-        was_in_own_code, self._is_in_own_code = self._is_in_own_code, True
-        try:
-            return method(*args, **kwargs)
-        finally:
-            self._is_in_own_code = was_in_own_code
-
     def release(self, reason: str) -> None:
-        self._complete_data()
         super().release(reason)
         self._parts.forget()
 
@@ -155,10 +133,6 @@ class SuiteLink(EnvLink):
         return (
             copy.deepcopy(state) if plain_class(state["_env"]) is not type(state["_env"]) else state
         )
-
-    def _complete_data(self) -> None:
-        if self._fast_layer is not None:
-            _core.complete_dm_control_data(self._fast_layer)
 
     def _new_layer(self, values: Values) -> tuple[_core.Layer, object]:
         inner, wanted = innards_of(self.owner())

@@ -1,23 +1,18 @@
 """The learners' defaults for MuJoCo."""
 
-from typing import Any
-
-from envbatch._families.learner_defaults import OFFLINE, LearnerDefaults
-
-_LARGE: dict[str, Any] = {"hidden_sizes": (256, 256), "learning_rate": 3e-4}
-_PPO = {
-    "observation_scaler": "standard",
-    "learning_rate": 1e-3,
-    "rollout_length": 64,
-    "epochs": 10,
-    "minibatches": 8,
-    "entropy_weight": 0.0,
-}
+from envbatch._families.learner_defaults import (
+    LARGE_NETWORKS,
+    OFFLINE,
+    PPO_FOR_ROBOTS,
+    LearnerDefaults,
+)
 
 DEFAULTS = {
-    "ppo": LearnerDefaults(32, 1_000_000, _PPO),
-    "sac": LearnerDefaults(4, 1_000_000, _LARGE | {"updates_per_step": 1.0, "warmup_steps": 5000}),
-    OFFLINE: LearnerDefaults(1, 500_000, _LARGE),
+    "ppo": LearnerDefaults(32, 1_000_000, PPO_FOR_ROBOTS),
+    "sac": LearnerDefaults(
+        4, 1_000_000, LARGE_NETWORKS | {"updates_per_step": 1.0, "warmup_steps": 5000}
+    ),
+    OFFLINE: LearnerDefaults(1, 500_000, LARGE_NETWORKS),
 }
 # Steps are cheap there, so each is learnt from less often. With the usual noise in its actions,
 # HalfCheetah falls on its back early in half of the runs, and learns to run like that.
@@ -28,4 +23,4 @@ _FAST_PPO = {
     "minibatches": 4,
     "initial_deviation": 0.5,
 }
-FAST_DEFAULTS = {"ppo": LearnerDefaults(256, 2_000_000, _PPO | _FAST_PPO)}
+FAST_DEFAULTS = {"ppo": LearnerDefaults(256, 2_000_000, PPO_FOR_ROBOTS | _FAST_PPO)}

@@ -1,7 +1,7 @@
 """A single MuJoCo env. Native code steps its own `model` and `data`, so those are always live."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
@@ -11,16 +11,14 @@ from envbatch import _core
 from envbatch._families.mujoco import arrays, tasks
 from envbatch._simulators.mujoco import library
 from envbatch._simulators.mujoco.state import state_signature
+from envbatch._simulators.rigid.link import PRECISION, PhysicsLink
 from envbatch._simulators.rigid.one_env import fast_loans
 from envbatch._simulators.rigid.tables import fast_tables
-from envbatch._single.env_link import EnvLink
-from envbatch._single.link import Options, Values, attributes_of
+from envbatch._single.link import Options, Values
 from envbatch._support import hardware
 from envbatch._support.physics import precision_in, without_physics
 
 _SCALAR = -1
-# The attribute that holds the precision of an env with fast physics. Stored pickles have it.
-_PRECISION = "_envbatch_precision"
 # In the order of the layer's flags.
 _HELD = ("data", "model")
 _IN_THE_LAYER = (
@@ -29,15 +27,12 @@ _IN_THE_LAYER = (
 )
 
 
-class MujocoLink(EnvLink):
-    # Without it, a pickle would hold only the env's arguments.
-    outlasts_release = True
-    has_fast_physics = True
+class MujocoLink(PhysicsLink):
+    complete = staticmethod(_core.complete_mujoco_data)
+    is_as_described = staticmethod(_core.is_mujoco_model_as_described)
 
     def __init__(self, owner: gymnasium.Env[Any, Any], options: Options) -> None:
-        self._precision: str | None = attributes_of(owner).get(_PRECISION)
-        self._fast_layer: _core.Layer | None = None
-        self._seen, self._is_in_own_code = np.zeros(len(_HELD)), False
+        self._seen = np.zeros(len(_HELD))
         super().__init__(owner, options)
 
     @classmethod
@@ -47,7 +42,7 @@ class MujocoLink(EnvLink):
             # A model that it cannot run is an error now, and never a quiet change of physics.
             may_be_flat = tasks.may_be_flat(tasks.task_of_class(plain)[0])
             fast_tables(env.model, precision, plain.__name__, may_be_flat)
-            setattr(env, _PRECISION, precision)
+            setattr(env, PRECISION, precision)
         return env
 
     @classmethod
@@ -59,25 +54,6 @@ class MujocoLink(EnvLink):
             self._complete_data()
             if name in _HELD:
                 self._seen[_HELD.index(name)] = True
-
-    def step_in_python(self, owner: Any, action: Any) -> Any:
-        if self._fast_layer and not _core.is_mujoco_model_as_described(self._fast_layer):
-            self.lend("model")
-            if result := self.native_step(action):
-                return result
-        return super().step_in_python(owner, action)
-
-    def run_python(self, method: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        self._complete_data()
-        was_in_own_code, self._is_in_own_code = self._is_in_own_code, True
-        try:
-            return method(*args, **kwargs)
-        finally:
-            self._is_in_own_code = was_in_own_code
-
-    def release(self, reason: str) -> None:
-        self._complete_data()
-        super().release(reason)
 
     def load_env(self, values: Values) -> tuple[_core.Layer, object]:
         if self.has_edited(*_IN_THE_LAYER):
@@ -104,10 +80,6 @@ class MujocoLink(EnvLink):
         # A shallow copy of the env must not share its physics either.
         renderer.model, renderer.data = state["model"], copy.copy(state["data"])
         return {**state, "data": renderer.data, "mujoco_renderer": renderer}
-
-    def _complete_data(self) -> None:
-        if self._fast_layer is not None:
-            _core.complete_mujoco_data(self._fast_layer)
 
     def _new_layer(self, workspace: arrays.Workspace, values: Values) -> _core.Layer:
         mujoco, model = library.import_mujoco(), workspace.model
