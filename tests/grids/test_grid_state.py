@@ -127,6 +127,7 @@ def test_what_only_python_can_hold_turns_the_batch_into_single_envs(change, capl
     pair.reset(0)
     on_both(pair, "set_attr", "label", ["a", "b"])
     play_guided(pair, 4)
+    pair.reference.env_fns = ()  # Gymnasium 1.3 keeps a spent generator, which cannot be copied.
     step, early, saved = pair.ours.step, pair.ours.snapshot(), copy.deepcopy(pair.reference)
     on_both(pair, *change)
     assert "goes on as single envs" in caplog.text and "in this process" in pair.ours.explain()
