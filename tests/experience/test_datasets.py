@@ -102,7 +102,13 @@ def test_a_dataset_larger_than_memory_and_with_more_chunks_than_descriptors(tmp_
 
 
 @pytest.mark.parametrize(
-    "env_id", ["pendulum-v1", "Blackjack-v1", "LunarLander-v3", "python_lander:PythonLander-v0"]
+    "env_id",
+    [
+        "pendulum-v1",
+        "Blackjack-v1",
+        "LunarLander-v3",
+        pytest.param("python_lander:PythonLander-v0", marks=pytest.mark.slow),
+    ],
 )
 def test_collect_records_what_gymnasium_would_do(tmp_path, capsys, env_id):
     dataset = collected(tmp_path / "a", env_id, 450)

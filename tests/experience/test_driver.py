@@ -11,6 +11,12 @@ from envbatch._support.trees import map_leaves
 from experience_support import locate, policy, tallies
 from gymnasium import spaces
 
+# A fork starts at once, and the start is not what is tested here.
+BACKENDS = {
+    "native": {"backend": "native"},
+    "process": {"backend": "process", "vector_kwargs": {"context": "fork"}},
+}
+
 
 def recorded(envs, policy, seed=0, **limits):
     driver, steps = Driver(envs, seed), []
@@ -65,7 +71,7 @@ def test_runs_carry_on_and_stop_at_the_first_limit():
     assert np.array_equal(steps[-1].next_observation, steps[0].next_observation)
 
 
-@pytest.mark.parametrize("backend", ["native", "process"])
+@pytest.mark.parametrize("backend", BACKENDS)
 def test_first_ready_stepping_gives_each_env_its_own_trajectory(mode, backend):
     sizes = []
 
@@ -78,7 +84,7 @@ def test_first_ready_stepping_gives_each_env_its_own_trajectory(mode, backend):
     )
     sizes.clear()
     with make_vec(
-        "CartPole-v1", 6, autoreset_mode=mode, batch_size=2, backend=backend, exact=True
+        "CartPole-v1", 6, autoreset_mode=mode, batch_size=2, exact=True, **BACKENDS[backend]
     ) as envs:
         driver, steps = recorded(envs, lean, steps=150)
         driver.run(lean, steps=150)
@@ -210,11 +216,11 @@ def test_a_run_needs_an_end_and_recovers_from_an_interruption(counter):
     assert steps[0].is_first.all() and not steps[0].observation.any()
 
 
-@pytest.mark.parametrize("backend", ["native", "process"])
+@pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("batch_size", [3, 4])
 @pytest.mark.parametrize("length", [{"steps": 1}, {"steps": 5}, {"episodes": 1}], ids=str)
 def test_short_runs_give_every_env_its_turn(backend, batch_size, length):
-    arguments = {"batch_size": batch_size, "backend": backend, "max_episode_steps": 2}
+    arguments = {"batch_size": batch_size, "max_episode_steps": 2, **BACKENDS[backend]}
     with make_vec("CartPole-v1", 16, **arguments) as envs:
         driver, moved = Driver(envs, 0), []
         driver.on_step(lambda step: moved.extend(step.env_id))

@@ -27,8 +27,10 @@ def subclassed(env_id):
     ("env_id", "arguments"),
     [
         (subclassed("LunarLander-v3"), {"enable_wind": True, "max_episode_steps": 80}),
-        (subclassed("BipedalWalker-v3"), {"max_episode_steps": 40}),
-        (subclassed("CarRacing-v3"), {"max_episode_steps": 12}),
+        pytest.param(
+            subclassed("BipedalWalker-v3"), {"max_episode_steps": 40}, marks=pytest.mark.slow
+        ),
+        pytest.param(subclassed("CarRacing-v3"), {"max_episode_steps": 12}, marks=pytest.mark.slow),
         ("minigrid:BabyAI-GoToRedBall-v0", {"max_episode_steps": 30}),
         ("ale_py:ALE/Breakout-v5", {"max_episode_steps": 30, "sound_obs": True}),
     ],
