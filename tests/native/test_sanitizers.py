@@ -153,6 +153,8 @@ def test_the_extension(sanitizers, runtime, tests, tmp_path):
     is_loaded = f"from envbatch import _core; assert {str(folder)!r} in _core.__file__"
     run(*without_aslr(), "env", *environment, sys.executable, "-c", is_loaded)
     options = ["-q", "--capture=sys", "--timeout=1800", "-k", DISTURBED]
+    # EnvPool frees with `free` what pybind11's shared tables took with `new`, which is reported.
+    options.append("--ignore=grids/test_grid_envpool.py")
     run(
         *without_aslr(),
         "env",
