@@ -82,8 +82,8 @@ template <class Game> std::unique_ptr<Envs> make_plain(const Setup& setup) {
 }
 
 template <class Game> std::unique_ptr<Envs> make_either(const Setup& setup) {
-  return setup.tables.count("noise_scale") ? make_plain<Noisy<Game>>(setup)
-                                           : make_plain<Game>(setup);
+  if (setup.tables.count("noise_scale")) return make_plain<Noisy<Game>>(setup);
+  return make_plain<Game>(setup);
 }
 
 }  // namespace bsuite

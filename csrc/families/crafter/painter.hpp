@@ -28,7 +28,7 @@ class Painter {
     rows_ = in.whole(1, view_.y - 1);
     unit_ = {size_.x / view_.x, size_.y / view_.y};
     border_ = {size_.x % view_.x / 2, size_.y % view_.y / 2};
-    tile_pixels_ = static_cast<std::size_t>(unit_.x * unit_.y);
+    tile_pixels_ = static_cast<std::size_t>(unit_.x) * unit_.y;
     run_bytes_ = 3 * static_cast<std::size_t>(unit_.x);
     tile_count_ = static_cast<std::size_t>(rules.materials) * kFigures;
 
@@ -54,7 +54,7 @@ class Painter {
   Spot view() const { return view_; }
   std::size_t words_of_a_night() const { return 2 * scene_pixels(); }
 
-  std::size_t bytes() const { return static_cast<std::size_t>(3 * size_.x * size_.y); }
+  std::size_t bytes() const { return std::size_t{3} * size_.x * size_.y; }
 
   // The picture is in the thread's own memory, where small, overlapping writes are cheap.
   const std::uint8_t* paint(const World& world, double daylight, Draws& draws) const {
@@ -100,7 +100,7 @@ class Painter {
     std::size_t pitch;
   };
 
-  std::size_t scene_cells() const { return static_cast<std::size_t>(view_.x * rows_); }
+  std::size_t scene_cells() const { return static_cast<std::size_t>(view_.x) * rows_; }
   std::size_t scene_pixels() const { return scene_cells() * tile_pixels_; }
   static std::size_t in_blocks(std::size_t pixels) { return (pixels + 15) / 16 * 16; }
 
@@ -109,7 +109,7 @@ class Painter {
       if (values.size() < count + kSlack) values.resize(count + kSlack);
     };
     hold(easel.tiles, scene_cells());
-    hold(easel.sprites, static_cast<std::size_t>(view_.x * view_.y));
+    hold(easel.sprites, static_cast<std::size_t>(view_.x) * view_.y);
     hold(easel.lit_tiles, tile_count_);
     hold(easel.lit_bytes, 3 * scene_pixels());
     hold(easel.picture, bytes());
@@ -146,7 +146,7 @@ class Painter {
   }
 
   void choose_slots(const Player& player, const std::uint8_t** sprites) const {
-    const auto count = static_cast<std::size_t>(view_.x * (view_.y - rows_));
+    const auto count = static_cast<std::size_t>(view_.x) * (view_.y - rows_);
     for (std::size_t slot = 0; slot < count; ++slot) {
       const auto amount = static_cast<std::size_t>(slot < items_ ? player.inventory[slot] : 0);
       const std::size_t sprite = std::min(amount, kAmounts - 1) * count + slot;

@@ -77,7 +77,7 @@ struct World {
   bool contains(Spot spot) const {
     return spot.x >= 0 && spot.x < width && spot.y >= 0 && spot.y < height;
   }
-  std::size_t cell(Spot spot) const { return static_cast<std::size_t>(spot.x * height + spot.y); }
+  std::size_t cell(Spot spot) const { return static_cast<std::size_t>(spot.x) * height + spot.y; }
   Material material_at(Spot spot) const { return contains(spot) ? terrain[cell(spot)] : 0; }
   std::uint8_t seen_at(Spot spot) const { return contains(spot) ? semantic[cell(spot)] : 0; }
   std::uint8_t mark_of(Kind kind) const {
@@ -95,7 +95,7 @@ struct World {
 
   int chunks_down() const { return (height + Chunk::kSide - 1) / Chunk::kSide; }
   std::size_t chunk_at(Spot spot) const {
-    return static_cast<std::size_t>(spot.x / Chunk::kSide * chunks_down() + spot.y / Chunk::kSide);
+    return static_cast<std::size_t>(spot.x / Chunk::kSide) * chunks_down() + spot.y / Chunk::kSide;
   }
   Spot corner_of(int chunk) const {
     return {chunk / chunks_down() * Chunk::kSide, chunk % chunks_down() * Chunk::kSide};
