@@ -50,7 +50,9 @@ def test_a_step_allocates_no_more_than_an_empty_call(tmp_path):
         batches += [("ALE/Breakout-v5", 4, 1), ("Hopper-v5", 4, 1)]
         for (env_id, size, threads), mode in itertools.product(batches, ["NextStep", "SameStep"]):
             envs = envbatch.make_vec(env_id, size, autoreset_mode=mode, num_threads=threads)
-            envs.reset()
+            # Seeded, so that a first use cannot fall among the counted steps by chance.
+            envs.reset(seed=0)
+            envs.action_space.seed(0)
             actions = envs.action_space.sample()
             print(made_by(lambda: envs.step(actions)))
         """,
