@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from envbatch import _core
 from envbatch._backends.native.attributes import Attributes
 from envbatch._backends.native.blueprint import Blueprint
+from envbatch._backends.native.lone_pool import NO_TIME_LIMIT
 from envbatch._backends.native.reference_envs import make_reference_envs
 from envbatch._backends.native.rows import ROWS
 from envbatch._support import hardware, pickling
@@ -27,7 +28,6 @@ from envbatch._vector.settings import Settings
 from envbatch._vector.snapshots import SnapshotFormat
 from envbatch._vector.space_tree import SpaceTree
 
-_NO_TIME_LIMIT = 2**63 - 1
 _PICKLE_VERSION = 1
 _BYTES_PER_ENV = 300
 
@@ -93,7 +93,7 @@ class NativeVectorEnv(PoolVectorEnv):
             instruction_set=hardware.instruction_set(),
             exact=settings.exact,
             autoreset=settings.autoreset_mode.value,
-            time_limit=min(plan.time_limit or _NO_TIME_LIMIT, _NO_TIME_LIMIT),
+            time_limit=min(plan.time_limit or NO_TIME_LIMIT, NO_TIME_LIMIT),
             threads=self._num_threads,
             copy=settings.copy,
         )

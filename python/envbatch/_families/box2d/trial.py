@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from envbatch import _core
 from envbatch._backends.native.attributes import Attributes
+from envbatch._backends.native.lone_pool import lone_pool
 from envbatch._backends.native.rows import NotNative
 from envbatch._families.box2d.library import open_library, require_packages
 from envbatch._families.box2d.task import Task
@@ -17,7 +17,6 @@ from envbatch._single.lifting import patch_in
 from envbatch._support import hardware
 from envbatch._vector.seeds import SeedRecord, as_words
 
-_NO_TIME_LIMIT = 2**63 - 1
 # Midway, CarRacing's camera is zoomed in and its score has other signs.
 _JUMPS = {"t": 0.9, "reward": -147.6}
 
@@ -55,17 +54,12 @@ def _doubt_about(task: Task) -> str | None:
 def _first_difference(task: Task) -> str | None:
     arguments, steps = task.trial
     reference = reference_class(task)(**arguments)
-    pool = _core.Pool(
+    pool = lone_pool(
         task.row.kind,
-        1,
+        hardware.instruction_set(),
+        "Disabled",
         tables=task.tables(vars(reference)),
         blobs={"id": b"the trial"},
-        instruction_set=hardware.instruction_set(),
-        exact=True,
-        autoreset="Disabled",
-        time_limit=_NO_TIME_LIMIT,
-        threads=1,
-        copy=True,
     )
     attributes = Attributes(pool, task.row, [reference], SeedRecord([0]))
     options, space = list(pool.reset_options.values()), reference.action_space

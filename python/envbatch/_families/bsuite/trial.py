@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from envbatch import _core
+from envbatch._backends.native.lone_pool import lone_pool
 from envbatch._backends.native.rows import NotNative, Tables
 from envbatch._families.bsuite import state
 from envbatch._vector.seeds import as_words
@@ -27,17 +27,7 @@ def checked_tables(env: Any) -> Tables:
 
 
 def _play(theirs: Any, tables: Tables) -> None:
-    pool = _core.Pool(
-        KIND,
-        1,
-        tables=tables,
-        instruction_set="generic",
-        exact=True,
-        autoreset="NextStep",
-        time_limit=_STEPS + 1,
-        threads=1,
-        copy=True,
-    )
+    pool = lone_pool(KIND, "generic", "NextStep", tables=tables)
     step, columns = theirs.reset(), pool.reset(as_words([0]), [], None)
     for action in np.random.default_rng(0).integers(theirs.action_spec().num_values, size=_STEPS):
         ours = np.hstack([each.ravel() for each in columns])

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from envbatch import _core
+from envbatch._backends.native.lone_pool import lone_pool
 from envbatch._backends.native.rows import NotNative, Tables
 from envbatch._families.crafter.art import art_of
 from envbatch._families.crafter.rules import Rules
@@ -31,19 +32,8 @@ class Description:
     blobs: dict[str, bytes]
 
     def pool_of_one(self) -> _core.Pool:
-        return _core.Pool(
-            KIND,
-            1,
-            tables=self.tables,
-            blobs=self.blobs,
-            loans={},
-            lender=None,
-            instruction_set=hardware.instruction_set(),
-            exact=True,
-            autoreset="NextStep",
-            time_limit=2**62,
-            threads=1,
-            copy=True,
+        return lone_pool(
+            KIND, hardware.instruction_set(), "NextStep", tables=self.tables, blobs=self.blobs
         )
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from envbatch import _core
+from envbatch._backends.native.lone_pool import lone_pool
 from envbatch._backends.native.rows import NotNative
 from envbatch._families.dm_control import package, suite
 from envbatch._families.dm_control.description import describe
@@ -41,19 +41,14 @@ def flat_observation(observation: Any) -> Any:
 def _play(env: Any, name: str) -> None:
     step, workspace = env.reset(), Workspace.like(env.physics.model.ptr)
     description = describe(env, Presentation(), name, sorts_entries=False)
-    pool = _core.Pool(
+    pool = lone_pool(
         suite.ROW.kind,
-        1,
+        "generic",
+        "NextStep",
         tables=description.tables,
         blobs=description.blobs,
         loans=loans_of([workspace]),
         lender=workspace,
-        instruction_set="generic",
-        exact=True,
-        autoreset="NextStep",
-        time_limit=_STEPS + 1,
-        threads=1,
-        copy=True,
     )
     columns = pool.reset(as_words([0]), [], None)
     actions = np.random.default_rng(0).uniform(-1, 1, (_STEPS, 1, workspace.model.nu))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from envbatch import _core
+from envbatch._backends.native.lone_pool import lone_pool
 from envbatch._families.minigrid import cells, package, to_fields
 from envbatch._families.minigrid.levels import ROW, Level, level_of
 from envbatch._families.minigrid.settings import whole
@@ -71,17 +72,7 @@ def _is_tested() -> bool:
 
 
 def _pool_of_one(level: Level, view: int, constants: to_fields.Fields) -> _core.Pool:
-    pool = _core.Pool(
-        ROW.kind,
-        1,
-        **setup_of(level, view),
-        instruction_set="generic",
-        exact=True,
-        autoreset="Disabled",
-        time_limit=_STEPS + 1,
-        threads=1,
-        copy=True,
-    )
+    pool = lone_pool(ROW.kind, "generic", "Disabled", **setup_of(level, view))
     dtypes = {name: dtype for name, dtype, _ in pool.fields()}
     pool.write({name: np.array([constants[name]], dtypes[name]) for name in constants}, None)
     return pool
