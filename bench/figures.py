@@ -553,13 +553,10 @@ def crafter(size: int = 256, their_size: int = 24, steps: int = 400) -> str:
         [name, f"{mine:,.0f}", f"{other:,.1f}", report.as_times(mine / other)]
         for name, mine, other in zip(names, ours, theirs, strict=True)
     ]
-    arguments = [OURS.name, env_id, str(hardware.usable_cpus()), "", str(size)]
-    memory = subprocess.check_output(
-        [sys.executable, "-c", MEMORY_OF_AN_ENV, *arguments], text=True
-    )
+    memory = memory_of_an_env(OURS.name, env_id, size=size)
     return (
         table(["In a second", "envbatch", "Gymnasium's sync env", "Ratio"], rows)
-        + f"\n\nAn env takes {memory.strip()}, with two steps' results."
+        + f"\n\nAn env takes {memory}, with two steps' results."
     )
 
 
