@@ -207,6 +207,21 @@ def run_python(program, **environment):
     return finished.stdout.strip()
 
 
+def run_without_opengl(program, backend):
+    """As on a machine with no display and no OSMesa, where MUJOCO_GL is `backend` or unset."""
+    setup = f"""
+        import ctypes, os
+        for name in ("DISPLAY", "WAYLAND_DISPLAY", "MUJOCO_GL"):
+            os.environ.pop(name, None)
+        if {backend!r}:
+            os.environ["MUJOCO_GL"] = {backend!r}
+        def load_all_but_osmesa(self, name, *args, load=ctypes.CDLL.__init__, **kwargs):
+            load(self, str(name).replace("OSMesa", "Absent") if name else name, *args, **kwargs)
+        ctypes.CDLL.__init__ = load_all_but_osmesa
+    """
+    return run_python(textwrap.dedent(setup) + textwrap.dedent(program))
+
+
 def with_each_mode(cases):
     """The modes take turns in the quick tests, and the other pairs are slow ones."""
     modes = list(gymnasium.vector.AutoresetMode)

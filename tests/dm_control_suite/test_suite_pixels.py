@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from support import python_command, run_python
+from support import python_command, run_without_opengl
 
 LIBRARIES = {"osmesa": "OSMesa", "egl": "EGL_mesa"}
 BESIDE_RENDER = """
@@ -97,19 +97,12 @@ def test_pixels_on_every_route():
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
 @pytest.mark.parametrize("backend", ["", "osmesa", pytest.param("off", marks=pytest.mark.slow)])
 def test_pixels_without_opengl_say_what_to_set_and_install(backend):
-    program = f"""
-        import ctypes, os, envbatch
-        for name in ("DISPLAY", "WAYLAND_DISPLAY", "MUJOCO_GL"):
-            os.environ.pop(name, None)
-        if {backend!r}:
-            os.environ["MUJOCO_GL"] = {backend!r}
-        def load_all_but_osmesa(self, name, *args, load=ctypes.CDLL.__init__, **kwargs):
-            load(self, str(name).replace("OSMesa", "Absent") if name else name, *args, **kwargs)
-        ctypes.CDLL.__init__ = load_all_but_osmesa
+    program = """
+        import envbatch
         try:
             envbatch.make_vec("dm_control/pendulum-swingup-v0", obs_type="pixels")
         except (ImportError, RuntimeError) as error:
             print(error)
         """
-    printed = run_python(program)
+    printed = run_without_opengl(program, backend)
     assert "MUJOCO_GL=egl" in printed and "libosmesa6" in printed

@@ -11,7 +11,7 @@ from envbatch import make_vec
 from envbatch._simulators.mujoco.library import collecting_warnings
 from envbatch._tools.cli import main
 from mujoco_support import carry_on, edited, started
-from support import assert_same, play, random_actions, run_python, side_by_side
+from support import assert_same, play, random_actions, run_python, run_without_opengl, side_by_side
 
 LYING = [0, 0.1, 1.5, 0.3, 0.3, 0.9]
 
@@ -190,14 +190,7 @@ def test_check_and_bench(capfd):
 )
 def test_rendering_without_opengl_says_what_to_set_and_install(render_mode, backend, cause):
     program = f"""
-        import ctypes, os, envbatch
-        for name in ("DISPLAY", "WAYLAND_DISPLAY", "MUJOCO_GL"):
-            os.environ.pop(name, None)
-        if {backend!r}:
-            os.environ["MUJOCO_GL"] = {backend!r}
-        def load_all_but_osmesa(self, name, *args, load=ctypes.CDLL.__init__, **kwargs):
-            load(self, str(name).replace("OSMesa", "Absent") if name else name, *args, **kwargs)
-        ctypes.CDLL.__init__ = load_all_but_osmesa
+        import envbatch
         for attempt in range(2):
             try:
                 envs = envbatch.make_vec("Hopper-v5", 2, render_mode={render_mode!r})
@@ -206,7 +199,7 @@ def test_rendering_without_opengl_says_what_to_set_and_install(render_mode, back
             except (ImportError, RuntimeError) as error:
                 print(error)
         """
-    first, second = run_python(program).splitlines()
+    first, second = run_without_opengl(program, backend).splitlines()
     for part in (cause, "MUJOCO_GL=egl", "libosmesa6"):
         assert part in first
         assert part in second
