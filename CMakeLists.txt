@@ -48,6 +48,8 @@ else()
   set_target_properties(_core PROPERTIES UNITY_BUILD ON)
   set_source_files_properties(csrc/families/catalog.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
+  include(csrc/bindings/compiled/xla.cmake)
+
   file(GLOB family_bindings CONFIGURE_DEPENDS csrc/bindings/families/*.cpp)
   list(TRANSFORM family_bindings REPLACE "^.*/([^/]+)\\.cpp$" "ENVBATCH_FAMILY(\\1)\n")
   string(CONCAT family_bindings ${family_bindings})

@@ -5,6 +5,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := PATH="$(abspath $(BIN)):$$PATH" pip install --quiet
 BUILD := $(PIP) --no-build-isolation --config-settings build-dir=build/dev \
+  --config-settings cmake.define.ENVBATCH_JAXLIB="$(abspath $(VENV))/oldest-jax/jaxlib" \
   --config-settings install.strip=false --editable
 CPU_TORCH := torch==2.13.0+cpu
 DEV := $(VENV)/.with-dev $(VENV)/.built $(VENV)/.procgen
@@ -94,8 +95,14 @@ $(BIN)/pip:
 
 # The build tools stay in the venv, so that a change recompiles only what it touches. The test
 # tools that come as source are built with them too, and need swig and a recent setuptools.
-$(VENV)/.tools: | $(BIN)/pip
+$(VENV)/.tools: | $(BIN)/pip $(VENV)/.oldest-jax
 	$(PIP) --upgrade scikit-build-core pybind11 cmake ninja setuptools wheel swig
+	@touch $@
+
+# Code that is built with its headers serves every later JAX, and the tests try both ends.
+$(VENV)/.oldest-jax: | $(BIN)/pip
+	$(PIP) --no-deps --upgrade --target $(VENV)/oldest-jax jax==0.6.2 jaxlib==0.6.2 \
+	  || echo 'There is no JAX 0.6.2 for this machine, so the build takes the headers that it finds.'
 	@touch $@
 
 # PyPI's torch brings gigabytes of CUDA libraries. Without a GPU, take the CPU build from pip's own
@@ -122,6 +129,8 @@ $(VENV)/.procgen: | $(VENV)/.with-dev
 	  || echo 'There is no Procgen for this machine, so its tests will be skipped.'
 	@touch $@
 
+# gymnax would put an older Gymnasium in the place of ours.
 $(VENV)/.peers: | $(VENV)/.with-dev
-	$(PIP) envpool cpprb
+	$(PIP) envpool cpprb msgpack
+	$(PIP) --no-deps gymnax flax
 	@touch $@

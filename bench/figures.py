@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -29,6 +30,7 @@ from envbatch._make.ids import find_spec
 from envbatch._simulators.mujoco.library import collecting_warnings
 from envbatch._support import hardware
 from envbatch._tools.bench import report
+from envbatch._tools.bench.compiled import compiled_tasks
 from envbatch._tools.bench.measure import Measurement, measure
 from envbatch._tools.bench.peers import OURS, PEERS, Library
 from envbatch._tools.bench.replay import replay_tasks
@@ -450,6 +452,18 @@ def sb3() -> str:
     return table(["Env", "`DummyVecEnv`", "`to_sb3`", "Ratio"], rows)
 
 
+def jax() -> str:
+    names, rows = ("gymnax", "envpool-xla"), []
+    for task in compiled_tasks(rounds=15, seconds=SECONDS):
+        each = task()
+        label = dataclasses.replace(each.case, task="").label
+        cells = [*(ratio(each, name) for name in names), f"{each.ratio('envbatch-numpy'):.0%}"]
+        rows.append([label, f"{each.case.num_envs:,}", rate(each), *cells])
+    versions = ", ".join(f"{name} {metadata.version(name)}" for name in ("jax", "gymnax"))
+    headings = ["Env", "Envs", "Steps/s (spread)", *names, "Of the NumPy interface"]
+    return f"{table(headings, rows)}\n\nWith {versions}."
+
+
 def atari() -> str:
     measurements = {
         env_id[4:-3]: measure(Case(env_id, 16, hardware.usable_cpus()), ATARI_PEERS, 5, SECONDS)
@@ -584,6 +598,7 @@ FIGURES: dict[str, Callable[[], str]] = {
         plugin,
         wrappers,
         sb3,
+        jax,
         scripts,
         replay,
         training,

@@ -17,7 +17,7 @@ EXAMPLES = [
     pytest.param(code, id=f"{page.stem}-{index}", marks=[pytest.mark.slow] * ("300_000" in code))
     for page in PAGES
     for index, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text(), re.S))
-    if 'backend="ray"' not in code  # those run with the other tests of Ray
+    if 'backend="ray"' not in code and "to_jax" not in code  # those run with Ray's and JAX's tests
 ]
 
 
@@ -44,7 +44,7 @@ def public_classes():
     return [
         each
         for each in dict.fromkeys(named + returned)
-        if callable(each) and each.__module__.startswith("envbatch")
+        if callable(each) and each.__module__.startswith("envbatch") and each.__name__ != "to_jax"
     ]
 
 

@@ -3,6 +3,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include "bindings/compiled/port.hpp"
 #include "bindings/kernels.hpp"
 #include "bindings/pool.hpp"
 #include "bindings/replay.hpp"
@@ -26,6 +27,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("instruction_sets", &instruction_sets);
   module.def("allowed_cpus", &allowed_cpus);
   module.def("physical_memory", &physical_memory);
+  compiled::bind(module);
   bind_pool(module);
   bind_single(module);
   bind_group(module);

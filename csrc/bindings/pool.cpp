@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "bindings/arrays.hpp"
+#include "bindings/compiled/pool_steps.hpp"
 #include "bindings/gil.hpp"
 #include "bindings/setup.hpp"
 #include "core/guarded_pool.hpp"
@@ -133,7 +134,7 @@ class PythonPool {
             "the mask has the wrong size");
     const std::uint8_t* chosen = mask ? mask->data() : nullptr;
     py::tuple arrays = result_arrays(size_, py::tuple());
-    without_gil([&] { pool->reset(seeds, chosen, options.data(), results_.data()); });
+    without_gil([&] { pool->reset(seeds, chosen, options.data(), results_.data()), ++moves_; });
     return arrays;
   }
 
@@ -142,7 +143,7 @@ class PythonPool {
     require_layout(actions, action_, action_dtype_, size_);
     const void* rows = actions.data();
     py::tuple arrays = result_arrays(size_, out);
-    without_gil([&] { pool->step(rows, results_.data()); });
+    without_gil([&] { pool->step(rows, results_.data()), ++moves_; });
     return arrays;
   }
 
@@ -150,7 +151,7 @@ class PythonPool {
     const auto pool = pool_.lease();
     const Seeds seeds = seeds_of(seed_arrays);
     require_options(options);
-    without_gil([&] { pool->async_reset(seeds, options.data()); });
+    without_gil([&] { pool->async_reset(seeds, options.data()), ++moves_; });
   }
 
   void send(const py::array& actions, const Ids& ids) {
@@ -158,7 +159,7 @@ class PythonPool {
     const EnvSet envs = distinct_envs_of(ids);
     require_layout(actions, action_, action_dtype_, envs.size());
     const void* rows = actions.data();
-    without_gil([&] { pool->send(envs, rows); });
+    without_gil([&] { pool->send(envs, rows), ++moves_; });
   }
 
   py::tuple recv(std::size_t most) {
@@ -233,10 +234,11 @@ class PythonPool {
     return warnings;
   }
 
-  py::tuple step_function() {
-    return py::make_tuple(reinterpret_cast<std::uintptr_t>(&step_pool),
-                          reinterpret_cast<std::uintptr_t>(&pool_),
-                          describe(pool_.lease()->batch().columns()));
+  py::list columns() { return describe(pool_.lease()->batch().columns()); }
+  std::uint64_t moves() const { return moves_; }
+
+  std::shared_ptr<compiled::NativeSteps> native_steps() {
+    return compiled::steps_of(pool_, moves_, py::cast(this));
   }
 
   void close() {
@@ -302,6 +304,8 @@ class PythonPool {
   std::vector<void*> results_;
   std::vector<EnvId> ids_;
   std::vector<std::uint8_t> seen_;
+  // Its resets and steps. Only the holder of the lease changes it.
+  std::uint64_t moves_ = 0;
   // Before the pool, whose threads may use its memory until they have stopped.
   py::object lender_;
   GuardedPool pool_;
@@ -355,7 +359,9 @@ void bind_pool(py::module_& module) {
       .def("view", &PythonPool::view, "name"_a, "env_ids"_a)
       .def("write", &PythonPool::write, "values"_a, "env_ids"_a)
       .def("take_warnings", &PythonPool::take_warnings)
-      .def("step_function", &PythonPool::step_function)
+      .def("columns", &PythonPool::columns)
+      .def_property_readonly("moves", &PythonPool::moves)
+      .def("native_steps", &PythonPool::native_steps)
       .def("close", &PythonPool::close);
 }
 

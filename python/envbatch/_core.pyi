@@ -171,13 +171,28 @@ class Pool:
     def take_warnings(self) -> list[tuple[int, int, bytes, bytes]]:
         """The first env that each is about, how many, and the text before and after their name."""
 
-    def step_function(self) -> tuple[int, int, list[_Column]]:
-        """The addresses of `step_pool` and of its first argument, and the results that it writes.
-
-        csrc/core/guarded_pool.hpp describes it. They are valid for as long as this object lives.
-        """
-
+    def columns(self) -> list[_Column]:
+        """Those of a step's results."""
+    @property
+    def moves(self) -> int:
+        """Counts the resets and steps that Python has made."""
+    def native_steps(self) -> NativeSteps: ...
     def close(self) -> None: ...
+
+@final
+class NativeSteps:
+    """Steps a batch with no Python. csrc/bindings/compiled/ describes it, and ports."""
+
+def open_port(server: object, native: NativeSteps | None, /) -> int: ...
+def close_port(port: int, /) -> None: ...
+def call_port(
+    port: int, verb: int, arguments: Sequence[NDArray[Any]], results: Sequence[NDArray[Any]], /
+) -> str:
+    """Gives what went wrong, or nothing."""
+
+def native_steps_at_port(port: int, /) -> int: ...
+def xla_handler() -> object | None:
+    """A capsule, unless the build had no XLA headers."""
 
 _Rows = NDArray[np.int64]
 _Flags = NDArray[np.bool_]
@@ -421,6 +436,11 @@ class Group:
     ) -> None: ...
     @property
     def is_busy(self) -> bool: ...
+    @property
+    def plain_steps(self) -> int: ...
+    def native_steps(
+        self, parts: list[tuple[Any, _Array]], infos: list[tuple[Any, ...]], /
+    ) -> NativeSteps: ...
     def step(
         self, envs: list[Any], actions: Any, /
     ) -> tuple[Any, _Array, _Array, _Array, dict[Any, Any]] | None:

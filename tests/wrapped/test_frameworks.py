@@ -19,6 +19,7 @@ from torchrl.envs.utils import check_env_specs
 from wrapper_cases import NESTED, gallery
 
 EXAMPLES = sorted((Path(__file__).parent.parent.parent / "examples").glob("*.py"))
+EXAMPLES = [path for path in EXAMPLES if "jax" not in path.name]  # that runs with JAX's tests
 
 
 def assert_close(ours, theirs):

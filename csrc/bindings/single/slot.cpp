@@ -144,10 +144,12 @@ PythonChain::Call::Call(PythonChain& chain) : chain_(chain) {
 }
 
 void PythonChain::require_free() const {
+  if (claim) claim->release();
   if (is_in_call) throw EngineError(EngineError::kBusy);
 }
 
 void PythonChain::require_still() const {
+  if (claim) claim->release();
   if (is_without_gil) throw EngineError(EngineError::kBusy);
 }
 

@@ -21,6 +21,16 @@ struct PythonSlot;
 // result waits in the chain, and Python must make the call again to run those wrappers on it.
 struct Detour {};
 
+// The right to step some chains without the GIL, between Python's calls.
+class Claim {
+ public:
+  // With the GIL. Waits for a step that is under way.
+  virtual void release() = 0;
+
+ protected:
+  ~Claim() = default;
+};
+
 struct PythonChain : single::Chain {
   // Marks a call, during which no layer may be replaced or called again.
   class Call {
@@ -33,6 +43,7 @@ struct PythonChain : single::Chain {
     PythonChain& chain_;
   };
 
+  // Both of these end a claim.
   void require_free() const;
   // While it runs without the GIL, its state may not even be read.
   void require_still() const;
@@ -50,6 +61,7 @@ struct PythonChain : single::Chain {
   // How often Python has taken the state of a layer.
   std::uint64_t loans = 0;
   bool is_in_call = false, is_without_gil = false;
+  Claim* claim = nullptr;
   // That of the step which Layer::step_ahead has taken.
   std::optional<single::Outcome> ahead;
   // After a Detour.

@@ -187,10 +187,18 @@ py::object observation_of(single::Layer& layer, const py::dtype& dtype) {
     layer.observe(py::detail::array_proxy(array.ptr())->data);
     return std::move(array);
   }
-  const single::Seen seen(layer);
+  return observation_in(form, dtype, single::Seen(layer).as());
+}
+
+py::object observation_in(const single::Form& form, const py::dtype& dtype, const void* bytes) {
+  if (form.look == single::Form::kArray) {
+    py::array array = empty_array(dtype, form.shape);
+    std::memcpy(array.mutable_data(), bytes, form.bytes());
+    return std::move(array);
+  }
   if (form.look == single::Form::kDict) {
     py::dict entries;
-    const std::uint8_t* next = seen.as();
+    const auto* next = static_cast<const std::uint8_t*>(bytes);
     for (std::size_t index = 0; index < form.entries.size(); ++index) {
       const Column& entry = form.entries[index];
       entries[py::str(entry.name)] = entry_of(form, index, dtype, next);
@@ -198,7 +206,7 @@ py::object observation_of(single::Layer& layer, const py::dtype& dtype) {
     }
     return std::move(entries);
   }
-  const std::int64_t* const values = seen.as<std::int64_t>();
+  const auto* const values = static_cast<const std::int64_t*>(bytes);
   if (form.look == single::Form::kInteger) return py::int_(values[0]);
   py::tuple parts(form.count());
   for (std::size_t index = 0; index < form.count(); ++index) parts[index] = values[index];
@@ -228,6 +236,21 @@ InfoEntry::InfoEntry(py::object key, std::size_t offset, py::handle example)
     dtype_ = array.dtype();
     if (!form_.holds<std::int8_t>()) single::with_type(form_, [](auto) {});
   }
+}
+
+std::optional<InfoEntry::Place> InfoEntry::find(const std::vector<InfoEntry>& entries,
+                                                const py::tuple& keys, std::size_t depth) {
+  for (const InfoEntry& entry : entries) {
+    if (depth == keys.size() || !entry.key_.equal(keys[depth])) continue;
+    if (entry.kind_ == kDict) return find(entry.entries_, keys, depth + 1);
+    if (depth + 1 != keys.size()) break;
+    Place place{entry.offset_, entry.form_.count(), {}};
+    for (const py::handle choice : entry.choices_) {
+      place.choices.push_back(PyNumber_Check(choice.ptr()) ? choice.cast<double>() : NAN);
+    }
+    return place;
+  }
+  return {};
 }
 
 void InfoEntry::add(const single::Info& info, py::dict& to) const {

@@ -39,6 +39,7 @@ std::optional<single::Reward> reward_of(py::handle value);
 single::Reward::Kind kind_of_reward(py::handle example);
 py::object to_python(single::Reward reward);
 py::object observation_of(single::Layer& layer, const py::dtype& dtype);
+py::object observation_in(const single::Form& form, const py::dtype& dtype, const void* bytes);
 
 // One key of the innermost env's infos.
 class InfoEntry {
@@ -49,6 +50,15 @@ class InfoEntry {
   InfoEntry(py::object key, std::size_t offset, py::handle example);
 
   void add(const single::Info& info, py::dict& to) const;
+
+  struct Place {
+    std::size_t offset, count;
+    // What each index stands for, if the value is one. NaN is for what is no number.
+    std::vector<double> choices;
+  };
+  // Of the value under these keys, from the `depth`th on.
+  static std::optional<Place> find(const std::vector<InfoEntry>& entries, const py::tuple& keys,
+                                   std::size_t depth = 0);
 
  private:
   enum Kind { kFloat, kInt, kBool, kChoice, kScalar, kArray, kDict };

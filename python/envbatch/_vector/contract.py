@@ -166,6 +166,10 @@ class PoolVectorEnv(VectorEnv[Any, Any, Any], abc.ABC):
         raise NotImplementedError
 
     @abc.abstractmethod
+    def _move_count(self) -> int:
+        """A number that changes whenever Python resets or steps an env."""
+
+    @abc.abstractmethod
     def _phase_names(self) -> list[bytes]:
         """Whether each env is running, ended or unstarted."""
 

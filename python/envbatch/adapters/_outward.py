@@ -70,6 +70,37 @@ def to_torchrl(
     return TorchRlEnvs(envs, device, example_info)
 
 
+def to_jax(envs: Envs, *, example_info: Mapping[Any, Any] | None = None) -> Any:
+    """The same envs as functions of JAX arrays, which work under `jit` and `lax.scan`.
+
+    It has `reset(seed=None, state=None) -> (state, observations)` and
+    `step(state, actions) -> (state, observations, rewards, terminated, truncated, info)`. A state
+    only orders the calls, and each is used once.
+
+    Args:
+        envs: Any vector env whose actions are arrays, in next-step or same-step autoreset mode.
+        example_info: One env's info, with a value of the right shape and type for each key to pass
+            on. `{}` passes none on. By default a native batch passes on all its numbers, and other
+            envs' keys are found by resetting and stepping a spare env once.
+
+    Example:
+        >>> import jax
+        >>> from envbatch import adapters, make_vec
+        >>> envs = adapters.to_jax(make_vec("CartPole-v1", 2))
+        >>> def push_left(state, _):
+        ...     state, _, rewards, *_ = envs.step(state, jax.numpy.zeros(2, int))
+        ...     return state, rewards
+        >>> state, observations = envs.reset(seed=0)
+        >>> state, rewards = jax.lax.scan(push_left, state, length=3)
+        >>> rewards.sum(axis=0).tolist()
+        [3.0, 3.0]
+    """
+    require_extra("jax", "jax")
+    from envbatch.adapters._jax.envs import JaxEnvs
+
+    return JaxEnvs(envs, example_info)
+
+
 def to_dm_env(envs: Envs, *, seed: Any = None) -> Any:
     """A `dm_env.Environment` whose time steps and specs have a row for each env.
 

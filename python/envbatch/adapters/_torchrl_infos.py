@@ -12,16 +12,13 @@ from gymnasium.vector import AutoresetMode
 from tensordict import NonTensorData, NonTensorStack
 from torchrl import data as specs
 
-from envbatch._support.inputs import as_array, is_tensor
-from envbatch._vector import infos
+from envbatch._support.inputs import as_array
 from envbatch._vector.autoresets import autoreset_mode_of
 from envbatch._vector.contract import Envs, PoolVectorEnv
-from envbatch._vector.infos import Info
+from envbatch.adapters._info_paths import Path, columns_of, fits, leaves_of, name_of, zeros_like
 from envbatch.wrappers import RecordEpisodeStatistics
 from envbatch.wrappers._info_rows import InfoRows, with_info_rows
 from envbatch.wrappers._layers import layers_of
-
-Path = tuple[Any, ...]
 
 _TRIAL_ROWS = 16
 _TORCHRLS_KEYS = ("action", "collector", "done", "next", "reward", "terminated", "truncated")
@@ -36,7 +33,7 @@ class InfoEntries:
         # The value for an env that has none: zeros, or None for what is no array of numbers.
         self._blanks: dict[Path, Any] = {}
         for example in examples:
-            for path, value in _leaves(example, ()):
+            for path, value in leaves_of(example):
                 blank = _blank_like(value)
                 if blank is not None and (known := self._blanks.get(path, blank)) is not None:
                     self._blanks[path] = known.astype(np.result_type(known, blank))
@@ -60,10 +57,10 @@ class InfoEntries:
     def values(self, info: InfoRows, is_of_step: bool) -> Iterator[tuple[tuple[str, ...], Any]]:
         if not self._blanks and not info.columns and not info.own:
             return
-        found = dict(_columns(info.columns, ()))
+        found = dict(columns_of(info.columns))
         own: dict[Path, dict[int, Any]] = {}
         for row, single in enumerate(info.own or ()):
-            for path, value in _leaves(single, ()):
+            for path, value in leaves_of(single):
                 own.setdefault(path, {})[row] = value
         for path in (found.keys() | own.keys()) - self._blanks.keys() if is_of_step else ():
             self._warn(path, "was not in the first infos")
@@ -81,7 +78,7 @@ class InfoEntries:
         if blank is None:
             return NonTensorStack(*(NonTensorData(own.get(row)) for row in range(self._size)))
         for row, value in own.items():
-            if _fits(value, blank):
+            if fits(value, blank):
                 entry[row] = as_array(value)
             else:
                 self._warn(path, f"is {value!r:.40}, and no {blank.dtype} of shape {blank.shape}")
@@ -96,7 +93,7 @@ class InfoEntries:
         if path not in self._warned:
             self._warned.add(path)
             warnings.warn(
-                f"info{''.join(f'[{key!r}]' for key in path)} {problem}. TorchRL's specs are "
+                f"{name_of(path)} {problem}. TorchRL's specs are "
                 "fixed, so it is left out. Give to_torchrl an example_info that has it, with None "
                 "for a value whose form changes.",
                 stacklevel=2,
@@ -131,39 +128,8 @@ def _trial(pool: Any) -> Iterator[InfoRows]:
     yield info
 
 
-def _leaves(info: Mapping[Any, Any], above: Path) -> Iterator[tuple[Path, Any]]:
-    for key, value in info.items():
-        if isinstance(value, dict):
-            yield from _leaves(value, (*above, key))
-        else:
-            yield (*above, key), value
-
-
-def _columns(info: Info, above: Path, within: Any = True) -> Iterator[tuple[Path, tuple[Any, Any]]]:
-    """Each column with its rows that have values."""
-    for key in infos.value_keys(info):
-        column, mask = info[key], info.get(infos.mask_key(key), True) & within
-        if isinstance(column, dict):
-            yield from _columns(column, (*above, key), mask)
-        elif isinstance(column, np.ndarray) and column.ndim:
-            yield (*above, key), (column, slice(None) if mask is True else mask)
-
-
 def _blank_like(value: Any) -> Any:
-    if not (isinstance(value, int | float | np.generic | np.ndarray) or is_tensor(value)):
-        return None
-    array = as_array(value)
-    if array.dtype.kind not in "biuf" or array.itemsize > 8:
+    if (blank := zeros_like(value)) is None:
         return None
     # Few of torch's operations take unsigned integers of more than a byte.
-    is_wide = array.dtype.kind == "u" and array.itemsize > 1
-    return np.zeros(array.shape, np.int64 if is_wide else array.dtype.newbyteorder("="))
-
-
-def _fits(value: Any, blank: Any) -> bool:
-    if (other := _blank_like(value)) is None or other.shape != blank.shape:
-        return False
-    if blank.dtype.kind == "f" or other.dtype == blank.dtype:
-        return True
-    with np.errstate(invalid="ignore"):
-        return bool((as_array(value).astype(blank.dtype) == as_array(value)).all())
+    return blank.astype(np.int64) if blank.dtype.kind == "u" and blank.itemsize > 1 else blank

@@ -121,7 +121,8 @@ class EnvPool(abc.ABC):
     def xla(self) -> Any:
         """Raises NotImplementedError."""
         raise NotImplementedError(
-            "envbatch.envpool has no xla(). Call step(), or send() and recv(), outside jit."
+            "envbatch.envpool has no xla(). For steps under jit, give envbatch.make_vec's envs to "
+            "envbatch.adapters.to_jax."
         )
 
     def close(self, **_: Any) -> None:

@@ -110,6 +110,9 @@ class LocalVectorEnv(RemoteVectorEnv):
         self._group.takes_steps = True
         return result
 
+    def _move_count(self) -> int:
+        return self._moves + self._group.plain_steps
+
     def _require_free(self) -> None:
         """Every call but a plain step comes through here."""
         if self._group.is_busy:

@@ -9,8 +9,15 @@ from numpy.typing import NDArray
 from envbatch._vector.results import Info, StepResult
 
 Columns = tuple[NDArray[Any], ...]
+# For the keys that lead to each info, its values, and which rows have one or True for all.
+FixedInfo = dict[tuple[Any, ...], tuple[Any, Any]]
 
 FIRST_OBSERVATION = 3
+
+
+def as_type(values: Any, dtype: Any, arrays: Any) -> Any:
+    """Or as the narrower type that the library `arrays` has in its place."""
+    return values.astype(arrays.asarray(np.empty(0, dtype)).dtype)
 
 
 class ResultLayout:
@@ -46,6 +53,15 @@ class ResultLayout:
     def of_reset(self, columns: Columns, mask: NDArray[np.bool_] | None) -> tuple[Any, Info]:
         chosen = self._everyone if mask is None else mask
         return columns[self._observations], self._masked_info(columns, chosen)
+
+    def fixed(self, columns: tuple[Any, ...], arrays: Any) -> tuple[Any, FixedInfo]:
+        """Observations and infos whose form is the same for all values, as a compiler needs.
+
+        The columns are of the library `arrays`, such as `jax.numpy`. Those of text are None, and
+        so is text in the observations.
+        """
+        info = {(key,): (columns[index], True) for key, _, index in self._infos}
+        return columns[self._observations], info
 
     def _masked_info(self, columns: Columns, mask: NDArray[np.bool_]) -> Info:
         info = {}

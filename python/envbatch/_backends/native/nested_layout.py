@@ -9,7 +9,7 @@ from gymnasium import Space, spaces
 from numpy.typing import NDArray
 
 from envbatch import _core
-from envbatch._backends.native.layout import FIRST_OBSERVATION, Columns, ResultLayout
+from envbatch._backends.native.layout import FIRST_OBSERVATION, Columns, FixedInfo, ResultLayout
 from envbatch._vector import infos
 from envbatch._vector.results import Info, StepResult
 from envbatch._vector.space_tree import SpaceTree
@@ -53,6 +53,14 @@ class _NestedLayout(ResultLayout):
         )
         chosen = self._everyone[: len(columns[0])] if mask is None else mask
         return observations, self._masked_info(columns, chosen)
+
+    def fixed(self, columns: tuple[Any, ...], arrays: Any) -> tuple[Any, FixedInfo]:
+        info = {
+            tuple(path): (columns[index], True)
+            for path, (*_, index) in zip(self._info_paths, self._infos, strict=True)
+            if columns[index] is not None
+        }
+        return self._tree.nest(columns[index] for index in self._leaf_columns), info
 
     def _masked_info(self, columns: Columns, mask: NDArray[np.bool_]) -> Info:
         info: Info = {}

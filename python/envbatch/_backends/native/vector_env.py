@@ -181,6 +181,13 @@ class NativeVectorEnv(PoolVectorEnv):
     def set_attr(self, name: str, values: Any) -> None:
         self._attributes.set(name, values)
 
+    def _move_count(self) -> int:
+        return self._pool.moves
+
+    def _needs_only_the_engine(self) -> bool:
+        """Whether a step's results follow from the engine's columns, with nothing left to draw."""
+        return self.render_mode != "human"
+
     def _phase_names(self) -> list[bytes]:
         return [PHASES[phase] for phase in self._pool.read(["phase"], None)["phase"]]
 

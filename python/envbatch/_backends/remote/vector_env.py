@@ -49,6 +49,7 @@ def exclusive(method: _Method) -> _Method:
 
 class RemoteVectorEnv(PoolVectorEnv):
     _phases: Phases
+    _moves = 0
 
     reset = exclusive(PoolVectorEnv.reset)
     async_reset = exclusive(PoolVectorEnv.async_reset)
@@ -61,8 +62,11 @@ class RemoteVectorEnv(PoolVectorEnv):
     def step(self, actions: Any, out: Buffers | None = None) -> StepResult:
         self._phases.require_ready(None)
         if out is None:
-            return self._run_step(actions, None)
-        return self._buffers.step_into(out, self._run_step, actions)
+            result = self._run_step(actions, None)
+        else:
+            result = self._buffers.step_into(out, self._run_step, actions)
+        self._moves += 1
+        return result
 
     @exclusive
     def set_attr(self, name: str, values: Any) -> None:
@@ -78,6 +82,7 @@ class RemoteVectorEnv(PoolVectorEnv):
         self._start_afresh()
         result = self._run_reset(seeds, options, mask)
         self._phases.note_reset(mask)
+        self._moves += 1
         return result
 
     def _async_reset(self, seeds: Seeds | None, options: Info | None) -> None:
@@ -85,12 +90,14 @@ class RemoteVectorEnv(PoolVectorEnv):
         self._submit_reset(seeds, options, None)
         self._phases.note_reset(None)
         self._phases.note_sent(None)
+        self._moves += 1
 
     def _send(self, actions: Any, env_ids: EnvIds) -> None:
         ids = distinct_env_ids(env_ids, self.num_envs)
         self._phases.require_ready(ids)
         self._submit_step(actions, ids)
         self._phases.note_sent(ids)
+        self._moves += 1
 
     def _recv(self) -> tuple[NDArray[np.int32], StepResult]:
         self._phases.require_in_flight()
@@ -111,6 +118,9 @@ class RemoteVectorEnv(PoolVectorEnv):
     ) -> tuple[Any, ...]:
         self._phases.require_received(None)
         return self._run_call(envs, name, args, kwargs)
+
+    def _move_count(self) -> int:
+        return self._moves
 
     def _phase_names(self) -> list[bytes]:
         return self._phases.names()

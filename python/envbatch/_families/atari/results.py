@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from envbatch._backends.native.layout import Columns, ResultLayout
+from envbatch._backends.native.layout import Columns, FixedInfo, ResultLayout
 from envbatch._support.inputs import without_tensors
 from envbatch._vector.results import Info, StepResult
 from envbatch._vector.scores import Scoreboard
@@ -61,6 +61,11 @@ class AleLayout(AtariLayout):
 
     def of_reset(self, columns: Columns, mask: NDArray[np.bool_] | None) -> tuple[Any, Info]:
         return columns[3], self._plain_info(columns)
+
+    def fixed(self, columns: tuple[Any, ...], arrays: Any) -> tuple[Any, FixedInfo]:
+        observations, info = super().fixed(columns, arrays)
+        env_ids = arrays.arange(len(observations), dtype=np.int32)
+        return observations, {("env_id",): (env_ids, True), **info}
 
     def _plain_info(self, columns: Columns) -> Info:
         info = {key: columns[index] for key, _, index in self._infos}

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from envbatch._backends.native.layout import Columns, ResultLayout
+from envbatch._backends.native.layout import Columns, FixedInfo, ResultLayout
 from envbatch._vector.results import Info, StepResult
 
 _VALUE, _IS_REPORTED = 4, 5
@@ -21,6 +21,10 @@ class OccasionalInfo(ResultLayout):
         if len(columns) > self._first_final:
             info.update(self._finals(columns, columns[1] | columns[2]))
         return columns[3], columns[0], columns[1], columns[2], info
+
+    def fixed(self, columns: tuple[Any, ...], arrays: Any) -> tuple[Any, FixedInfo]:
+        is_reported = columns[_IS_REPORTED]
+        return columns[3], {(self._key,): (columns[_VALUE] & is_reported, is_reported)}
 
     def _masked_info(self, columns: Columns, mask: NDArray[np.bool_]) -> Info:
         # The engine leaves the rows outside the mask as they were, which may be any byte.

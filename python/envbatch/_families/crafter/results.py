@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from envbatch._backends.native.layout import Columns, ResultLayout
+from envbatch._backends.native.layout import Columns, FixedInfo, ResultLayout
 from envbatch._families.crafter.rules import Rules
 from envbatch._vector.infos import mask_key
 from envbatch._vector.results import Info, StepResult
@@ -26,6 +26,13 @@ class CrafterLayout(ResultLayout):
         result = super().of_step(columns)
         self._name_counts(result[-1])
         return result
+
+    def fixed(self, columns: tuple[Any, ...], arrays: Any) -> tuple[Any, FixedInfo]:
+        observations, info = super().fixed(columns, arrays)
+        for key, inner_keys in self._inner_keys.items():
+            counts, _ = info.pop((key,))
+            info |= {(key, name): (counts[:, at], True) for at, name in enumerate(inner_keys[::2])}
+        return observations, info
 
     def _masked_info(self, columns: Columns, mask: NDArray[np.bool_]) -> Info:
         info: Info = {}

@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from envbatch._backends.native.layout import FIRST_OBSERVATION, Columns, ResultLayout
+from envbatch._backends.native.layout import (
+    FIRST_OBSERVATION,
+    Columns,
+    FixedInfo,
+    ResultLayout,
+    as_type,
+)
 from envbatch._families.dm_control.presentation import Presentation
 from envbatch._vector.results import Info, StepResult
 
@@ -51,6 +57,13 @@ class SuiteLayout(ResultLayout):
     def of_reset(self, columns: Columns, mask: NDArray[np.bool_] | None) -> tuple[Any, Info]:
         info = self._masked_info(columns, self._everyone if mask is None else mask)
         return self._nested(columns[FIRST_OBSERVATION : self._first_info]), info
+
+    def fixed(self, columns: tuple[Any, ...], arrays: Any) -> tuple[Any, FixedInfo]:
+        kinds = columns[self._first_info]
+        return self._nested(columns[FIRST_OBSERVATION : self._first_info]), {
+            (DISCOUNT,): (arrays.asarray(_DISCOUNTS[1])[kinds], True),
+            (STEP_TYPE,): (as_type(kinds, np.int64, arrays), True),
+        }
 
     def _masked_info(self, columns: Columns, mask: NDArray[np.bool_]) -> Info:
         kinds = columns[self._first_info][mask]

@@ -104,6 +104,9 @@ class SuiteVectorEnv(NativeVectorEnv):
             return super()._step_in_place(actions, arrays)
         return self._results.of_step(self._pool.step(self._actions.pack(actions), ()))
 
+    def _needs_only_the_engine(self) -> bool:
+        return self._painters is None
+
     def close_extras(self, **kwargs: Any) -> None:
         super().close_extras(**kwargs)
         if self._painters is not None:

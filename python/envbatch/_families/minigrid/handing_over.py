@@ -56,6 +56,12 @@ class HandingOver(NativeVectorEnv):
     def explain(self) -> str:
         return self._in_charge().explain()
 
+    def _move_count(self) -> int:
+        return self._in_charge()._move_count()
+
+    def _needs_only_the_engine(self) -> bool:
+        return self._singles is None and super()._needs_only_the_engine()
+
     def _phase_names(self) -> list[bytes]:
         return self._in_charge()._phase_names()
 

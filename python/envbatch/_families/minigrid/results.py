@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from envbatch._backends.native.layout import FIRST_OBSERVATION, Columns, ResultLayout
+from envbatch._backends.native.layout import FIRST_OBSERVATION, Columns, FixedInfo, ResultLayout
 from envbatch._families.minigrid.missions import Missions
 from envbatch._vector.results import Info, StepResult
 
@@ -25,6 +25,9 @@ class GridLayout(ResultLayout):
 
     def of_reset(self, columns: Columns, mask: NDArray[np.bool_] | None) -> tuple[Any, Info]:
         return self._observed(columns), {}
+
+    def fixed(self, columns: tuple[Any, ...], arrays: Any) -> tuple[Any, FixedInfo]:
+        return {"direction": columns[_DIRECTION], "image": columns[_IMAGE], "mission": None}, {}
 
     def _observed(self, columns: Columns) -> dict[str, Any]:
         return {

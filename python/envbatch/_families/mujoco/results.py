@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from envbatch._backends.native.layout import Columns, ResultLayout
+from envbatch._backends.native.layout import Columns, FixedInfo, ResultLayout, as_type
 from envbatch._vector.results import Info, StepResult
 
 _WAS_RESET = 4
@@ -36,6 +36,13 @@ class MujocoLayout(ResultLayout):
         if len(columns) > self._first_final:
             info.update(self._finals(columns, columns[1] | columns[2]))
         return columns[3], columns[0], columns[1], columns[2], info
+
+    def fixed(self, columns: tuple[Any, ...], arrays: Any) -> tuple[Any, FixedInfo]:
+        stepped = ~columns[_WAS_RESET]
+        return columns[3], {
+            (key,): (as_type(columns[index], dtype, arrays), in_resets or stepped)
+            for key, _, index, dtype, in_resets in self._keys
+        }
 
     def _masked_info(self, columns: Columns, mask: NDArray[np.bool_]) -> Info:
         is_reset = columns[_WAS_RESET][mask].any()

@@ -67,6 +67,9 @@ class Statistics(WrapperLink):
         state = int(count), start, int(length), _TOTALS_OF_KIND[kind](total)
         values.update(zip(self.kept, state, strict=True))
 
+    def info_key(self) -> Any:
+        return attributes_of(self.owner())["_stats_key"]
+
     def note_episode(self, info: Values | None, total: float, length: int, seconds: float) -> None:
         wrapper: Any = self.owner()
         seconds = round(seconds * 1e6) / 1e6  # which is several times as fast as round(seconds, 6)
