@@ -131,6 +131,6 @@ $(VENV)/.procgen: | $(VENV)/.with-dev
 
 # gymnax would put an older Gymnasium in the place of ours.
 $(VENV)/.peers: | $(VENV)/.with-dev
-	$(PIP) envpool cpprb msgpack
+	$(PIP) envpool cpprb msgpack seaborn
 	$(PIP) --no-deps gymnax flax
 	@touch $@

@@ -138,8 +138,8 @@ def test_every_family_gives_what_its_numpy_interface_does(env_id, backend, autor
     if backend != "lifted":
         assert native_steps == STEPS * (backend == "native")
     elif family_of(find_spec(env_id)) not in RESET_IN_PYTHON:
-        # Gymnasium's checker takes the first three.
-        assert native_steps >= STEPS - 3
+        # Gymnasium's checker takes each env's first three, between which a short game resets.
+        assert native_steps >= STEPS - 4
     elif autoreset == "NextStep":
         assert native_steps >= STEPS // 3
 

@@ -111,6 +111,8 @@ def _gymnax(case: Case, stack: contextlib.ExitStack) -> tuple[Step, Any]:
 
 def _envpool(case: Case, stack: contextlib.ExitStack) -> tuple[Step, Any]:
     envs = stack.enter_context(contextlib.closing(PEERS["envpool"].make(case)))
+    if envs.action_space.dtype == np.float64:
+        raise UnavailableError("its xla() needs 64-bit JAX for this env")
     handle, _, _, their_step = envs.xla()
     envs.reset()
 
