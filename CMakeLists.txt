@@ -11,6 +11,19 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # A fused multiply-add rounds once where Gymnasium rounds twice, and only some processors have it.
 add_compile_options(-ffp-contract=off -Wall -Wextra)
+if(WIN32)
+  # The last lets the extension run on an older C++ runtime that another library has loaded.
+  add_compile_definitions(NOMINMAX WIN32_LEAN_AND_MEAN _CRT_SECURE_NO_WARNINGS
+                          _DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR)
+endif()
+if(MINGW)
+  # Python does not look for libraries on the PATH, where the compiler's are.
+  add_link_options(-static)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC spills AVX registers to the stack as if it were aligned, which on Windows it cannot make it.
+    add_compile_options(-Wa,-muse-unaligned-vector-move,-mbig-obj)
+  endif()
+endif()
 include_directories(csrc python/envbatch/include ${PROJECT_BINARY_DIR})
 
 option(ENVBATCH_GENERIC_ONLY "Leave out the code for AVX2 and AVX-512" OFF)

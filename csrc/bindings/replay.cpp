@@ -321,7 +321,7 @@ void bind(py::module_& module) {
   bind_sum_tree(module);
 
   py::class_<MappedFile>(module, "MappedFile", py::buffer_protocol())
-      .def(py::init<int, std::size_t>())
+      .def(py::init<std::intptr_t, std::size_t>())
       .def_buffer([](const MappedFile& file) {
         return py::buffer_info(static_cast<const std::uint8_t*>(file.data()),
                                static_cast<py::ssize_t>(file.size()));

@@ -11,6 +11,8 @@
 #include <cstring>
 #include <set>
 #include <string>
+#elif defined(_WIN32)
+#include <windows.h>
 #endif
 
 namespace envbatch {
@@ -93,6 +95,22 @@ void unbind(std::thread& thread) {
   for (const int cpu : allowed_cpus()) CPU_SET_S(cpu, sizeof mask, mask);
   pthread_setaffinity_np(thread.native_handle(), sizeof mask, mask);
 }
+
+#elif defined(_WIN32)
+
+std::vector<int> allowed_cpus() {
+  // The masks cover one group of up to 64 CPUs, so a full one says nothing about the others.
+  DWORD_PTR own = 0, all = 0;
+  std::vector<int> cpus;
+  if (!GetProcessAffinityMask(GetCurrentProcess(), &own, &all) || own == all) return cpus;
+  for (int cpu = 0; own; ++cpu, own >>= 1) {
+    if (own & 1) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+// A thread starts with the mask of its process, and not that of its maker.
+void unbind(std::thread&) {}
 
 #else
 

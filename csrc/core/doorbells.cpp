@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <thread>
 
-#include "core/platform.hpp"
-
 namespace envbatch {
 namespace {
 
@@ -17,16 +15,17 @@ Doorbells::Doorbells(void* memory, std::size_t workers)
       bells_(static_cast<Bell*>(memory) + 1),
       workers_(workers) {}
 
-std::vector<std::size_t> Doorbells::step(Ticket ticket, const std::vector<int>& sockets,
-                                         Duration spin, Duration patience) {
-  const std::uint64_t rung = ticket * kStates + kRung;
+std::vector<std::size_t> Doorbells::ring(Ticket ticket) {
+  std::vector<std::size_t> sleepers;
   for (std::size_t worker = 0; worker < workers_; ++worker) {
     // Either a worker that is falling asleep sees its bell, or we see that it is asleep.
-    bells_[worker].word = rung;
-    if (!bells_[worker].is_asleep) continue;
-    offer_packet(sockets.at(worker), &kWakeUp, sizeof kWakeUp);
+    bells_[worker].word = ticket * kStates + kRung;
+    if (bells_[worker].is_asleep) sleepers.push_back(worker);
   }
+  return sleepers;
+}
 
+std::vector<std::size_t> Doorbells::collect(Ticket ticket, Duration spin, Duration patience) {
   const Clock::time_point start = Clock::now();
   for (;;) {
     const std::uint32_t alarm = alarm_;
@@ -39,38 +38,47 @@ std::vector<std::size_t> Doorbells::step(Ticket ticket, const std::vector<int>& 
     if (!sleep_while_equal(alarm_, alarm, std::min((patience - waited).count(), 0.5))) break;
   }
 
-  std::vector<std::size_t> by_socket;
+  std::vector<std::size_t> by_channel;
   for (std::size_t worker = 0; worker < workers_; ++worker) {
-    std::uint64_t word = rung;
-    bells_[worker].word.compare_exchange_strong(word, ticket * kStates + kBySocket);
-    if (word % kStates != kQuiet) by_socket.push_back(worker);
+    std::uint64_t word = ticket * kStates + kRung;
+    bells_[worker].word.compare_exchange_strong(word, ticket * kStates + kByChannel);
+    if (word % kStates != kQuiet) by_channel.push_back(worker);
   }
-  return by_socket;
+  return by_channel;
+}
+
+std::vector<std::size_t> Doorbells::step(Ticket ticket, const std::vector<Channel>& sockets,
+                                         Duration spin, Duration patience) {
+  for (const std::size_t worker : ring(ticket)) {
+    offer_packet(sockets.at(worker), &kWakeUp, sizeof kWakeUp);
+  }
+  return collect(ticket, spin, patience);
 }
 
 void Doorbells::take_over(std::size_t worker) { last_taken_ = bells_[worker].word / kStates; }
 
-std::optional<Doorbells::Ticket> Doorbells::wait(std::size_t worker, int socket, Duration spin) {
+std::optional<Doorbells::Ticket> Doorbells::wait(std::size_t worker, Channel channel,
+                                                 Duration spin) {
   Bell& bell = bells_[worker];
   const auto has_rung = [&] { return bell.word / kStates != last_taken_; };
   const Clock::time_point start = Clock::now();
-  while (!has_rung() && !has_packet(socket, 0)) {
+  while (!has_rung() && !has_message(channel)) {
     if (Clock::now() - start < spin) {
       std::this_thread::yield();  // the pool may be waiting for this core
       continue;
     }
     bell.is_asleep = true;
-    if (!has_rung()) has_packet(socket, -1);
+    if (!has_rung()) await_message(channel);
     bell.is_asleep = false;
   }
-  // A step comes first: the pool rings only when it has no packet unanswered.
+  // A step comes first: the pool rings only when it has no message unanswered.
   if (!has_rung()) return std::nullopt;
   return last_taken_ = bell.word / kStates;
 }
 
 bool Doorbells::finish(std::size_t worker, Ticket ticket, bool has_news) {
   std::uint64_t word = ticket * kStates + kRung;
-  const std::uint64_t done = ticket * kStates + (has_news ? kBySocket : kQuiet);
+  const std::uint64_t done = ticket * kStates + (has_news ? kByChannel : kQuiet);
   if (!bells_[worker].word.compare_exchange_strong(word, done)) return false;
   if (all_are_done()) {
     ++alarm_;

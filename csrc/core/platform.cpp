@@ -1,7 +1,6 @@
 #include "core/platform.hpp"
 
 #if defined(_WIN32)
-#include <io.h>
 #include <windows.h>
 #else
 #include <pthread.h>
@@ -9,25 +8,16 @@
 #include <unistd.h>
 #endif
 
-#if defined(__linux__)
-#include <linux/futex.h>
-#include <poll.h>
-#include <signal.h>
-#include <sys/socket.h>
-#include <sys/syscall.h>
-#endif
-
 #if defined(__x86_64__)
+#include <cpuid.h>
 #include <emmintrin.h>
 #endif
 
 #include <cerrno>
-#include <chrono>
 #include <cstdint>
 #include <cstring>
 #include <stdexcept>
 #include <system_error>
-#include <thread>
 
 namespace envbatch {
 
@@ -57,19 +47,27 @@ void copy_past_cache(std::byte* target, const std::byte* source, std::size_t byt
   std::memcpy(target, source, bytes);
 }
 
-std::vector<std::string> instruction_sets() {
-  std::vector<std::string> names;
+// Not __builtin_cpu_supports, which needs a library that Clang leaves out for Microsoft's runtime.
+static std::vector<std::string> find_instruction_sets() {
 #ifdef ENVBATCH_X86_KERNELS
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
-      __builtin_cpu_supports("fma")) {
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) {
-      names.emplace_back("avx512");
-    }
-    names.emplace_back("avx2");
+  const auto has = [](unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; };
+  unsigned older = 0, newer = 0, saved = 0, unused = 0;
+  __get_cpuid(1, &unused, &unused, &older, &unused);
+  __get_cpuid_count(7, 0, &unused, &newer, &unused, &unused);
+  // The system must also save the wider registers when it switches threads.
+  constexpr unsigned kAvxRegisters = 0x06, kAvx512Registers = 0xE0;
+  if (has(older, bit_OSXSAVE)) asm volatile("xgetbv" : "=a"(saved), "=d"(unused) : "c"(0));
+  if (has(saved, kAvxRegisters) && has(older, bit_FMA) && has(newer, bit_AVX2 | bit_BMI2)) {
+    const unsigned avx512 = bit_AVX512F | bit_AVX512DQ | bit_AVX512VL | bit_AVX512BW;
+    if (has(saved, kAvx512Registers) && has(newer, avx512)) return {"avx512", "avx2", "generic"};
+    return {"avx2", "generic"};
   }
 #endif
-  names.emplace_back("generic");
+  return {"generic"};
+}
+
+std::vector<std::string> instruction_sets() {
+  static const std::vector<std::string> names = find_instruction_sets();
   return names;
 }
 
@@ -91,9 +89,9 @@ std::uint64_t physical_memory() {
   return status.ullTotalPhys;
 }
 
-MappedFile::MappedFile(int descriptor, std::size_t size) : size_(size) {
-  const auto file = reinterpret_cast<HANDLE>(_get_osfhandle(descriptor));
-  const HANDLE mapping = CreateFileMappingW(file, nullptr, PAGE_READONLY, 0, 0, nullptr);
+MappedFile::MappedFile(std::intptr_t file, std::size_t size) : size_(size) {
+  const HANDLE mapping =
+      CreateFileMappingW(reinterpret_cast<HANDLE>(file), nullptr, PAGE_READONLY, 0, 0, nullptr);
   data_ = mapping ? MapViewOfFile(mapping, FILE_MAP_READ, 0, 0, size) : nullptr;
   const auto error = static_cast<int>(GetLastError());
   if (mapping) CloseHandle(mapping);
@@ -114,49 +112,12 @@ std::uint64_t physical_memory() {
   return static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
 }
 
-MappedFile::MappedFile(int descriptor, std::size_t size)
-    : data_(mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0)), size_(size) {
+MappedFile::MappedFile(std::intptr_t file, std::size_t size)
+    : data_(mmap(nullptr, size, PROT_READ, MAP_SHARED, static_cast<int>(file), 0)), size_(size) {
   if (data_ == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
 }
 
 MappedFile::~MappedFile() { munmap(data_, size_); }
-
-#endif
-
-#if defined(__linux__)
-
-void end_with_parent(int parent) {
-  std::thread([parent] {
-    while (getppid() == parent) std::this_thread::sleep_for(std::chrono::milliseconds(500));
-    kill(0, SIGKILL);
-  }).detach();
-}
-
-bool has_packet(int socket, int milliseconds) {
-  pollfd entry{socket, POLLIN, 0};
-  return poll(&entry, 1, milliseconds) > 0;
-}
-
-void offer_packet(int socket, const void* bytes, std::size_t size) {
-  send(socket, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL);
-}
-
-bool sleep_while_equal(std::atomic<std::uint32_t>& word, std::uint32_t value, double seconds) {
-  const timespec rest{0, static_cast<long>(seconds * 1e9)};
-  return syscall(SYS_futex, &word, FUTEX_WAIT, value, &rest) == 0 || errno != EINTR;
-}
-
-void wake_sleeper(std::atomic<std::uint32_t>& word) { syscall(SYS_futex, &word, FUTEX_WAKE, 1); }
-
-#else
-
-[[noreturn]] static void refuse() { throw std::runtime_error("worker processes need Linux"); }
-
-void end_with_parent(int) { refuse(); }
-bool has_packet(int, int) { refuse(); }
-void offer_packet(int, const void*, std::size_t) { refuse(); }
-bool sleep_while_equal(std::atomic<std::uint32_t>&, std::uint32_t, double) { refuse(); }
-void wake_sleeper(std::atomic<std::uint32_t>&) { refuse(); }
 
 #endif
 

@@ -1,7 +1,6 @@
 // The few calls that differ between operating systems and processors.
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -29,7 +28,8 @@ std::uint64_t physical_memory();
 // may have fewer than a dataset has chunks.
 class MappedFile {
  public:
-  MappedFile(int descriptor, std::size_t size);
+  // `file` is a descriptor, or on Windows a handle.
+  MappedFile(std::intptr_t file, std::size_t size);
   MappedFile(const MappedFile&) = delete;
   ~MappedFile();
 
@@ -40,21 +40,5 @@ class MappedFile {
   void* data_;
   std::size_t size_;
 };
-
-// The rest is for worker processes, and throws anywhere but on Linux.
-
-// Starts a thread that kills this process's group once `parent` is no longer its parent. The
-// kernel's own signal for that comes when the thread that started the process ends, which may be
-// much sooner.
-void end_with_parent(int parent);
-
-// Waits up to so long, or for ever if that is negative.
-bool has_packet(int socket, int milliseconds);
-// Never waits, and ignores a socket that is full or closed.
-void offer_packet(int socket, const void* bytes, std::size_t size);
-
-// For a word in shared memory, and less than a second. False if a signal ended the sleep.
-bool sleep_while_equal(std::atomic<std::uint32_t>& word, std::uint32_t value, double seconds);
-void wake_sleeper(std::atomic<std::uint32_t>& word);
 
 }  // namespace envbatch

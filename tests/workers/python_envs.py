@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import time
 
 import gymnasium
@@ -9,6 +10,9 @@ import numpy as np
 from envbatch import ProcessVectorEnv
 from envbatch._tools.check.compare import SideBySide
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
+
+# A fork starts at once, and serves where the start is not what is tested.
+QUICK_START = "fork" if hasattr(os, "fork") else None
 
 
 class Echo(gymnasium.Env):
@@ -98,21 +102,30 @@ class Fragile(gymnasium.Env):
 
 
 def beside_sync(env_fn, num_envs=3, mode=AutoresetMode.NEXT_STEP, **arguments):
-    # A fork starts at once, and serves where the start is not what is tested.
-    arguments = {"num_workers": 2, "context": "fork", **arguments}
+    arguments = {"num_workers": 2, "context": QUICK_START, **arguments}
     ours = ProcessVectorEnv([env_fn] * num_envs, autoreset_mode=mode, **arguments)
     return SideBySide(ours, SyncVectorEnv([env_fn] * num_envs, autoreset_mode=mode), 0)
 
 
 def fragile(num_envs=4, **arguments):
     envs = ProcessVectorEnv(
-        [Fragile] * num_envs, **{"num_workers": 2, "context": "fork", **arguments}
+        [Fragile] * num_envs, **{"num_workers": 2, "context": QUICK_START, **arguments}
     )
     envs.reset()
     return envs
 
 
 def is_running(pid):
+    if sys.platform == "win32":
+        import _winapi
+
+        try:
+            handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, int(pid))
+        except OSError:
+            return False
+        has_ended = _winapi.WaitForSingleObject(handle, 0) == _winapi.WAIT_OBJECT_0
+        _winapi.CloseHandle(handle)
+        return not has_ended
     try:
         with open(f"/proc/{pid}/stat") as status:
             return status.read().rpartition(") ")[2][0] != "Z"

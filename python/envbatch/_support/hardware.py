@@ -78,13 +78,12 @@ def _c_library() -> ctypes.CDLL:
     return ctypes.CDLL(None, use_errno=True)
 
 
-def require_workers() -> None:
-    """They rest on memfd, futexes and packet sockets."""
-    if sys.platform != "linux":
-        raise OSError(
-            "Worker processes need Linux. On this system, use gymnasium.make_vec for an env that "
-            "envbatch does not have natively."
-        )
+def has_portable_workers() -> bool:
+    """Linux has quicker ones, on memfd, futexes and packet sockets."""
+    chosen = os.environ.get("ENVBATCH_WORKERS", "").strip().lower()
+    if chosen not in ("", "portable"):
+        raise ValueError(f"ENVBATCH_WORKERS is {chosen!r}. Set it to 'portable', or unset it.")
+    return bool(chosen) or sys.platform != "linux"
 
 
 def instruction_set() -> str:
@@ -127,6 +126,8 @@ def _words(path: Path) -> list[str]:
 
 
 def _text(path: Path) -> str:
+    if sys.platform != "linux":
+        return ""
     try:
         return path.read_text(errors="surrogateescape")
     except OSError:

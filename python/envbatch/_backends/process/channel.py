@@ -1,55 +1,54 @@
-"""Messages between a pool and one of its workers.
+"""Messages between a pool and its workers. `sockets` carries them on Linux, and `pipes` anywhere.
 
-Each is one packet, which arrives whole or not at all. So Ctrl-C cannot leave half of one in the
-stream, and neither side waits for the other to read a large one: that goes in a file in memory.
+Either way a message arrives whole or not at all, so Ctrl-C cannot leave half of one in the stream.
+And the pool never waits in a send or a receive, so a worker that hangs cannot hang it.
 """
 
-import os
-import select
-import socket
-import struct
-import time
+from collections.abc import Callable, Sequence
+from typing import Protocol
 
-from envbatch._support import hardware
+from envbatch._core import Doorbells
 
-_TICKET_BYTES = 8
-_MOST_IN_A_PACKET = 16_384
-_ROOM_FOR_A_FILE = 32  # at least CMSG_SPACE of one descriptor, which Windows lacks
+TICKET_BYTES = 8
 
 
-def socket_pair() -> tuple[socket.socket, socket.socket]:
-    return socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+class End(Protocol):
+    def fileno(self) -> int: ...
+    def close(self) -> None: ...
 
 
-def send(channel: socket.socket, ticket: int, body: bytes) -> None:
-    head = ticket.to_bytes(_TICKET_BYTES, "little")
-    if len(body) <= _MOST_IN_A_PACKET:
-        channel.send(head + body, socket.MSG_NOSIGNAL)
-        return
-    with open(hardware.memory_file("envbatch-message"), "wb") as file:
-        file.write(body)
-        file.seek(0)
-        attachment = (socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", file.fileno()))
-        channel.sendmsg([head], [attachment], socket.MSG_NOSIGNAL)
+class Channel(End, Protocol):
+    """Raises ConnectionError once the other side has gone.
+
+    A worker's end waits. The pool's end raises BlockingIOError instead.
+    """
+
+    def send(self, ticket: int, body: bytes) -> None: ...
+    def receive(self) -> tuple[int, bytes]: ...
 
 
-def receive(channel: socket.socket) -> tuple[int, bytes]:
-    """Raises ConnectionError once the other side has gone."""
-    packet, attachments, _, _ = channel.recvmsg(_TICKET_BYTES + _MOST_IN_A_PACKET, _ROOM_FOR_A_FILE)
-    if not packet:
-        raise ConnectionResetError
-    ticket = int.from_bytes(packet[:_TICKET_BYTES], "little")
-    if not attachments:
-        return ticket, packet[_TICKET_BYTES:]
-    with open(struct.unpack("i", attachments[0][2])[0], "rb") as file:
-        return ticket, file.read()
+class Switchboard(Protocol):
+    """The pool's ends of all its channels."""
+
+    def connect(self) -> tuple[Channel, End]:
+        """The pool's end of a new channel, and the end for the worker to inherit."""
+
+    def disconnect(self, channel: Channel) -> None:
+        """For the channel of a worker that has ended."""
+
+    def wait(self, seconds: float) -> Sequence[Channel]:
+        """Those that have something to receive."""
+
+    def ringer(self, bells: Doorbells, idle: Sequence[Channel]) -> Callable[[int], list[int]]:
+        """A function from a ticket to the workers that will answer that step with a message."""
+
+    def needs_this_thread(self) -> bool:
+        """Whether messages would stop if the calling thread waited for one."""
 
 
-def wait(poller: "select.poll", spin_seconds: float, seconds: float) -> list[tuple[int, int]]:
-    """Spins and then sleeps. Waking a core takes longer than a quick step."""
-    end = time.perf_counter() + spin_seconds
-    while time.perf_counter() < end:
-        if events := poller.poll(0):
-            return events
-        os.sched_yield()
-    return poller.poll(seconds * 1000)
+def joined(ticket: int, body: bytes) -> bytes:
+    return ticket.to_bytes(TICKET_BYTES, "little") + body
+
+
+def parted(message: bytes) -> tuple[int, bytes]:
+    return int.from_bytes(message[:TICKET_BYTES], "little"), message[TICKET_BYTES:]

@@ -30,8 +30,8 @@ _RESTARTED = {"restarted": True}
 
 
 class Host:
-    def __init__(self, memory_file: int, inherited_env_fns: Sequence[Callable[[], Env]]) -> None:
-        self._memory_file, self._inherited_env_fns = memory_file, inherited_env_fns
+    def __init__(self, memory: int, inherited_env_fns: Sequence[Callable[[], Env]]) -> None:
+        self._memory, self._inherited_env_fns = memory, inherited_env_fns
         self._envs: dict[int, Env] = {}
         self._loose: dict[int, Loose] = {}
         # Rebuilt after a failure, and not yet reset.
@@ -57,7 +57,7 @@ class Host:
 
     def attach(self, env: int, layout: tuple[tuple[Any, ...], AutoresetMode]) -> None:
         self.shared = shared = SharedArrays(*layout[0])
-        shared.attach(self._memory_file)
+        shared.attach(self._memory)
         self._resets_at_once = layout[1] is AutoresetMode.SAME_STEP
         self._plain_steps = None
         is_plain = shared.action_tree.is_leaf and shared.observation_tree.is_leaf

@@ -2,13 +2,13 @@
 
 import math
 import mmap
-import os
 from typing import Any
 
 import numpy as np
 from gymnasium import Space
 from numpy.typing import NDArray
 
+from envbatch._backends.process import region
 from envbatch._core import Doorbells
 from envbatch._vector.space_tree import SpaceTree, holds_arrays
 
@@ -16,8 +16,6 @@ _CACHE_LINE = 64
 
 
 class SharedArrays:
-    """The file has no name, so it goes with the last process that uses it, however that ends."""
-
     def __init__(
         self,
         observation_space: Space[Any],
@@ -33,18 +31,22 @@ class SharedArrays:
         self._buffer: mmap.mmap | None = None
         self._lay_out()
 
-    def reserve(self, file: int) -> None:
-        """Takes the memory now. A shortage would otherwise kill whoever first touched it."""
+    def reserve(self, memory: int) -> None:
+        """For the pool, before any worker attaches."""
         try:
-            os.posix_fallocate(file, 0, self.size)
+            buffer = region.reserve(memory, self.size)
         except OSError as error:
             raise MemoryError(
                 f"{self._num_envs:,} envs need {self.size / 1e6:,.1f} MB of shared memory, which "
                 f"the system refused: {error.strerror}. Use fewer, or pass shared_memory=False."
             ) from None
+        self._use(buffer)
 
-    def attach(self, file: int) -> None:
-        self._buffer = mmap.mmap(file, self.size)
+    def attach(self, memory: int) -> None:
+        self._use(region.attach(memory, self.size))
+
+    def _use(self, buffer: mmap.mmap) -> None:
+        self._buffer = buffer
         self.doorbells = Doorbells(np.frombuffer(self._buffer, np.uint8), self._num_workers)
         self._lay_out()
 

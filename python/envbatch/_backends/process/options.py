@@ -1,5 +1,6 @@
 """The checked arguments of a pool of workers."""
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,6 +30,10 @@ class Options:
     restart_window: float
 
 
+def can_fork() -> bool:
+    return hasattr(os, "fork")
+
+
 def checked_options(
     size: int,
     shared_memory: Any,
@@ -50,6 +55,9 @@ def checked_options(
     if worker is not None:
         raise ValueError("ProcessVectorEnv has no worker= hook. Wrap the envs in env_fns instead.")
     true_or_false("daemon", daemon)
+    forks = one_of("context", context, _FORKS)
+    if forks and not can_fork():
+        raise ValueError("This system cannot fork. Leave out context='fork'.")
     limits = [size, hardware.usable_cpus()]
     if num_workers is not None:
         limits[1] = whole_number("num_workers", num_workers, 1, _MOST_WORKERS)
@@ -62,7 +70,7 @@ def checked_options(
         observation_mode=batched_spaces.checked_mode(observation_mode),
         copy=true_or_false("copy", copy),
         shared_memory=true_or_false("shared_memory", shared_memory),
-        forks=one_of("context", context, _FORKS),
+        forks=forks,
         timeout=None if timeout is None else seconds("timeout", timeout),
         restart=true_or_false("restart", restart),
         max_restarts=whole_number("max_restarts", max_restarts, 0),

@@ -6,16 +6,17 @@ import itertools
 import multiprocessing
 import os
 import pickle
-import select
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from envbatch._backends.process import channel
+from envbatch._backends.process import pipes, region, sockets
+from envbatch._backends.process.channel import Channel, Switchboard
 from envbatch._backends.process.launch import Process
 from envbatch._backends.process.options import Options
-from envbatch._backends.process.worker import Answer, Request
+from envbatch._backends.process.worker import Answer, Place, Request
 from envbatch._backends.remote import faults, registry
 from envbatch._core import Doorbells
 from envbatch._support import hardware, pickling
@@ -26,11 +27,8 @@ _SETTING_UP = ("register", "build", "attach", "lose")
 _LEAST_SECONDS_TO_BUILD = 120
 _SECONDS_TO_CLOSE = 30
 _SECONDS_TO_EXIT = 1
-# A worker's own children can keep its socket open after it has died.
+# A worker's own children can keep its channel open after it has died.
 _SECONDS_BETWEEN_CHECKS = 0.1
-_SPIN_SECONDS = 300e-6
-# A longer step is awaited on the sockets, where a death shows.
-_SECONDS_AT_THE_DOOR = 0.02
 
 
 @dataclass(slots=True)
@@ -59,18 +57,18 @@ class Supervisor:
         shares = [range(size * each // count, size * (each + 1) // count) for each in range(count)]
         self._workers = [_Worker(envs, dict.fromkeys(envs)) for envs in shares]
         self._worker_of = [worker for worker in self._workers for _ in worker.envs]
-        self._by_socket: dict[int, _Worker] = {}
-        self._poller = select.poll()
-        # Their sockets, while all the workers are known to be idle.
-        self._idle_sockets: list[int] = []
-        # With a core for each worker and no more, spinning would take one from them.
-        self._spin_seconds = _SPIN_SECONDS if count < hardware.usable_cpus() else 0
+        self._by_channel: dict[Channel, _Worker] = {}
+        self._is_portable = hardware.has_portable_workers()
+        kind = pipes if self._is_portable else sockets
+        self._switchboard: Switchboard = kind.Switchboard(count)
+        # What asks them all for a step, while they are known to be idle.
+        self._ring: Callable[[int], list[int]] | None = None
         self._tickets = itertools.count(1)
         self._limit = faults.RestartLimit(options.max_restarts, options.restart_window)
         self._specs: dict[str, bytes] = {}
         self._layout: Any = None
         self._owner = os.getpid()
-        self.memory_file = hardware.memory_file("envbatch")
+        self.memory = region.create(self._is_portable)
         # Each env's last observation, where that is not in shared memory.
         self.loose: list[dict[int, Any]] = [{} for _ in env_fns]
         # The envs of `submit` that have finished, in that order, and their values.
@@ -112,26 +110,22 @@ class Supervisor:
 
     def step(self) -> dict[int, Any]:
         """Runs a step of every env, with no message unless an env has something to tell."""
-        if not self._idle_sockets:
+        if self._ring is None:
             if not all(
                 each.process and each.owes is None and not each.jobs for each in self._workers
             ):
                 return self.run("step", dict.fromkeys(range(len(self._env_fns))))
-            self._idle_sockets = [
-                each.process.connection.fileno() for each in self._workers if each.process
-            ]
+            idle = [each.process.channel for each in self._workers if each.process]
+            self._ring = self._switchboard.ringer(self._doorbells, idle)
         ticket = next(self._tickets)
         values: dict[int, Any] = {}
         try:
-            by_socket = self._doorbells.step(
-                ticket, self._idle_sockets, self._spin_seconds, _SECONDS_AT_THE_DOOR
-            )
-            if by_socket:
-                for worker in map(self._workers.__getitem__, by_socket):
+            if by_channel := self._ring(ticket):
+                for worker in map(self._workers.__getitem__, by_channel):
                     self._expect(worker, ticket, _Job("step", worker.everyone, values))
                 self._finish(values)
         except BaseException:
-            self.is_spoilt, self._idle_sockets = True, []
+            self.is_spoilt, self._ring = True, None
             for worker in self._workers:
                 worker.owes = ticket
             raise
@@ -152,12 +146,12 @@ class Supervisor:
     def listen(self, most_seconds: float = _SECONDS_BETWEEN_CHECKS) -> None:
         """Waits a moment for answers."""
         seconds = min(max(most_seconds, 0), _SECONDS_BETWEEN_CHECKS)
-        events = channel.wait(self._poller, self._spin_seconds, seconds)
-        for worker, process in [(each := self._by_socket[key], each.process) for key, _ in events]:
-            if worker.process is process:
+        heard = self._switchboard.wait(seconds)
+        for channel in heard:
+            if worker := self._by_channel.get(channel):
                 self._hear(worker)
-        if not events or self._options.timeout:
-            self._check_on_workers({key for key, _ in events})
+        if not heard or self._options.timeout:
+            self._check_on_workers(heard)
 
     def abandon(self) -> None:
         """Forgets the work in flight. Workers finish it before anything that is asked later."""
@@ -172,10 +166,12 @@ class Supervisor:
                 self._launch(worker, {})
 
     def close(self, seconds: float | None = None) -> None:
-        if os.getpid() != self._owner or self.memory_file < 0:
+        if os.getpid() != self._owner or self.memory < 0:
             return
-        os.close(self.memory_file)
-        self.memory_file = -1
+        if self._switchboard.needs_this_thread():  # the garbage collector may run on any
+            return threading.Thread(target=self.close, args=(seconds,), daemon=False).start()
+        region.release(self.memory)
+        self.memory = -1
         running = {worker: worker.process for worker in self._workers if worker.process}
         with contextlib.ExitStack() as stack:  # ends them all, even after Ctrl-C
             ticket, start = next(self._tickets), time.monotonic()
@@ -189,12 +185,10 @@ class Supervisor:
     def _launch(self, worker: _Worker, descriptions: dict[int, Any]) -> None:
         options = self._options
         inherited = self._env_fns if options.forks else None
-        index = self._workers.index(worker)
-        worker.process = Process(
-            index, worker.envs, self.memory_file, options.num_workers, inherited
-        )
-        self._by_socket[worker.process.connection.fileno()] = worker
-        self._poller.register(worker.process.connection, select.POLLIN)
+        seat, envs = self._workers.index(worker), worker.envs
+        place = Place(int(self._is_portable), self.memory, seat, envs.start, envs.stop)
+        worker.process = Process(place, self._switchboard, options.num_workers, inherited)
+        self._by_channel[worker.process.channel] = worker
         try:
             key = bytes(multiprocessing.current_process().authkey)
             parents = pickling.script_objects().whereabouts(), self._specs, key
@@ -212,9 +206,9 @@ class Supervisor:
         return {env: None if self._options.forks else self._env_fns[env] for env in envs}
 
     def _end(self, worker: _Worker, patience: float) -> int:
-        process, worker.process, self._idle_sockets = worker.process, None, []
+        process, worker.process, self._ring = worker.process, None, None
         assert process is not None
-        self._poller.unregister(process.connection)
+        del self._by_channel[process.channel]
         return process.end(patience)
 
     def _body_of(self, job: _Job) -> bytes:
@@ -229,7 +223,7 @@ class Supervisor:
         # If the worker is replaced meanwhile, its jobs go to the new one.
         while worker.process is process:
             try:
-                return channel.send(process.connection, ticket, body)
+                return process.channel.send(ticket, body)
             except BlockingIOError:
                 self.listen()
             except ConnectionError:
@@ -238,7 +232,7 @@ class Supervisor:
     def _expect(self, worker: _Worker, ticket: int, job: _Job) -> None:
         if not worker.jobs:
             worker.last_heard = time.monotonic()
-        worker.jobs[ticket], worker.owes, self._idle_sockets = job, ticket, []
+        worker.jobs[ticket], worker.owes, self._ring = job, ticket, None
 
     def _finish(self, values: dict[int, Any]) -> None:
         for worker in self._workers:
@@ -248,7 +242,7 @@ class Supervisor:
     def _hear(self, worker: _Worker) -> None:
         assert worker.process is not None
         try:
-            ticket, body = channel.receive(worker.process.connection)
+            ticket, body = worker.process.channel.receive()
         except BlockingIOError:
             return
         except ConnectionError:
@@ -290,9 +284,9 @@ class Supervisor:
             self._post(worker, _Job("build", self._makers([env]), {}))
             self._resume(worker, [env], [replace(job, arguments={env: arguments[env]})])
 
-    def _check_on_workers(self, heard: set[int]) -> None:
+    def _check_on_workers(self, heard: Sequence[Channel]) -> None:
         for worker in self._workers:
-            if not worker.jobs or not worker.process or worker.process.connection.fileno() in heard:
+            if not worker.jobs or not worker.process or worker.process.channel in heard:
                 continue
             seconds = self._options.timeout
             if seconds and next(iter(worker.jobs.values())).verb in _SETTING_UP:

@@ -14,7 +14,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from envbatch._backends.process.memory import SharedArrays
-from envbatch._backends.process.options import Options, checked_options
+from envbatch._backends.process.options import Options, can_fork, checked_options
 from envbatch._backends.process.supervisor import Supervisor
 from envbatch._backends.process.transfer import Transfer
 from envbatch._backends.remote import batched_spaces, pickled
@@ -95,7 +95,6 @@ class ProcessVectorEnv(SplitCalls):
         self._start(env_fns, checked_options(len(env_fns), *arguments, max_concurrency, *ours))
 
     def _start(self, env_fns: list[Any], options: Options) -> None:
-        hardware.require_workers()
         self._env_fns, self._options, self._batch_size = env_fns, options, options.batch_size
         self._take_ownership()
         self.num_envs, self.autoreset_mode = len(env_fns), options.autoreset_mode
@@ -129,8 +128,7 @@ class ProcessVectorEnv(SplitCalls):
         self.observation_space, self.single_observation_space = batched_spaces.observation_spaces(
             singles, self._options.observation_mode
         )
-        shared.reserve(self._workers.memory_file)
-        shared.attach(self._workers.memory_file)
+        shared.reserve(self._workers.memory)
         self._workers.attach((layout, self.autoreset_mode), shared.doorbells)
         self._transfer = Transfer(
             shared, self._workers.loose, self._options.copy, self._casts_actions
@@ -244,7 +242,8 @@ class ProcessVectorEnv(SplitCalls):
     def __setstate__(self, state: dict[str, Any]) -> None:
         pickling.require_version(state["version"], _PICKLE_VERSION)
         env_fns, options, public = pickle.loads(state["parts"])
-        self._start(env_fns, Options(**options))
+        # The pickle may come from a system that can fork.
+        self._start(env_fns, Options(**options | {"forks": options["forks"] and can_fork()}))
         self.restore(state["snapshots"], allow_pickle=True)
         vars(self).update(public)
 

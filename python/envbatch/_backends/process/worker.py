@@ -1,16 +1,14 @@
 """A worker's life: it takes a request, runs it for each env that it names, and answers."""
 
-import os
 import pickle
-import signal
-import socket
 import sys
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from envbatch import _core
-from envbatch._backends.process import channel
+from envbatch._backends.process import children, pipes, sockets
+from envbatch._backends.process.channel import Channel
 from envbatch._backends.process.host import Host
 from envbatch._backends.remote.failure import Failure
 from envbatch._support import pickling
@@ -33,28 +31,38 @@ class Answer(NamedTuple):
     failures: dict[int | None, Failure]
 
 
+class Place(NamedTuple):
+    """A worker's place in its pool, in numbers that a command line can carry."""
+
+    is_portable: int
+    memory: int
+    seat: int
+    first_env: int
+    end_env: int
+
+
 def main(numbers: Sequence[int], inherited_env_fns: Sequence[Any] = ()) -> None:
-    parent, socket_file, memory_file, spin_microseconds, index, first, end = numbers
-    for file in (socket_file, memory_file):
-        os.set_inheritable(file, False)
-    _core.end_with_parent(parent)
-    host = Host(memory_file, inherited_env_fns)
-    worker = _Worker(index, socket.socket(fileno=socket_file), host, range(first, end))
+    (parent, end, spin_microseconds), place = numbers[:3], Place(*numbers[3:])
+    children.settle_in(parent, end, place.memory)
+    channel = (pipes if place.is_portable else sockets).workers_end(end)
+    host = Host(place.memory, inherited_env_fns)
+    worker = _Worker(place.seat, channel, host, range(place.first_env, place.end_env))
     try:
         worker.serve(spin_seconds=spin_microseconds * 1e-6)
     except ConnectionError:
-        os.killpg(0, signal.SIGKILL)  # the parent has gone; so must anything that the envs started
+        children.end_own_family()  # the parent has gone; so must anything that the envs started
     for stream in (sys.stdout, sys.stderr):
-        stream.flush()
+        if stream:  # pythonw.exe has none
+            stream.flush()
 
 
 class _Worker:
-    def __init__(self, index: int, connection: socket.socket, host: Host, envs: range) -> None:
-        self._index, self._connection, self._host = index, connection, host
+    def __init__(self, index: int, channel: Channel, host: Host, envs: range) -> None:
+        self._index, self._channel, self._host = index, channel, host
         self._envs = envs
 
     def serve(self, spin_seconds: float) -> None:
-        index, file = self._index, self._connection.fileno()
+        index, file = self._index, self._channel.fileno()
         doorbells: _core.Doorbells | None = None
         while True:
             if doorbells and (ticket := doorbells.wait(index, file, spin_seconds)):
@@ -63,7 +71,7 @@ class _Worker:
                 if not doorbells.finish(index, ticket, answer is not None):
                     self._answer(ticket, answer)
                 continue
-            ticket, body = channel.receive(self._connection)
+            ticket, body = self._channel.receive()
             if not body:
                 continue  # it was sent only to wake us
             try:
@@ -102,7 +110,7 @@ class _Worker:
 
     def _answer(self, ticket: int, answer: Answer | None) -> None:
         if answer is None:
-            return channel.send(self._connection, ticket, b"")
+            return self._channel.send(ticket, b"")
         try:
             body = pickling.by_name(answer)
         except Exception:
@@ -114,4 +122,4 @@ class _Worker:
                     reason = f"its result cannot be pickled, to leave its worker: {error}"
                     answer.failures[env] = Failure.of(TypeError(reason))
             body = pickling.by_name(answer)
-        channel.send(self._connection, ticket, body)
+        self._channel.send(ticket, body)

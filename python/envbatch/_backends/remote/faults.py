@@ -12,6 +12,8 @@ from envbatch._vector.errors import Wording, named, wording_of
 
 _log = logging.getLogger("envbatch")
 
+# Such codes are known by their hexadecimal, as 0xC0000005 is for a bad address.
+_FIRST_WINDOWS_FAULT = 0x80000000
 HOW_TO_REBUILD = "reset() builds its envs again, and restart=True does so unasked."
 
 
@@ -61,6 +63,8 @@ def raised_by(env: int | None, envs: range, failure: Failure) -> Exception:
 
 def death_of(envs: range, code: int) -> WorkerError:
     cause = f" ({signal.strsignal(-code)})" if code < 0 else ""
+    if code >= _FIRST_WINDOWS_FAULT:
+        cause = f" (0x{code:X})"
     after = f" died with exit code {code}{cause}. {HOW_TO_REBUILD}"
     return Wording("env", envs, "The worker of ", after).on(WorkerError())
 
