@@ -68,6 +68,16 @@ else()
 endif()
 target_link_libraries(_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
+if(MINGW)
+  # MinGW's own maths rounds differently from Microsoft's, which Python and NumPy call.
+  set(maths asinh atan2 cos exp expf fma fmaf fmod log log1p pow powf sin tanh)
+  list(JOIN maths "\n" maths)
+  file(CONFIGURE OUTPUT maths.def CONTENT "LIBRARY ucrtbase.dll\nEXPORTS\n${maths}\n")
+  execute_process(COMMAND ${CMAKE_DLLTOOL} -m i386:x86-64 -d maths.def -l libmaths.a
+                  WORKING_DIRECTORY ${PROJECT_BINARY_DIR} COMMAND_ERROR_IS_FATAL ANY)
+  target_link_libraries(_core PRIVATE ${PROJECT_BINARY_DIR}/libmaths.a)
+endif()
+
 # The linker keeps the first copy of an inline function that several objects share, such as
 # std::vector's. So the parts are linked from the plainest instruction set up.
 foreach(isa IN LISTS instruction_sets)

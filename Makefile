@@ -13,8 +13,8 @@ CXX_SOURCES := $(shell find csrc examples python tests -name '*.[ch]pp' -o -name
 GPU_TESTS := tests/learning tests/test_arrays.py tests/experience/test_flow.py \
   tests/wrapped/test_to_torch.py
 
-.PHONY: run test test-slow test-atari test-cluster test-arm sanitize sanitize-short soak gpu-check \
-  lint format bench figures dist venv clean
+.PHONY: run test test-slow test-atari test-cluster test-arm test-windows sanitize sanitize-short soak \
+  gpu-check lint format bench figures dist venv clean
 # The tests start hundreds of interpreters, each of which would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 # Two installs at once would spoil the venv. The compiler uses every core in any case.
@@ -39,6 +39,9 @@ test-cluster: $(DEV)
 
 test-arm: $(DEV)
 	$(BIN)/pytest -m arm tests/native
+
+test-windows: $(DEV)
+	$(BIN)/pytest -m windows -rsP tests/windows
 
 sanitize: $(DEV)
 	$(BIN)/pytest -m '' -rs tests/native/test_sanitizers.py

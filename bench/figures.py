@@ -380,6 +380,21 @@ def workers() -> str:
     return table(["Env", "Steps/s (spread)", *names, "gymnasium-sync, best rounds"], rows)
 
 
+def portable_workers() -> str:
+    def on_sockets(case: Case) -> Any:
+        with mock.patch.dict(os.environ, ENVBATCH_WORKERS=""):
+            return OURS.make(case)
+
+    peers = [PEERS["gymnasium-async"], PEERS["gymnasium-sync"]]
+    peers.append(Library("Linux's workers", on_sockets, rival_to=("process",)))
+    rows = []
+    with mock.patch.dict(os.environ, ENVBATCH_WORKERS="portable"):
+        for size in (8, 32):
+            each = measure(Case("CartPole-v1", size, hardware.usable_cpus(), "process"), peers, 15, 0.1)
+            rows.append([f"{size}", rate(each), *(ratio(each, peer.name) for peer in peers)])
+    return table(["Envs", "Steps/s (spread)", *(peer.name for peer in peers)], rows)
+
+
 def plugin() -> str:
     def built_in(name: str, exact: bool) -> Library:
         return Library(
@@ -581,6 +596,7 @@ FIGURES: dict[str, Callable[[], str]] = {
         minigrid,
         crafter,
         workers,
+        portable_workers,
         plugin,
         wrappers,
         sb3,

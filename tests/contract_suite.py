@@ -12,6 +12,7 @@ import gymnasium
 import numpy as np
 import pytest
 from envbatch import make_vec
+from envbatch._backends.process.options import can_fork
 from envbatch._families import FAMILIES, OTHERS, family_of
 from envbatch._make.ids import find_spec
 from envbatch._tools.check.pairs import pair_for
@@ -39,7 +40,7 @@ class Case:
 
     def arguments(self, given):
         arguments = {**given, **BACKENDS[self.backend], **self.extra}
-        if self.backend == "process":  # forks start in a hundredth of the time
+        if self.backend == "process" and can_fork():  # forks start in a hundredth of the time
             arguments["vector_kwargs"] = {**given.get("vector_kwargs", {}), "context": "fork"}
         return arguments
 

@@ -9,10 +9,10 @@
 #endif
 
 #if defined(__x86_64__)
-#include <cpuid.h>
 #include <emmintrin.h>
 #endif
 
+#include <array>
 #include <cerrno>
 #include <cstdint>
 #include <cstring>
@@ -47,19 +47,29 @@ void copy_past_cache(std::byte* target, const std::byte* source, std::size_t byt
   std::memcpy(target, source, bytes);
 }
 
-// Not __builtin_cpu_supports, which needs a library that Clang leaves out for Microsoft's runtime.
+#ifdef ENVBATCH_X86_KERNELS
+// For Microsoft's runtime, Clang leaves out the library behind __builtin_cpu_supports, and the
+// macros of <cpuid.h> clash with Microsoft's headers.
+static std::array<unsigned, 4> cpuid(unsigned leaf) {
+  unsigned eax = leaf, ebx = 0, ecx = 0, edx = 0;
+  asm volatile("cpuid" : "+a"(eax), "=b"(ebx), "+c"(ecx), "=d"(edx));
+  return {eax, ebx, ecx, edx};
+}
+#endif
+
 static std::vector<std::string> find_instruction_sets() {
 #ifdef ENVBATCH_X86_KERNELS
+  constexpr unsigned kFma = 1u << 12, kOsxsave = 1u << 27;  // in leaf 1
+  constexpr unsigned kAvx2 = 1u << 5, kBmi2 = 1u << 8;      // in leaf 7, as are F, DQ, BW and VL
+  constexpr unsigned kAvx512 = 1u << 16 | 1u << 17 | 1u << 30 | 1u << 31;
   const auto has = [](unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; };
-  unsigned older = 0, newer = 0, saved = 0, unused = 0;
-  __get_cpuid(1, &unused, &unused, &older, &unused);
-  __get_cpuid_count(7, 0, &unused, &newer, &unused, &unused);
+  const unsigned older = cpuid(1)[2], newer = cpuid(0)[0] >= 7 ? cpuid(7)[1] : 0;
   // The system must also save the wider registers when it switches threads.
   constexpr unsigned kAvxRegisters = 0x06, kAvx512Registers = 0xE0;
-  if (has(older, bit_OSXSAVE)) asm volatile("xgetbv" : "=a"(saved), "=d"(unused) : "c"(0));
-  if (has(saved, kAvxRegisters) && has(older, bit_FMA) && has(newer, bit_AVX2 | bit_BMI2)) {
-    const unsigned avx512 = bit_AVX512F | bit_AVX512DQ | bit_AVX512VL | bit_AVX512BW;
-    if (has(saved, kAvx512Registers) && has(newer, avx512)) return {"avx512", "avx2", "generic"};
+  unsigned saved = 0, unused = 0;
+  if (has(older, kOsxsave)) asm volatile("xgetbv" : "=a"(saved), "=d"(unused) : "c"(0));
+  if (has(saved, kAvxRegisters) && has(older, kFma) && has(newer, kAvx2 | kBmi2)) {
+    if (has(saved, kAvx512Registers) && has(newer, kAvx512)) return {"avx512", "avx2", "generic"};
     return {"avx2", "generic"};
   }
 #endif

@@ -61,6 +61,13 @@ def test_the_headers_integers_are_numpys():
         assert player_in(picture) == place
 
 
+def test_the_header_draws_the_same_without_wide_integers(tmp_path):
+    """Microsoft's compiler has none."""
+    include = "#include <envbatch_plugin.h>"
+    narrow = edited(PINPAD, tmp_path, (include, f"#undef __SIZEOF_INT128__\n{include}"))
+    assert_same(*(make_vec(each, 200).reset(seed=0)[0] for each in (narrow, "PinPad-v0")))
+
+
 @pytest.mark.parametrize(("order", "prize"), [([0, 1, 2], 2.5), ([1, 0, 2], 0)])
 def test_pinpad_pays_for_the_right_order(order, prize):
     env = gymnasium.make("PinPad-v0", pads=3, prize=2.5)

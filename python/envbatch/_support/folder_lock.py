@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from envbatch._support.files import PINS_OPEN_FILES
+
 _NAME = ".envbatch-lock"
 # The open, locked file of each folder that this process holds. The system unlocks it when the last
 # holder has gone or the process dies, so a lock is never stale.
@@ -105,6 +107,8 @@ def _is_named(stream: BinaryIO, path: Path) -> bool:
 def _unlock(stream: BinaryIO, path: Path) -> None:
     with contextlib.suppress(OSError):
         if _is_named(stream, path):
+            if PINS_OPEN_FILES:
+                stream.close()  # if another process opens it now, the next line fails
             path.unlink()
     stream.close()
 

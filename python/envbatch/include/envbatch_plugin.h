@@ -108,14 +108,32 @@ typedef struct envbatch_plugin {
   const char* (*check)(const double* parameters, const void* state);
 } envbatch_plugin;
 
+#if defined(_WIN32)
+__declspec(dllexport) extern const envbatch_plugin envbatch_env;
+#else
 __attribute__((visibility("default"))) extern const envbatch_plugin envbatch_env;
+#endif
+
+/* The upper 64 bits of the product. */
+static inline uint64_t envbatch_upper_half_(uint64_t left, uint64_t right) {
+#if defined(__SIZEOF_INT128__)
+  __extension__ typedef unsigned __int128 wide;
+  return (uint64_t)((wide)left * right >> 64);
+#else
+  const uint64_t mask = 0xffffffff;
+  const uint64_t lower = (left >> 32) * (right & mask) + ((left & mask) * (right & mask) >> 32);
+  const uint64_t middle = (left & mask) * (right >> 32) + (lower & mask);
+  return (left >> 32) * (right >> 32) + (lower >> 32) + (middle >> 32);
+#endif
+}
 
 static inline uint64_t envbatch_next64(envbatch_random* random) {
-  __extension__ typedef unsigned __int128 wide;
-  const wide multiplier = (wide)0x2360ed051fc65da4 << 64 | 0x4385df649fccf645;
-  const wide next = ((wide)random->state[1] << 64 | random->state[0]) * multiplier +
-                    ((wide)random->increment[1] << 64 | random->increment[0]);
-  const uint64_t low = (uint64_t)next, high = (uint64_t)(next >> 64), turn = high >> 58;
+  const uint64_t factor[2] = {0x4385df649fccf645, 0x2360ed051fc65da4};
+  const uint64_t low = random->state[0] * factor[0] + random->increment[0];
+  const uint64_t high = envbatch_upper_half_(random->state[0], factor[0]) +
+                        random->state[0] * factor[1] + random->state[1] * factor[0] +
+                        random->increment[1] + (low < random->increment[0]);
+  const uint64_t turn = high >> 58;
   random->state[0] = low;
   random->state[1] = high;
   return (low ^ high) >> turn | (low ^ high) << (-turn & 63);

@@ -1,5 +1,6 @@
 """Steps on disk, sampled through memory mapping."""
 
+import copy
 import os
 import tempfile
 import zlib
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space
 
-from envbatch._support import hardware
+from envbatch._support import files, hardware
 from envbatch._support.inputs import real_number, true_or_false
 from envbatch.replay import _flat_arrays, _folder, _minari
 from envbatch.replay._batches import Episode
@@ -127,9 +128,22 @@ class Dataset(Experience):
         if folder is not None:
             write_episodes(Path(folder), layout, episodes)
             return cls(folder, verify=False)
-        # A mapped file outlives its name.
         with tempfile.TemporaryDirectory() as temporary:
-            return cls._of(layout, episodes, temporary)
+            if files.PINS_OPEN_FILES:
+                write_episodes(Path(temporary), layout, episodes)
+                return cls._read_into_memory(Path(temporary))
+            return cls._of(layout, episodes, temporary)  # a mapped file outlives its name
+
+    @classmethod
+    def _read_into_memory(cls, folder: Path) -> "Dataset":
+        manifest, dataset = _folder.read_manifest(folder), cls.__new__(cls)
+        chunks = copy.deepcopy(list(_folder.map_columns(folder, manifest, verify=False)))
+        for _, steps, extras in chunks:
+            for array in (*steps.values(), *extras.values()):
+                array.flags.writeable = False
+        index = _read_index(manifest, chunks)
+        dataset._open(manifest, chunks, index, find_selector("uniform"), None)
+        return dataset
 
     def _checksum(self) -> int:
         """Of the steps in its files, wherever those are."""

@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from envbatch import _core
 from envbatch._support import files
 from envbatch._support.inputs import whole_number
 from envbatch.replay._layout import Columns, Formats, Layout, row_bytes
@@ -109,7 +108,7 @@ def sweep(folder: Path) -> None:
     for path in [*folder.iterdir()]:
         is_staged = path.name.startswith(f".{MANIFEST}.") and path.suffix == ".part"
         if is_staged or (_OUR_FILE.fullmatch(path.name) and path.name not in kept):
-            path.unlink(missing_ok=True)
+            files.discard(path)
 
 
 @contextlib.contextmanager
@@ -215,7 +214,7 @@ def _map(folder: Path, chunk: Chunk, verify: bool) -> NDArray[np.uint8]:
             checksum = zlib.crc32(block, checksum)
         if verify and checksum != chunk.crc32:
             raise ValueError(f"{path} is damaged: its checksum is wrong.")
-        return np.frombuffer(_core.MappedFile(file.fileno(), size), np.uint8)  # type: ignore[call-overload, no-any-return, unused-ignore]
+        return np.frombuffer(files.mapped(file, size), np.uint8)  # type: ignore[call-overload, no-any-return, unused-ignore]
 
 
 def _map_chunk(

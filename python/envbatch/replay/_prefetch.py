@@ -16,6 +16,8 @@ from envbatch.replay._streams import Stream
 
 # Its source may be waiting for a limiter, and closing must not wait with it.
 _PATIENCE_SECONDS = 1.0
+# On Windows, Ctrl-C does not end a wait for a lock.
+_SECONDS_DEAF_TO_CTRL_C = 0.1
 
 
 class Prefetch(Stream):
@@ -91,7 +93,11 @@ class _Worker:
 
     def take(self) -> tuple[Any, Any, BaseException | None]:
         self._room.put(1)  # first, so that a Ctrl-C cannot leave both threads waiting
-        return self._ready.get()
+        while True:
+            try:
+                return self._ready.get(timeout=_SECONDS_DEAF_TO_CTRL_C)
+            except queue.Empty:
+                continue
 
     def stop(self) -> bool:
         self._is_stopped = True

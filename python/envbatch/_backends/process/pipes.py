@@ -72,7 +72,7 @@ class _PoolsEnd:
                 end.setsockopt(socket.SOL_SOCKET, _SO_NOSIGPIPE, 1)
 
     def send(self, ticket: int, body: bytes) -> None:
-        # They start only now, so that a forked worker is not made beside them.
+        # They start only now, so that the worker, if it is a fork, is not made beside them.
         for work in (self._read, self._write)[len(self._carriers) :]:
             (carrier := _Carrier(target=work, name="envbatch pipe", daemon=True)).start()
             self._carriers.append(carrier)
@@ -154,8 +154,10 @@ class Switchboard:
         while not self._news.empty():
             self._news.get()
         if not any(end.inbox for end in self._ends):
-            with contextlib.suppress(queue.Empty):
+            try:
                 self._news.get(timeout=seconds)
+            except queue.Empty:  # `suppress` would chain it to a Ctrl-C that came meanwhile
+                return []
         return [end for end in self._ends if end.inbox]
 
     def ringer(self, bells: Doorbells, idle: Sequence[Channel]) -> Callable[[int], list[int]]:

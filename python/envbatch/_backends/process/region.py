@@ -27,11 +27,12 @@ if sys.platform == "win32":
         pass
 
 else:
-    import _posixshmem
 
     def create(is_portable: bool) -> int:
         if not is_portable:
             return hardware.memory_file("envbatch")
+        import _posixshmem  # which a Python may be built without
+
         name = f"/envbatch-{secrets.token_hex(8)}"  # macOS takes up to 31 characters
         number: int = _posixshmem.shm_open(name, os.O_CREAT | os.O_EXCL | os.O_RDWR, 0o600)
         _posixshmem.shm_unlink(name)

@@ -6,11 +6,13 @@ import functools
 import importlib
 import os
 import re
+import sys
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from envbatch._backends.native.rows import NotNative
 from envbatch._simulators.mujoco.opengl import WAY_OUT
 from envbatch._support.extras import require_extra
 
@@ -35,6 +37,10 @@ _OLDER_HOOKS = tuple(
 )
 _REACH = 320
 _CALLBACKS = ("act_bias", "act_dyn", "act_gain", "contactfilter", "control", "passive", "sensor")
+
+
+class _OutOfReach(NotNative, ImportError):
+    """Workers need none of these functions."""
 
 
 def import_mujoco() -> Any:
@@ -70,12 +76,12 @@ def function_addresses() -> Loans:
     found = {name: _address(library, name) for name in names}
     needed = (*_FUNCTIONS, *(() if found[_LOG_HOOK] else _OLDER_HOOKS))
     if missing := [name for name in needed if not found[name]]:
-        raise _unsupported(mujoco, f"it has no {missing[0]}")
+        raise _OutOfReach(f"MuJoCo {mujoco.__version__} does not export {missing[0]}.")
     # NumPy's manual shows this as the way to reach its distributions from C.
     distributions = ctypes.CDLL(np.random._generator.__file__)
     found["random_standard_normal"] = _address(distributions, "random_standard_normal")
     if not found["random_standard_normal"]:
-        raise ImportError(f"NumPy {np.__version__} does not export random_standard_normal.")
+        raise _OutOfReach(f"NumPy {np.__version__} does not export random_standard_normal.")
     return {name: [(address, 0)] for name, address in found.items()}
 
 
@@ -150,8 +156,10 @@ def collecting_warnings() -> Iterator[list[str]]:
 
 @functools.cache
 def _library() -> ctypes.CDLL:
-    # The bindings link the library, and a lookup in them searches it too.
-    return ctypes.CDLL(import_mujoco()._functions.__file__)
+    bindings = import_mujoco()._functions.__file__
+    # They link the library, and except on Windows a lookup in them searches it too. There, its
+    # bare name gives the copy that they have loaded.
+    return ctypes.CDLL("mujoco.dll" if sys.platform == "win32" else bindings)
 
 
 def _address(library: ctypes.CDLL, name: str) -> int:

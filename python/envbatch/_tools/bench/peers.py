@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import importlib.util
+import sys
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ from envbatch._support.physics import arguments_for
 # Gymnasium's async env starts a process for each env, and its sync env a Python object.
 _MOST_PROCESSES = 64
 _MOST_PYTHON_ENVS = 16_384
+# SB3's default would import torch afresh for each env. Stepping is the same either way.
+QUICKEST_START = "fork" if sys.platform == "linux" else None
 
 
 @dataclass(frozen=True)
@@ -90,8 +93,7 @@ def _sb3(case: Case) -> Any:
         raise UnavailableError(f"not run above {_MOST_PROCESSES:,} envs")
     from stable_baselines3.common.vec_env import SubprocVecEnv
 
-    # Its default would import torch afresh for each env. Stepping is the same either way.
-    return SubprocVecEnv([lambda: gymnasium.make(case.env_id)] * case.num_envs, start_method="fork")
+    return SubprocVecEnv([lambda: gymnasium.make(case.env_id)] * case.num_envs, QUICKEST_START)
 
 
 def _ours(case: Case) -> Any:

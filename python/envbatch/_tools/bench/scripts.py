@@ -22,7 +22,7 @@ from envbatch._make.ids import find_spec
 from envbatch._make.single import make
 from envbatch._support import hardware
 from envbatch._tools.bench.measure import Measurement, Timer, stepping, take_turns
-from envbatch._tools.bench.peers import OURS
+from envbatch._tools.bench.peers import OURS, QUICKEST_START
 
 Env = gymnasium.Env[Any, Any]
 Makers = dict[str, Callable[[], Any]]
@@ -82,8 +82,8 @@ def _sb3_atari(env_id: str) -> Makers:
         finally:
             _install.uninstall()
 
-    # Forking changes only how long the processes take to start.
-    forking = {"vec_env_cls": vec_env.SubprocVecEnv, "vec_env_kwargs": {"start_method": "fork"}}
+    start = {"start_method": QUICKEST_START}
+    forking = {"vec_env_cls": vec_env.SubprocVecEnv, "vec_env_kwargs": start}
     return {"sb3-subproc": lambda: stacked(**forking), "sb3-dummy": stacked, OURS.name: installed}
 
 

@@ -1,5 +1,7 @@
 """The `envbatch` command."""
 
+import errno
+import io
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -35,6 +37,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         return run.run(words[1:])
     if words and words[0] in commands:
         words[1:] = repeated_flags.joined(commands[words[0]], words[1:])
+    if sys.platform == "win32" and isinstance(sys.stdout, io.TextIOWrapper):
+        # A file or a pipe gets the local code page, which may lack the letters of a path.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with sigterm_as_ctrl_c():
             tyro.extras.subcommand_cli_from_dict(
@@ -43,10 +48,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
                 description="Step thousands of Gymnasium environments at once.",
                 args=words,
             )
-    except BrokenPipeError:
-        # The reader has left, as `head` does. Python would fail again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
     except (
         ValueError,
         OSError,
@@ -56,8 +57,19 @@ def main(arguments: Sequence[str] | None = None) -> None:
         FloatingPointError,
         gymnasium.error.Error,
     ) as error:
-        sys.exit(f"envbatch: {error}")
+        if not _has_reader_left(error):
+            sys.exit(f"envbatch: {error}")
+        # Python would fail again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
     except Terminated as stop:
         sys.exit(stop.code)
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
+
+
+def _has_reader_left(error: Exception) -> bool:
+    """As `head` does. Windows then says only that an argument was invalid."""
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None and error.winerror is None and not sys.stdout.isatty()
+    return isinstance(error, BrokenPipeError)

@@ -15,6 +15,7 @@ from envbatch._recipe import Recipe, ids, make_envs
 from envbatch._recipe.building import make_in_gymnasium, require_rebuildable
 from envbatch._recipe.recipe import NO_LIMIT
 from envbatch._recipe.scoring import for_scoring
+from envbatch._support import files
 from envbatch._support.folder_lock import FolderLock
 from envbatch._support.inputs import whole_number
 from envbatch._support.stopping import DeferredStop
@@ -159,7 +160,9 @@ def _record(agent: Any, recipe: Recipe, seed: int, path: Path) -> None:
     filmed = for_scoring(_with_limit(first))[0].with_arguments({"render_mode": "rgb_array"})
     staging = path.with_name(f".{path.name}.part")
     with DeferredStop() as stop, contextlib.ExitStack() as stack:
-        stack.enter_context(FolderLock(staging, "video"))
+        lock = FolderLock(staging, "video")
+        stack.callback(_remove_if_empty, staging)  # on Windows the lock's file keeps it until now
+        stack.enter_context(lock)
         stack.callback(shutil.rmtree, staging, ignore_errors=True)
         for leftover in staging.glob("*.mp4"):
             leftover.unlink()
@@ -169,5 +172,10 @@ def _record(agent: Any, recipe: Recipe, seed: int, path: Path) -> None:
             while not has_ended and not stop.pending:
                 observations, _, terminated, truncated, _ = envs.step(agent.predict(observations))
                 has_ended = terminated[0] or truncated[0]
-        next(staging.glob("*.mp4")).replace(path)
+        files.move(next(staging.glob("*.mp4")), path)
         print(f"Saved {'the' if has_ended else 'the start of the'} first episode in {path}.")
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        folder.rmdir()

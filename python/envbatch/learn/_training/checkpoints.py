@@ -47,7 +47,7 @@ def folders_in(run_folder: Path) -> list[Path]:
 def keep_only(kept: Path | None, run_folder: Path) -> None:
     for other in folders_in(run_folder):
         if other != kept:
-            shutil.rmtree(other)
+            files.discard(other)
 
 
 def save(training: Training[Any], run_folder: Path, log_bytes: int, with_envs: bool) -> None:
