@@ -82,6 +82,16 @@ def test_a_missing_package_names_the_extra(monkeypatch):
             make(ID)
 
 
+def test_it_is_native_without_the_old_gym():
+    program = f"""
+        import sys
+        sys.modules["gym"] = None
+        import envbatch
+        print(envbatch.make_vec({ID!r}, backend="native").backend)
+    """
+    assert run_python(program) == "native"
+
+
 def test_an_id_that_a_script_has_registered_is_left_alone():
     program = f"""
         import gymnasium

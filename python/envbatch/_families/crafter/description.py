@@ -75,6 +75,9 @@ def _patch_in_package() -> str | None:
             origin = value.__module__.partition(".")[0]
             if origin not in ("crafter", "gym", "builtins"):
                 return f"{module.__name__}.{key} has been replaced"
-            if origin == "crafter" and isinstance(value, type) and (patch := patch_in(value)):
+            # Without Gym its spaces are named tuples, whose methods are the standard library's.
+            if not isinstance(value, type) or issubclass(value, tuple):
+                continue
+            if origin == "crafter" and (patch := patch_in(value)):
                 return patch
     return None
