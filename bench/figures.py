@@ -390,7 +390,9 @@ def portable_workers() -> str:
     rows = []
     with mock.patch.dict(os.environ, ENVBATCH_WORKERS="portable"):
         for size in (8, 32):
-            each = measure(Case("CartPole-v1", size, hardware.usable_cpus(), "process"), peers, 15, 0.1)
+            each = measure(
+                Case("CartPole-v1", size, hardware.usable_cpus(), "process"), peers, 15, 0.1
+            )
             rows.append([f"{size}", rate(each), *(ratio(each, peer.name) for peer in peers)])
     return table(["Envs", "Steps/s (spread)", *(peer.name for peer in peers)], rows)
 

@@ -109,7 +109,7 @@ class Courier(gymnasium.Env):
     def step(self, action):
         self.place = self.place + action
         count = self.random.randint(0, 5)
-        self.parcels += [self.random.randint(-7, 3_000_000_000) for _ in range(count)]
+        self.parcels += self.random.randint(-7, 3_000_000_000, count, np.int64).tolist()
         self.random.shuffle(self.parcels)
         observation, info = self.observe()
         return observation, self.random.standard_normal(), len(self.parcels) >= 12, False, info

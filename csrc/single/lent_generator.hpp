@@ -22,8 +22,8 @@ class LentGenerator {
   const void* address() const { return memory_; }
 
   Pcg64 read() const {
-    return {memory_->state_and_increment[0], memory_->state_and_increment[1], memory_->has_spare,
-            memory_->spare};
+    return {reordered(memory_->state_and_increment[0]), reordered(memory_->state_and_increment[1]),
+            memory_->has_spare, memory_->spare};
   }
 
   // What it draws is gone from NumPy's generator once it has been destroyed.
@@ -32,7 +32,7 @@ class LentGenerator {
     explicit Draws(const LentGenerator& lender) : Pcg64(lender.read()), memory_(*lender.memory_) {}
     Draws(const Draws&) = delete;
     ~Draws() {
-      memory_.state_and_increment[0] = state;
+      memory_.state_and_increment[0] = reordered(state);
       memory_.has_spare = has_spare;
       memory_.spare = spare;
     }
@@ -49,6 +49,16 @@ class LentGenerator {
   Draws draws() const { return Draws(*this); }
 
  private:
+  // Between our order and NumPy's. Microsoft's compiler has no 128-bit integers, and NumPy's
+  // stand-in for them has its high half first.
+  static Pcg64::Halves reordered(const Pcg64::Halves& halves) {
+#if defined(_WIN32)
+    return {halves[1], halves[0]};
+#else
+    return halves;
+#endif
+  }
+
   Memory* memory_ = nullptr;
 };
 

@@ -1,6 +1,5 @@
 import csv
 import errno
-import os
 import signal
 import subprocess
 import sys
@@ -112,7 +111,7 @@ def test_envs_that_cannot_be_restored_start_afresh_with_a_warning(
     [
         signal.SIGINT,
         signal.SIGTERM,
-        signal.SIGKILL,
+        getattr(signal, "SIGKILL", None),  # Windows has none
     ],
     ids=["ctrl-c", "term", "kill"],
 )
@@ -144,7 +143,7 @@ def test_ctrl_c_waits_for_the_iteration_and_then_saves(tmp_path):
     class Pressing(Walk):
         def step(self, action):
             if self.count == 1 and not presses:
-                presses.append(os.kill(os.getpid(), signal.SIGINT))
+                presses.append(signal.raise_signal(signal.SIGINT))
             return super().step(action)
 
     presses = []

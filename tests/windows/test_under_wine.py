@@ -30,7 +30,13 @@ SUITES = {
     ],
     "files": [
         *("tests/experience/test_saving.py", "tests/test_stored_formats.py"),
-        *("-k", "not (agent or any_links or a_kill)"),
+        # These need SIGKILL, a folder that can be synced, or a C compiler.
+        *("-k", "not (a_kill or disk_that_fills or first_releases_modules)"),
+    ],
+    "learners": [
+        *("tests/learning/test_runs.py", "tests/learning/test_stopping.py", "-k"),
+        "leaves_its_config or (never_stopped and NextStep) or ctrl_c_waits or live_run"
+        " or leftovers or and_film",
     ],
 }
 

@@ -25,7 +25,9 @@ PACKAGES = [
     *("pytest", "pytest-timeout", "hypothesis"),
     *("ale-py", "mujoco", "imageio", "packaging", "box2d", "pygame-ce", "minigrid"),
     *("dm-control", "shimmy", "opensimplex", "ruamel.yaml"),
-    *("immutabledict", "pandas", "scikit-image", "termcolor"),
+    *("immutabledict", "pandas", "scikit-image", "six", "termcolor"),
+    *("filelock", "fsspec", "jinja2", "networkx", "sympy"),
+    *("imageio-ffmpeg", "matplotlib", "tensorboard"),
 ]
 # These have no wheels and are all Python, so this Python's own copies serve.
 BORROWED = ["bsuite", "crafter"]
@@ -41,6 +43,8 @@ ENVIRONMENT = {
     # The C and C++ runtimes are Microsoft's own, which come with that Python.
     "WINEDLLOVERRIDES": "mscoree,mshtml,winedbg.exe=;"
     "ucrtbase,vcruntime140,vcruntime140_1,msvcp140=n,b",
+    # Otherwise torch's OpenMP makes a call that Wine 8 lacks.
+    "KMP_AFFINITY": "disabled",
     "WINEPATH": f"Z:{PYTHON / 'Library' / 'bin'}",
 }
 
@@ -49,19 +53,25 @@ def _run(*command):
     subprocess.run([*map(str, command)], check=True, env=os.environ | ENVIRONMENT)
 
 
+def _pinned(name):
+    return f"{name}=={metadata.version(name).partition('+')[0]}"
+
+
 def fetch():
     if not (PYTHON / "python.exe").exists():
         where = "--prefix", PYTHON, "--platform", "win-64", "--channel", "conda-forge"
         _run("micromamba", "create", "--yes", "--quiet", *where, f"python={VERSION}")
-    # pip reads a dependency's conditions as for this system, and so would leave out colorama.
-    wanted = ["colorama", *(f"{name}=={metadata.version(name)}" for name in PACKAGES)]
-    every = [*wanted, *(f"{name}=={metadata.version(name)}" for name in BORROWED)]
+    # pip reads a dependency's conditions as for this system. So it would leave out colorama, and
+    # look for torch's CUDA libraries. A later safetensors needs a library that Wine 8 lacks.
+    wanted = ["colorama", "safetensors==0.4.2", *map(_pinned, PACKAGES)]
+    every = [*wanted, *map(_pinned, ("torch", *BORROWED))]
     listing = SITE / "wanted.txt"
     if not listing.exists() or listing.read_text().split() != every:
         shutil.rmtree(SITE, ignore_errors=True)
+        pip = sys.executable, "-m", "pip", "install", "-q", "--no-compile", "--no-warn-conflicts"
         where = "--target", SITE, "--platform", "win_amd64", "--only-binary", ":all:"
-        quietly = "--quiet", "--no-compile", "--no-warn-conflicts"
-        _run(sys.executable, "-m", "pip", "install", *quietly, *where, *wanted)
+        _run(*pip, *where, *wanted)
+        _run(*pip, *where, "--no-deps", _pinned("torch"))
         for name in BORROWED:
             home = Path(metadata.distribution(name).locate_file(""))
             for folder in (home / name, *home.glob(f"{name}-*.dist-info")):

@@ -31,7 +31,8 @@ else:
     def create(is_portable: bool) -> int:
         if not is_portable:
             return hardware.memory_file("envbatch")
-        import _posixshmem  # which a Python may be built without
+        # Only now, as a Python may be built without it.
+        import _posixshmem  # type: ignore[import-not-found, unused-ignore]
 
         name = f"/envbatch-{secrets.token_hex(8)}"  # macOS takes up to 31 characters
         number: int = _posixshmem.shm_open(name, os.O_CREAT | os.O_EXCL | os.O_RDWR, 0o600)
