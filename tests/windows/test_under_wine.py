@@ -58,10 +58,7 @@ def configured():
 def plugin(configured):
     require("wine")
     wine.install()
-    library, include = wine.FOLDER / "pinpad.dll", wine.OURS / "envbatch" / "include"
-    compiler = ["x86_64-w64-mingw32-gcc-posix", "-O2", "-shared", "-Wall", "-Werror"]
-    subprocess.run([*compiler, f"-I{include}", PINPAD, "-o", library], check=True)
-    yield f"Z:{library}"
+    yield f"Z:{wine.build_library(PINPAD, wine.FOLDER)}"
     wine.wait_until_stopped()
 
 
@@ -84,7 +81,8 @@ def test_clang_takes_every_file_with_microsofts_extensions(configured):
 
     def complaints(entry):
         words = shlex.split(entry["command"])[1:]
-        flags = [word for word in words[: words.index("-o")] if not word.startswith("-Wa,")]
+        for_gcc = "-Wa,", "-Werror=frame"
+        flags = [word for word in words[: words.index("-o")] if not word.startswith(for_gcc)]
         finished = subprocess.run([*clang, *flags, entry["file"]], capture_output=True, text=True)
         return finished.returncode and finished.stderr
 
@@ -92,5 +90,6 @@ def test_clang_takes_every_file_with_microsofts_extensions(configured):
     # The copies for other instruction sets have nothing particular to Windows.
     entries = [each for each in entries if "ENVBATCH_ISA=generic" in each["command"]]
     with ThreadPoolExecutor(os.cpu_count()) as threads:
-        assert not "".join(filter(None, threads.map(complaints, entries)))
+        if found := "".join(filter(None, threads.map(complaints, entries))):
+            pytest.fail(found, pytrace=False)
     assert len(entries) > 20

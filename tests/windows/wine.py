@@ -27,7 +27,7 @@ PACKAGES = [
     *("dm-control", "shimmy", "opensimplex", "ruamel.yaml"),
     *("immutabledict", "pandas", "scikit-image", "six", "termcolor"),
     *("filelock", "fsspec", "jinja2", "networkx", "sympy"),
-    *("imageio-ffmpeg", "matplotlib", "tensorboard"),
+    *("imageio-ffmpeg", "matplotlib", "safetensors", "tensorboard"),
 ]
 # These have no wheels and are all Python, so this Python's own copies serve.
 BORROWED = ["bsuite", "crafter"]
@@ -62,8 +62,8 @@ def fetch():
         where = "--prefix", PYTHON, "--platform", "win-64", "--channel", "conda-forge"
         _run("micromamba", "create", "--yes", "--quiet", *where, f"python={VERSION}")
     # pip reads a dependency's conditions as for this system. So it would leave out colorama, and
-    # look for torch's CUDA libraries. A later safetensors needs a library that Wine 8 lacks.
-    wanted = ["colorama", "safetensors==0.4.2", *map(_pinned, PACKAGES)]
+    # look for torch's CUDA libraries.
+    wanted = ["colorama", *map(_pinned, PACKAGES)]
     every = [*wanted, *map(_pinned, ("torch", *BORROWED))]
     listing = SITE / "wanted.txt"
     if not listing.exists() or listing.read_text().split() != every:
@@ -104,6 +104,13 @@ def configure():
     _run("cmake", "-G", "Ninja", "-S", ROOT, "-B", OBJECTS, *definitions)
 
 
+def build_library(source, folder):
+    library = folder / f"{source.stem}.dll"
+    flags = "-O2", "-shared", "-Wall", "-Werror", f"-I{OURS / 'envbatch' / 'include'}"
+    _run("x86_64-w64-mingw32-gcc-posix", *flags, source, "-o", library)
+    return library
+
+
 def install():
     _run("cmake", "--build", OBJECTS, "--parallel", os.cpu_count())
     shutil.rmtree(OURS, ignore_errors=True)
@@ -114,6 +121,7 @@ def install():
     version = metadata.version("envbatch")
     (record := OURS / f"envbatch-{version}.dist-info").mkdir()
     (record / "METADATA").write_text(f"Metadata-Version: 2.1\nName: envbatch\nVersion: {version}\n")
+    build_library(Path(__file__).with_name("bcryptprimitives.c"), PYTHON)
     # Wine 8 would call itself Windows 7, which Python no longer supports.
     _run("wine", "winecfg", "/v", "win10")
 
