@@ -11,6 +11,19 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # A fused multiply-add rounds once where Gymnasium rounds twice, and only some processors have it.
 add_compile_options(-ffp-contract=off -Wall -Wextra)
+if(WIN32)
+  # The last lets the extension run on an older C++ runtime that another library has loaded.
+  add_compile_definitions(NOMINMAX WIN32_LEAN_AND_MEAN _CRT_SECURE_NO_WARNINGS
+                          _DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR)
+endif()
+if(MINGW)
+  # Python does not look for libraries on the PATH, where the compiler's are.
+  add_link_options(-static)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC spills AVX registers to the stack as if it were aligned, which on Windows it cannot make it.
+    add_compile_options(-Wa,-muse-unaligned-vector-move,-mbig-obj)
+  endif()
+endif()
 include_directories(csrc python/envbatch/include ${PROJECT_BINARY_DIR})
 
 option(ENVBATCH_GENERIC_ONLY "Leave out the code for AVX2 and AVX-512" OFF)
@@ -56,6 +69,16 @@ else()
   file(CONFIGURE OUTPUT family_bindings.inc CONTENT "${family_bindings}")
 endif()
 target_link_libraries(_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+if(MINGW)
+  # MinGW's own maths rounds differently from Microsoft's, which Python and NumPy call.
+  set(maths asinh atan2 cos exp expf fma fmaf fmod log log1p pow powf sin tanh)
+  list(JOIN maths "\n" maths)
+  file(CONFIGURE OUTPUT maths.def CONTENT "LIBRARY ucrtbase.dll\nEXPORTS\n${maths}\n")
+  execute_process(COMMAND ${CMAKE_DLLTOOL} -m i386:x86-64 -d maths.def -l libmaths.a
+                  WORKING_DIRECTORY ${PROJECT_BINARY_DIR} COMMAND_ERROR_IS_FATAL ANY)
+  target_link_libraries(_core PRIVATE ${PROJECT_BINARY_DIR}/libmaths.a)
+endif()
 
 # The linker keeps the first copy of an inline function that several objects share, such as
 # std::vector's. So the parts are linked from the plainest instruction set up.
