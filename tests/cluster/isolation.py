@@ -1,10 +1,14 @@
-"""Namespaces with no route out. Ray asks cloud metadata addresses what it runs on."""
+"""Namespaces with no route out. Ray asks cloud metadata addresses what it runs on.
+
+`python tests/cluster/isolation.py COMMAND...` runs any command in one.
+"""
 
 import contextlib
 import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -45,3 +49,8 @@ def require_isolation():
     names = {name for _, name in socket.if_nameindex()}
     routes = Path("/proc/net/route").read_text().splitlines()[1:]
     assert names == {"lo"} and not routes, "run this through test_ray.py, in a namespace"
+
+
+if __name__ == "__main__":
+    with environment() as variables:
+        sys.exit(why_not() or subprocess.run(isolated(sys.argv[1:]), env=variables).returncode)

@@ -289,10 +289,12 @@ def test_the_benchmark(capsys):
     assert "local-pool" in capsys.readouterr().out
 
 
-def test_the_manuals_example():
+def test_the_manuals_examples():
     page = (isolation.TESTS.parent / "docs" / "scaling.md").read_text()
-    [code] = [each for each in re.findall(r"```python\n(.*?)```", page, re.S) if '"ray"' in each]
-    exec(code, {})
+    examples = [each for each in re.findall(r"```python\n(.*?)```", page, re.S) if '"ray"' in each]
+    assert len(examples) == 2
+    for code in examples:
+        exec(code, {})
 
 
 def test_envs_say_so_once_ray_has_been_shut_down():

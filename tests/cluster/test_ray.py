@@ -15,9 +15,11 @@ from envbatch import make_vec
     [
         pytest.param("on_one_node.py", "not slow", marks=pytest.mark.cluster),
         pytest.param("on_two_nodes.py", "not slow", marks=pytest.mark.cluster),
+        pytest.param("with_rollouts.py", "not slow", marks=pytest.mark.cluster),
         pytest.param("under_wrappers.py", "not slow", marks=pytest.mark.cluster),
         pytest.param("under_the_contract.py", "not slow", marks=pytest.mark.cluster),
         pytest.param("on_one_node.py", "slow", marks=pytest.mark.slow),
+        pytest.param("with_rollouts.py", "slow", marks=pytest.mark.slow),
     ],
 )
 def test_in_a_namespace(name, marks):

@@ -126,6 +126,16 @@ def test_a_policy_may_reuse_its_arrays(counter):
     assert [step.extras["same"][0] for step in steps] == [1, 2, 3]
 
 
+def test_infos_are_kept_from_envs_that_reuse_their_arrays(mode):
+    def chances(copy):
+        envs = make_vec("FrozenLake-v1", 2, autoreset_mode=mode, copy=copy, success_rate=0.5)
+        return [
+            step.info["prob"].tolist() for step in recorded(envs, lambda _: [1, 2], steps=60)[1]
+        ]
+
+    assert chances(False) == chances(True)
+
+
 class Talker(gymnasium.Env):
     observation_space = spaces.Dict(said=spaces.Text(9), at=spaces.Tuple([spaces.Discrete(9)]))
     action_space = spaces.Tuple([spaces.Text(3), spaces.Dict(turn=spaces.Discrete(2))])

@@ -1,28 +1,31 @@
 """Runs a policy over a vector env, and turns every autoreset mode into the same steps."""
 
+import functools
 import math
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any, TypeVar
 
 import numpy as np
-from gymnasium import Space
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
+from envbatch._backends.cluster.visits import Moves
 from envbatch._backends.native.vector_env import NativeVectorEnv
+from envbatch._driver.leaves import LeafFormat, Leaves
 from envbatch._driver.policy import Extras, Policy, PolicyCaller
+from envbatch._driver.rollout import Rollout
 from envbatch._driver.step import Rows, Step
-from envbatch._support.inputs import as_array, whole_number
+from envbatch._driver.tour import Place, Tour
+from envbatch._support.inputs import whole_number
 from envbatch._vector import infos
 from envbatch._vector.autoresets import Autoresets, autoreset_mode_of
-from envbatch._vector.contract import Envs, Seed
+from envbatch._vector.contract import Envs, PoolVectorEnv, Seed
 from envbatch._vector.results import StepResult
-from envbatch._vector.space_tree import SpaceTree, holds_arrays
 from envbatch.wrappers._base import has_whole_contract, require_plain_results
 from envbatch.wrappers._finals import read_finals
 
 _Callback = TypeVar("_Callback", bound=Callable[[Step], object])
-Leaves = list[NDArray[Any]]
 Ids = NDArray[np.int64]
 
 
@@ -45,13 +48,17 @@ class Driver:
         12
     """
 
+    # Steps that the actors have played and the callbacks have yet to see.
+    _unseen: Rollout | None = None
+    _infos_are_reused = False
+
     def __init__(self, envs: Envs, seed: Seed = None, *, carry: Any = None) -> None:
         require_plain_results(envs, "Driver")
         self.envs: Any = envs
         self.steps = self.episodes = 0
         self._seed, self._mode = seed, autoreset_mode_of(envs)
-        self._observed = _Leaves(envs.single_observation_space, "The observations")
-        self._acted = _Leaves(envs.single_action_space, "The actions")
+        self._observed = LeafFormat(envs.single_observation_space, "The observations")
+        self._acted = LeafFormat(envs.single_action_space, "The actions")
         self._caller = PolicyCaller(envs.single_action_space, envs.num_envs, carry)
         self._autoresets = Autoresets(envs)
         self._callbacks: list[Callable[[Step], object]] = []
@@ -65,6 +72,8 @@ class Driver:
         is_first_ready = has_whole_contract(envs) and self._mode is not AutoresetMode.DISABLED
         self._batch_size: int = getattr(envs, "batch_size" if is_first_ready else "num_envs")
         self._must_copy = not (isinstance(envs, NativeVectorEnv) and envs._settings.copy)
+        pool = getattr(envs, "unwrapped", envs)
+        self._infos_are_reused = isinstance(pool, NativeVectorEnv) and not pool._settings.copy
         self._observations: Leaves | None = None
 
     def on_step(self, callback: _Callback) -> _Callback:
@@ -77,32 +86,50 @@ class Driver:
 
     def reset(self, seed: Seed = None) -> None:
         """Abandon the episodes under way and start new ones."""
-        self._observations = None
+        self._observations = self._unseen = None
         observations = self._observed.copy(self.envs.reset(seed=seed)[0])
         self._is_first = np.ones(self.envs.num_envs, bool)
         self._autoresets.note_reset()
         self._seed, self._observations, self._turns = None, observations, self._everyone
 
-    def run(self, policy: Policy, steps: int | None = None, episodes: int | None = None) -> None:
+    def run(
+        self,
+        policy: Policy,
+        steps: int | None = None,
+        episodes: int | None = None,
+        *,
+        rollout: int | None = None,
+    ) -> None:
         """Play until so many more env steps or episodes have passed, whichever comes first.
 
         `policy(observations)` returns `actions` or `(actions, extras)`. With a carry,
         `policy(observations, carry)` returns `(actions, carry)` or `(actions, carry, extras)`.
+
+        With `rollout` and envs on Ray, each actor gets a copy of the policy and plays so many steps
+        of its own envs with it. Then the callbacks see those steps, and the policy is sent again.
         """
         if steps is None and episodes is None:
             raise TypeError("run needs steps or episodes, or it would never end.")
         last_step = self.steps + _limit("steps", steps)
         last_episode = self.episodes + _limit("episodes", episodes)
+        if rollout is not None:
+            rollout = whole_number("rollout", rollout, 1)
+            _require_actors(self.envs)
+        self._publish_unseen()
         if self._observations is None:
             self.reset(self._seed)
 
         def is_done(in_flight: int = 0) -> bool:
             return self.steps + in_flight >= last_step or self.episodes >= last_episode
 
-        if self._batch_size < self.envs.num_envs:
+        if rollout is None and self._batch_size < self.envs.num_envs:
             return self._run_first_ready(policy, is_done)
         while not is_done():
-            self._step_together(policy)
+            if rollout is None:
+                self._publish(*self._play_together(policy))
+            else:
+                batches_left = (last_step - self.steps) / self.envs.num_envs
+                self._roll_out(policy, math.ceil(min(rollout, batches_left)))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -119,11 +146,56 @@ class Driver:
 
     def _restore(self, state: dict[str, NDArray[Any]]) -> None:
         self._is_first, self._autoresets.is_due[:] = state["is_first"], state["is_filler"]
-        self._turns = state.get("turns", self._everyone)
+        self._turns, self._unseen = state.get("turns", self._everyone), None
         count = sum(name.startswith("observation") for name in state)
         self._observations = [state[f"observation{n}"] for n in range(count)]
 
-    def _step_together(self, policy: Policy) -> None:
+    def _place(self, envs: range) -> Place:
+        assert self._observations is not None
+        rows = slice(envs.start, envs.stop)
+        observations = [leaf[rows] for leaf in self._observations]
+        is_due = self._autoresets.is_due[rows].copy()
+        return Place(observations, self._is_first[rows], is_due, self._caller.carry_of(envs))
+
+    def _go_to(self, places: dict[range, Place]) -> None:
+        for envs, place in places.items():
+            self._caller.set_carry(envs, place.carry)
+        observations, is_first, is_due, _ = zip(*places.values(), strict=True)
+        self._is_first, self._autoresets.is_due[:] = map(np.concatenate, (is_first, is_due))
+        self._observations = [np.concatenate(parts) for parts in zip(*observations, strict=True)]
+
+    def _roll_out(self, policy: Policy, length: int) -> None:
+        from envbatch._driver.parcel import Parcel  # which loads cloudpickle
+
+        parcel, tours = Parcel(policy, self), []
+        for envs in self.envs._shares:
+            make_player = functools.partial(_player_on_actor, self._caller.initial_of(envs))
+            tours.append(Tour(envs, length, parcel, make_player, self._place(envs), self._observed))
+        self._observations = None
+        try:
+            try:
+                self.envs._host(tours)
+            finally:
+                self._unseen = Rollout(tours, self.envs._results, self._observed, self._acted)
+                if b"unstarted" not in self.envs._phase_names():
+                    self._go_to({tour.envs: tour.place for tour in tours})
+        except Exception:
+            self._publish_unseen()
+            raise
+        self._publish_unseen()
+
+    def _publish_unseen(self) -> None:
+        """If a callback raises, the rest wait for the next run, which so leaves no gap."""
+        while self._unseen:
+            try:
+                step, is_autoreset = self._unseen.pop()
+            except Exception:
+                self._observations = self._unseen = None
+                raise
+            self._publish(step, is_autoreset)
+        self._unseen = None
+
+    def _play_together(self, policy: Policy) -> tuple[Step, NDArray[np.bool_]]:
         observations, is_first = self._observations, self._is_first
         assert observations is not None
         actions, extras = self._act(policy, self._everyone, observations, is_first)
@@ -139,7 +211,7 @@ class Driver:
             following = self._observed.replaced(following, step.is_last, firsts, step.is_last)
         self._is_first = self._autoresets.starting(is_autoreset, step.is_last)
         self._observations = following
-        self._publish(step, is_autoreset)
+        return step, is_autoreset
 
     def _run_first_ready(self, policy: Policy, is_done: Callable[[int], bool]) -> None:
         assert self._observations is not None
@@ -190,9 +262,12 @@ class Driver:
         copy = True if self._must_copy else None
         reached = following = (self._observed.copy if copy else self._observed.of)(result[0])
         if self._mode is AutoresetMode.SAME_STEP:
-            rows, finals = read_finals(self.envs.single_observation_space, result)
+            rows, finals = read_finals(self._observed.space, result)
             if finals is not None:
                 reached = self._observed.replaced(following, rows, finals, slice(None))
+        info = result[4]
+        if self._steps_are_kept and self._infos_are_reused:
+            info = deepcopy(info)
         step = Step(
             env_id=ids,
             observation=self._observed.nest(observations),
@@ -203,7 +278,7 @@ class Driver:
             is_last=np.logical_or(result[2], result[3]),
             is_terminal=np.array(result[2], bool, copy=copy),
             extras=extras,
-            info=result[4],
+            info=info,
         )
         return step, following
 
@@ -225,48 +300,31 @@ class Driver:
         return infos.take(value, rows) if name == "info" else value[rows]
 
 
+def _require_actors(envs: Any) -> None:
+    if getattr(getattr(envs, "unwrapped", envs), "backend", None) != "ray":
+        raise ValueError(
+            "rollout sends the policy to Ray's actors, and these envs have none. Make them with "
+            "backend='ray', or leave rollout out."
+        )
+    if envs is not envs.unwrapped:
+        raise ValueError(
+            f"With rollout the envs step on the actors, where {type(envs).__name__} cannot see "
+            "them. Wrap the single envs instead, with make_vec's wrappers=, or leave rollout out."
+        )
+
+
+def _player_on_actor(carry: Any, pool: PoolVectorEnv, moves: Moves, place: Place) -> Driver:
+    driver = Driver(pool, carry=carry)
+    driver.envs = moves
+    driver._go_to({range(pool.num_envs): place})
+    return driver
+
+
 def _limit(name: str, count: int | None) -> float:
     return math.inf if count is None else whole_number(name, count, 0)
 
 
-class _Leaves:
-    """A batch as a list of arrays. Text and the like, which come as tuples, are object arrays."""
-
-    def __init__(self, space: Space[Any], name: str) -> None:
-        self._tree, self._name = SpaceTree(space), name
-        self._dtypes = [leaf.dtype if holds_arrays(leaf) else None for leaf in self._tree.leaves]
-        self._is_one_array = self._tree.is_leaf and self._dtypes[0] is not None
-
-    def of(self, batch: Any) -> Leaves:
-        if self._is_one_array and type(batch) is np.ndarray:
-            return [batch]
-        return [
-            np.fromiter(leaf, object, len(leaf)) if dtype is None else as_array(leaf)
-            for leaf, dtype in zip(self._tree.flatten(batch, self._name), self._dtypes, strict=True)
-        ]
-
-    def copy(self, batch: Any) -> Leaves:
-        return [leaf.copy() for leaf in self.of(batch)]
-
-    def cast(self, leaves: Leaves) -> Leaves:
-        """For actions that the envs have accepted."""
-        if self._is_one_array and leaves[0].dtype is self._dtypes[0]:
-            return leaves
-        return [np.asarray(leaf, dtype) for leaf, dtype in zip(leaves, self._dtypes, strict=True)]
-
-    def replaced(self, leaves: Leaves, rows: Any, batch: Any, batch_rows: Any) -> Leaves:
-        copies = [leaf.copy() for leaf in leaves]
-        for copy, leaf in zip(copies, self.of(batch), strict=True):
-            copy[rows] = leaf[batch_rows]
-        return copies
-
-    def nest(self, leaves: Leaves) -> Any:
-        if self._is_one_array:
-            return leaves[0]
-        return self._tree.nest(
-            tuple(leaf) if dtype is None else leaf
-            for leaf, dtype in zip(leaves, self._dtypes, strict=True)
-        )
+_Leaves = LeafFormat  # stored pickles have this name
 
 
 class _Sent:

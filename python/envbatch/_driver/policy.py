@@ -58,6 +58,15 @@ class PolicyCaller:
             map_leaves(lambda rows, new: _put(rows, env_ids, new), self.carry, carry)
         return actions, _checked_extras(extras, len(env_ids)) if extras else {}
 
+    def initial_of(self, envs: range) -> Any:
+        return map_leaves(lambda rows: rows[np.array(envs)], self._initial)
+
+    def carry_of(self, envs: range) -> Any:
+        return map_leaves(lambda rows: rows[np.array(envs)], self.carry)
+
+    def set_carry(self, envs: range, carry: Any) -> None:
+        map_leaves(lambda rows, new: _put(rows, np.array(envs), new), self.carry, carry)
+
     def _has_extras(self, output: Any) -> bool:
         if not (isinstance(output, tuple) and len(output) == 2 and isinstance(output[1], Mapping)):
             return False

@@ -46,8 +46,10 @@ class ActorLate(ActorLost, faults.WorkerTimeout):
 @dataclass(eq=False)
 class Request:
     actor: int
+    name: str
     handle: Any
     reply: Any
+    # When its timeout starts to run.
     sent: float
 
 
@@ -87,13 +89,14 @@ class Actors:
                 ) from None
             raise
 
-    def submit(self, actor: int, name: str, *arguments: Any) -> Request:
+    def submit(self, actor: int, name: str, *arguments: Any, grace: float = 0) -> Request:
+        """It has `grace` more seconds than the timeout."""
         _require_ray()
         handle = self._handles[actor]
         # Ray passes bytes on without looking into them.
         request = pickling.by_value((name, arguments))
         reply = None if handle is None else handle.serve.remote(request)
-        return Request(actor, handle, reply, time.monotonic())
+        return Request(actor, name, handle, reply, time.monotonic() + grace)
 
     def result(self, request: Request, seconds: float | None = None) -> Any:
         """Raises what the pool raised, with the envs' own numbers, or ActorLost."""
@@ -120,7 +123,7 @@ class Actors:
         for warning in map(faults.exception_of, said):
             warnings.warn(renumber(cast(Warning, warning), "env", envs.__getitem__), stacklevel=5)
         if failure is not None:
-            raise _raised(failure, envs)
+            raise raised(failure, envs)
         return value if observations is None else (observations, *value)
 
     def run(
@@ -212,7 +215,7 @@ def _left(request: Request, seconds: float | None) -> float | None:
     )
 
 
-def _raised(failure: Failure, envs: range) -> Exception:
+def raised(failure: Failure, envs: range) -> Exception:
     error = renumber(faults.exception_of(failure), "env", envs.__getitem__)
     error.__cause__ = faults.WorkerTraceback(
         f"The actor of {named(envs)}, which numbers them from 0, raised this:\n\n"

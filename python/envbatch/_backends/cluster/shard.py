@@ -12,6 +12,7 @@ from gymnasium.vector.utils import batch_space, iterate
 from numpy.typing import NDArray
 
 from envbatch._backends.cluster.rows import Results, Rows
+from envbatch._backends.cluster.visits import PIECE_SECONDS, Invitation, Piece
 from envbatch._backends.remote.failure import Failure
 from envbatch._support import hardware, pickling
 from envbatch._vector import infos
@@ -60,7 +61,7 @@ class Shard:
             try:
                 name, arguments = pickle.loads(request)
                 value = getattr(self, name)(*arguments)
-                if name in ("reset", "step"):
+                if name in ("reset", "step", "play"):
                     observations, *value = value
             except Exception as error:
                 failure = Failure.of(error)
@@ -108,6 +109,15 @@ class Shard:
         groups = [(chosen.nonzero()[0], way) for chosen, way in ways if chosen.any()]
         joined = self._results.join([way(rows) for rows, way in groups])
         return self._results.take(joined, np.concatenate([rows for rows, _ in groups]).argsort())
+
+    def host(self, invitation: Invitation) -> None:
+        self._guest = invitation(self._pool, _Moves(self))
+
+    def play(self) -> Piece:
+        piece = self._guest.play(PIECE_SECONDS)
+        if piece.is_last or piece.failure:
+            del self._guest
+        return piece
 
     def phases(self, ids: list[int]) -> list[bytes]:
         names = self._pool._phase_names()
@@ -188,6 +198,25 @@ class Shard:
     def _as_step(self, observations: Any, info: Info) -> StepResult:
         flags = np.zeros(self._pool.num_envs, bool)
         return observations, flags.astype(self._traits.reward_type), flags, flags.copy(), info
+
+
+class _Moves:
+    def __init__(self, shard: Shard) -> None:
+        self._shard = shard
+
+    def step(self, actions: Any) -> StepResult:
+        count = self._shard._pool.num_envs
+        for leaf in self._shard._actions.flatten(actions, "actions"):
+            if getattr(leaf, "ndim", 1) and len(leaf) != count:
+                raise ValueError(
+                    f"The policy gave {len(leaf)} actions for {count} observations. With rollout "
+                    "it acts for one actor's envs, so let it count the observations."
+                )
+        return self._shard.step(actions, None)
+
+    def reset(self, *, options: Info) -> tuple[Any, Info]:
+        observations, *_, info = self._shard.reset(None, None, options["reset_mask"])
+        return observations, info
 
 
 def _marked(restarted: NDArray[np.bool_]) -> Info:

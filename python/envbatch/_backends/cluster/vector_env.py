@@ -11,10 +11,11 @@ from gymnasium.spaces import Tuple
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from envbatch._backends.cluster.actors import ActorLost, Actors, Options, Request
+from envbatch._backends.cluster.actors import ActorLost, Actors, Options, Request, raised
 from envbatch._backends.cluster.last_seen import LastSeen
 from envbatch._backends.cluster.rows import Results, Rows
 from envbatch._backends.cluster.shard import Description, MakePool, ResetOrder, StepOrder
+from envbatch._backends.cluster.visits import PIECE_SECONDS, Piece, Visit
 from envbatch._backends.remote import batched_spaces
 from envbatch._backends.remote.faults import RestartLimit
 from envbatch._backends.remote.vector_env import Mask, RemoteVectorEnv, exclusive
@@ -52,6 +53,7 @@ class RayVectorEnv(RemoteVectorEnv):
         self._remake, self._batch_size = remake, settings.batch_size
         self.num_envs, self.autoreset_mode = settings.num_envs, settings.autoreset_mode
         self._actors = Actors(make_pool, self.num_envs, options)
+        self._shares, self._start_timeout = self._actors.shares, options.start_timeout
         self._starts = np.array([share.start for share in self._actors.shares])
         self._ids = [np.array(share) for share in self._actors.shares]
         weakref.finalize(self, self._actors.close, 0)
@@ -120,6 +122,59 @@ class RayVectorEnv(RemoteVectorEnv):
             is_whole = np.array_equal(ids[rows], self._ids[actor])
             own = self._actions.tree.take(actions, rows)
             self._ask(actor, ids[rows], StepOrder(own, None if is_whole else own_ids))
+
+    @exclusive
+    def _host(self, visits: Sequence[Visit]) -> None:
+        """Runs one on each actor. After a failure, the others stop at the end of their pieces."""
+        self._phases.require_ready(None)
+        errors: list[Exception] = []
+        waiting = [self._invite(actor, visit) for actor, visit in enumerate(visits)]
+        while waiting:
+            waiting.sort(key=lambda request: request.sent)
+            for request in self._actors.ready(waiting):
+                waiting.remove(request)
+                try:
+                    following = self._hear_guest(request, visits[request.actor], not errors)
+                except Exception as error:
+                    errors.append(error)
+                else:
+                    waiting += filter(None, [following])
+        if errors:
+            raise errors[0]
+
+    def _invite(self, actor: int, visit: Visit) -> Request:
+        # Loading a guest may import a framework, which is no part of a step's time.
+        return self._actors.submit(actor, "host", visit.invitation(), grace=self._start_timeout)
+
+    def _hear_guest(self, request: Request, visit: Visit, goes_on: bool) -> Request | None:
+        """Gives the actor's next request, if there is one."""
+        actor, share = request.actor, self._shares[request.actor]
+        rows, is_in_doubt = slice(share.start, share.stop), request.name == "play"
+        try:
+            reply = self._actors.result(request)
+            if reply is not None:
+                piece = Piece(*reply)
+                if (reached := visit.take(piece)) is not None:
+                    self._outcomes.has_ended[rows] = reached[1]
+                    if last_seen := self._last_seen:
+                        last_seen.observations[actor], last_seen.has_ended[rows] = reached
+                is_in_doubt, goes_on = piece.is_in_doubt, goes_on and not piece.is_last
+                if piece.failure is not None:
+                    raise raised(piece.failure, share)
+        except ActorLost as loss:
+            is_in_doubt = True
+            if not self._last_seen:
+                raise
+            self._replace(actor, loss, self._last_seen)
+            is_in_doubt = False
+            return self._invite(actor, visit) if goes_on else None
+        finally:
+            if is_in_doubt:
+                self._phases.forget()
+        # Each plays one piece in any case, so that what a failure leaves does not hang on timing.
+        if goes_on or reply is None:
+            return self._actors.submit(actor, "play", grace=PIECE_SECONDS)
+        return None
 
     def _run_snapshot(self, ids: Rows) -> list[bytes]:
         return self._for_each("snapshot", ids)
@@ -298,10 +353,7 @@ class RayVectorEnv(RemoteVectorEnv):
 
     def _numbered(self, info: Info) -> Info:
         """For a whole batch, in place of each pool's own numbers."""
-        if self._traits.has_dense_infos:
-            for level in (info, info.get("final_info", {})):
-                level["env_id"] = np.arange(self.num_envs, dtype=np.int32)
-        return info
+        return self._results.numbered(info, np.arange(self.num_envs))
 
 
 def _unpickled(version: int, parts: bytes, snapshots: list[bytes]) -> Any:
