@@ -21,7 +21,7 @@ from crafter_support import (
 from envbatch import _core
 from envbatch._families.crafter import description
 from gymnasium.vector import AutoresetMode
-from support import assert_same
+from support import assert_same, run_python
 
 crafter = pytest.importorskip("crafter")
 SLOW = pytest.mark.slow
@@ -176,6 +176,15 @@ def test_a_patched_package_runs_on_workers(monkeypatch, caplog):
     monkeypatch.setattr(crafter.worldgen, "generate_world", lambda world, player: None)
     with envbatch.make_vec(ID, vector_kwargs={"context": "fork"}) as envs:
         assert envs.backend == "process" and envs.reset()[1]["semantic"].sum() == 13
+
+
+def test_it_is_native_without_the_old_gym():
+    program = f"""
+        import sys, envbatch
+        sys.modules["gym"] = None
+        print(envbatch.make_vec({ID!r}).backend, sys.modules["crafter"].Env.__base__.__name__)
+    """
+    assert run_python(program).split() == ["native", "object"]
 
 
 def test_rules_that_the_engine_lacks_are_named(monkeypatch):

@@ -71,6 +71,9 @@ def _patch_in_package() -> str | None:
         for key, value in vars(module).items():
             if not isinstance(value, type | types.FunctionType):
                 continue
+            # Without Gym, its spaces are named tuples, whose methods are the standard library's.
+            if isinstance(value, type) and issubclass(value, tuple):
+                continue
             # Its modules also hold classes of Gym and of the standard library.
             origin = value.__module__.partition(".")[0]
             if origin not in ("crafter", "gym", "builtins"):
