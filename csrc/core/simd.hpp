@@ -5,9 +5,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #if defined(__SSE2__)
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 namespace envbatch::ENVBATCH_ISA {
@@ -62,6 +65,8 @@ inline unsigned lane_bits(Bits lanes) {
   return _mm256_movemask_pd((__m256d)lanes);
 #elif defined(__SSE2__)
   return _mm_movemask_pd((__m128d)lanes);
+#elif defined(__aarch64__)
+  return vaddvq_u64((uint64x2_t)(lanes & Bits{1, 2}));
 #else
   return (lanes[0] & 1) | (lanes[1] & 2);
 #endif
@@ -80,7 +85,19 @@ inline bool any(const Mask& mask) {
   Bits merged{};
 #pragma GCC unroll 8
   for (const Bits& bits : mask.registers) merged |= bits;
+#if defined(__aarch64__)
+  return vget_lane_u64((uint64x1_t)vmovn_u64((uint64x2_t)merged), 0) != 0;
+#else
   return lane_bits(merged) != 0;
+#endif
+}
+
+template <class Register> [[gnu::always_inline]] inline Doubles widened(Register values) {
+#if defined(__aarch64__)
+  // GCC would widen the lanes one by one.
+  if constexpr (std::is_same_v<Register, Floats>) return vcvt_f64_f32(values);
+#endif
+  return __builtin_convertvector(values, Doubles);
 }
 
 // `Exact` chooses between the C library's functions and the faster ones of simd_maths.hpp.
@@ -112,7 +129,7 @@ template <bool Exact> struct Lanes {
       typedef T Source __attribute__((vector_size(sizeof(T) * kRegisterWidth)));
       Source source;
       std::memcpy(&source, values + index * kRegisterWidth, sizeof source);
-      result.registers[index] = __builtin_convertvector(source, Doubles);
+      result.registers[index] = widened(source);
     }
     return result;
   }
@@ -168,9 +185,7 @@ template <bool Exact> struct Lanes {
 
   // One float64 operation on float32 values, rounded by this, equals the float32 operation.
   friend Lanes to_float32(const Lanes& a) {
-    const auto round = [](Doubles x) {
-      return __builtin_convertvector(__builtin_convertvector(x, Floats), Doubles);
-    };
+    const auto round = [](Doubles x) { return widened(__builtin_convertvector(x, Floats)); };
     return each_register<Lanes>(round, a);
   }
 };

@@ -4,13 +4,19 @@
 
 #if defined(__AVX2__)
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 namespace envbatch::ENVBATCH_ISA {
 
 Lookup::Lookup(const Table& table) : table_(table) {
   for (std::size_t index = 0; index < table.size(); ++index) {
+#if defined(__aarch64__)
+    steps_[index % 2 * 128 + index / 2] = table[index];
+#else
     steps_[index % 2 * 128 + index / 2] = table[index] ^ (index < 32 ? 0 : table[index - 32]);
+#endif
   }
 }
 
@@ -47,6 +53,38 @@ inline void Lookup::convert(const std::uint8_t* indices, std::size_t width,
     if (keep_brighter) values = _mm256_max_epu8(values, _mm256_loadu_si256(target));
     _mm256_storeu_si256(target, values);
   }
+}
+
+#elif defined(__aarch64__)
+
+namespace {
+
+// One instruction looks among 64 entries, and passes over an index that is beyond them.
+inline uint8x16_t among_128(const uint8x16x4_t& low, const uint8x16x4_t& high, uint8x16_t indices) {
+  return vqtbx4q_u8(vqtbl4q_u8(low, indices), high, indices - vdupq_n_u8(64));
+}
+
+}  // namespace
+
+inline void Lookup::convert(const std::uint8_t* indices, std::size_t width,
+                            std::uint8_t* __restrict out, bool keep_brighter) const {
+  const auto pass = [=](auto values_of) {
+    for (std::size_t x = 0; x < width; x += 16) {
+      const uint8x16_t values = values_of(vld1q_u8(indices + x));
+      vst1q_u8(out + x, keep_brighter ? vmaxq_u8(values, vld1q_u8(out + x)) : values);
+    }
+  };
+  const uint8x16x4_t low = vld1q_u8_x4(&steps_[0]), high = vld1q_u8_x4(&steps_[64]);
+  const auto if_even = [&](uint8x16_t chunk) { return among_128(low, high, vshrq_n_u8(chunk, 1)); };
+  // Odd indices are rare.
+  uint8x16_t all_bits{};
+  for (std::size_t x = 0; x < width; x += 16) all_bits |= vld1q_u8(indices + x);
+  if (!vmaxvq_u8(all_bits & vdupq_n_u8(1))) return pass(if_even);
+  const uint8x16x4_t odd_low = vld1q_u8_x4(&steps_[128]), odd_high = vld1q_u8_x4(&steps_[192]);
+  pass([&](uint8x16_t chunk) {
+    const uint8x16_t if_odd = among_128(odd_low, odd_high, vshrq_n_u8(chunk, 1));
+    return vbslq_u8(vtstq_u8(chunk, vdupq_n_u8(1)), if_odd, if_even(chunk));
+  });
 }
 
 #else

@@ -25,8 +25,8 @@ class Lookup {
                bool keep_brighter) const;
 
   Table table_;
-  // For byte shuffles: the even entries and then the odd ones, in blocks of 16, each block but the
-  // first of its half XORed with the one before.
+  // For byte shuffles: the even entries and then the odd ones. For x86 they are in blocks of 16,
+  // each block but the first of its half XORed with the one before.
   Table steps_;
 };
 

@@ -11,6 +11,8 @@
 
 #if defined(__AVX2__)
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 namespace envbatch::ENVBATCH_ISA {
@@ -41,6 +43,12 @@ inline void narrow(const Line<WordLanes>& values, std::uint8_t* bytes) {
   const __m256i packed = _mm256_permutevar8x32_epi32(_mm256_packus_epi16(pack(0), pack(2)),
                                                      _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
   std::memcpy(bytes, &packed, sizeof packed);
+#elif defined(__aarch64__)
+  const auto pack = [&](std::size_t first) {
+    return vuzp1q_u16(uint16x8_t(values.parts[first]), uint16x8_t(values.parts[first + 1]));
+  };
+  vst1q_u8(bytes, vqmovn_high_u16(vqmovn_u16(pack(0)), pack(2)));
+  vst1q_u8(bytes + 16, vqmovn_high_u16(vqmovn_u16(pack(4)), pack(6)));
 #else
   std::int32_t flat[kColumns];
   std::memcpy(flat, values.parts, sizeof flat);
@@ -173,6 +181,22 @@ template <class Arithmetic> class StripResizer final : public PlaneResizer {
         }
         const auto shuffled = [&](std::size_t tap, std::size_t part) {
           return IntLanes(_mm256_shuffle_epi8(bytes[part], __m256i(picks[tap].parts[part])));
+        };
+        weigh(weights, taps, shuffled, lines[index]);
+      }
+      return;
+    }
+#elif defined(__aarch64__)
+    if (!strip.picks.empty()) {
+      const Line<WordLanes>* const picks = strip.picks.data();
+      for (std::size_t index = 0; index < count; ++index) {
+        uint8x16_t bytes[kParts];
+#pragma GCC unroll 8
+        for (std::size_t part = 0; part < kParts; ++part) {
+          bytes[part] = vld1q_u8(rows.starts[index] + strip.windows[part]);
+        }
+        const auto shuffled = [&](std::size_t tap, std::size_t part) {
+          return IntLanes(vqtbl1q_u8(bytes[part], uint8x16_t(picks[tap].parts[part])));
         };
         weigh(weights, taps, shuffled, lines[index]);
       }

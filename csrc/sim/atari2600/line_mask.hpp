@@ -7,6 +7,8 @@
 
 #if defined(__AVX2__)
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 #include "sim/atari2600/display.hpp"
@@ -71,11 +73,16 @@ class LineMask {
 
 #if defined(__AVX2__)
   __m256i vector() const { return (__m256i)parts_[0]; }
+#elif defined(__aarch64__)
+  uint8x16_t vector(int part) const { return (uint8x16_t)parts_[part]; }
 #endif
 
   bool overlaps(const LineMask& other) const {
 #if defined(__AVX2__)
     return !_mm256_testz_si256(vector(), other.vector());
+#elif defined(__aarch64__)
+    const uint8x16_t both = (vector(0) & other.vector(0)) | (vector(1) & other.vector(1));
+    return vgetq_lane_u64(vreinterpretq_u64_u8(vpmaxq_u8(both, both)), 0) != 0;
 #else
     using Halves = std::uint64_t __attribute__((vector_size(16)));
     const auto both = (Halves)((parts_[0] & other.parts_[0]) | (parts_[1] & other.parts_[1]));

@@ -99,6 +99,26 @@ class Painter {
   }
 
   __m256i nibbles_[2], palette_;
+#elif defined(__aarch64__)
+  // The nibbles are AVX2's, with 64 pixels to a register.
+  ENVBATCH_INLINE void prepare(const LineMask& low, const LineMask& high, Colours colours) {
+    const LineMask swapped = ((low >> 2) ^ high) & LineMask::repeat(0x33333333);
+    const LineMask even = low ^ swapped << 2, odd = high ^ swapped;
+    nibbles_[0] = vzip1q_u8(even.vector(0), odd.vector(0));
+    nibbles_[1] = vzip2q_u8(even.vector(0), odd.vector(0));
+    nibbles_[2] = vzip1q_u8(even.vector(1), odd.vector(1));
+    const uint8x16_t colour_of_index = {3, 2, 0, 0, 1, 0};
+    palette_ = vqtbl1q_u8(vreinterpretq_u8_u32(vdupq_n_u32(colours)), colour_of_index);
+  }
+
+  ENVBATCH_INLINE Pixels pixels_at(int x) const {
+    const uint8x16_t byte_of_pixel = {0, 0, 1, 1, 0, 0, 1, 1, 2, 2, 3, 3, 2, 2, 3, 3};
+    const int8x16_t shift_of_pixel = {0, -1, 0, -1, -4, -5, -4, -5, 0, -1, 0, -1, -4, -5, -4, -5};
+    const uint8x16_t bytes = vqtbl1q_u8(nibbles_[x / 64], byte_of_pixel + vdupq_n_u8(x % 64 / 4));
+    return (Pixels)vqtbl1q_u8(palette_, vshlq_u8(bytes, shift_of_pixel) & vdupq_n_u8(5));
+  }
+
+  uint8x16_t nibbles_[3], palette_;
 #else
   ENVBATCH_INLINE void prepare(const LineMask& low, const LineMask& high, Colours colours) {
     low_ = low.words();

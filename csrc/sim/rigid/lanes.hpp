@@ -12,6 +12,8 @@
 
 #if defined(__SSE2__)
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 // Small functions on many registers are only worth having if they are inlined.
@@ -57,6 +59,8 @@ template <class T> struct Lanes {
     RIGID_INLINE friend bool any(Mask mask) {
 #if defined(__AVX2__)
       return _mm256_movemask_ps((__m256)mask.bits);
+#elif defined(__aarch64__)
+      return vget_lane_u64(vreinterpret_u64_u16(vmovn_u32((uint32x4_t)mask.bits)), 0);
 #else
       typedef std::uint64_t Halves __attribute__((vector_size(16)));
       return ((Halves)mask.bits)[0] | ((Halves)mask.bits)[1];
@@ -94,6 +98,9 @@ template <class T> struct Lanes {
 #ifdef RIGID_NATIVE
     if constexpr (kIsWide) return Register(RIGID_NATIVE(fmadd, pd)(a, b, c));
     if constexpr (!kIsWide) return Register(RIGID_NATIVE(fmadd, ps)(a, b, c));
+#elif defined(__aarch64__)
+    if constexpr (kIsWide) return Register(vfmaq_f64(c, a, b));
+    if constexpr (!kIsWide) return Register(vfmaq_f32(c, a, b));
 #else
     RIGID_UNROLL
     for (std::size_t lane = 0; lane < kCount; ++lane) {
@@ -144,7 +151,7 @@ template <class T> struct Lanes {
 #endif
   RIGID_INLINE friend Mask operator>(Lanes a, Lanes b) { return b < a; }
 
-  // Each gives its second argument if either is NaN.
+  // Each gives its second argument if either is NaN, which NEON's own minimum and maximum do not.
   RIGID_INLINE friend Lanes min(Lanes a, Lanes b) {
     return Register(a.values < b.values ? a.values : b.values);
   }
@@ -163,6 +170,9 @@ template <class T> struct Lanes {
 #elif defined(__AVX2__)
     if constexpr (kIsWide) return Register(_mm256_sqrt_pd(a.values));
     if constexpr (!kIsWide) return Register(_mm256_sqrt_ps(a.values));
+#elif defined(__aarch64__)
+    if constexpr (kIsWide) return Register(vsqrtq_f64(a.values));
+    if constexpr (!kIsWide) return Register(vsqrtq_f32(a.values));
 #else
     for (std::size_t lane = 0; lane < kCount; ++lane) {
       a.values[lane] = static_cast<T>(__builtin_sqrt(a.values[lane]));
