@@ -13,8 +13,8 @@ CXX_SOURCES := $(shell find csrc examples python tests -name '*.[ch]pp' -o -name
 GPU_TESTS := tests/learning tests/test_arrays.py tests/experience/test_flow.py \
   tests/wrapped/test_to_torch.py
 
-.PHONY: run test test-slow test-atari test-cluster test-arm sanitize sanitize-short soak gpu-check \
-  lint format bench figures dist venv clean
+.PHONY: run test test-slow test-atari test-cluster test-arm test-clang sanitize sanitize-short soak \
+  gpu-check lint format bench figures dist venv clean
 # The tests start hundreds of interpreters, each of which would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 # Two installs at once would spoil the venv. The compiler uses every core in any case.
@@ -38,7 +38,10 @@ test-cluster: $(DEV)
 	$(BIN)/pytest -m cluster -rs tests/cluster
 
 test-arm: $(DEV)
-	$(BIN)/pytest -m arm tests/native
+	$(BIN)/pytest -m arm -rs tests/native
+
+test-clang: $(DEV)
+	$(BIN)/pytest -m clang -rs tests/native
 
 sanitize: $(DEV)
 	$(BIN)/pytest -m '' -rs tests/native/test_sanitizers.py
@@ -64,6 +67,7 @@ lint: $(DEV)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	@echo clang-format; $(BIN)/clang-format --dry-run --Werror $(CXX_SOURCES)
+	if command -v actionlint > /dev/null; then actionlint; fi
 
 format: $(DEV)
 	$(BIN)/ruff check --fix-only .

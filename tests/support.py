@@ -141,7 +141,8 @@ def build_plugin(source, folder, *replacements, include=None):
     flags += [f"-I{include or envbatch.get_include()}"]
     flags += [] if replacements else ["-Wall", "-Wextra", "-Werror"]
     library = folder / f"{source.stem}.so"
-    subprocess.run(["cc", *flags, folder / source.name, "-o", library, "-lm"], check=True)
+    compiler = os.environ.get("PLUGIN_CC", "cc")
+    subprocess.run([compiler, *flags, folder / source.name, "-o", library, "-lm"], check=True)
     return library
 
 
