@@ -32,6 +32,7 @@ from envbatch._tools.bench import report
 from envbatch._tools.bench.measure import Measurement, measure
 from envbatch._tools.bench.peers import OURS, PEERS, Library
 from envbatch._tools.bench.replay import replay_tasks
+from envbatch._tools.bench.rollouts import rollout_tasks
 from envbatch._tools.bench.scripts import script_tasks
 from envbatch._tools.bench.training import cpu_tasks, gpu_tasks
 from envbatch._tools.check.one_step import errors_of
@@ -196,6 +197,18 @@ def actors() -> str:
         ["Env", "Envs", "1 actor (spread)", "Of 1 thread", "2 actors (spread)", "Of 2 threads"],
         rows,
     )
+
+
+def rollouts() -> str:
+    """Ray starts here too."""
+    rows = []
+    for task in rollout_tasks(7, SECONDS):
+        each = task()
+        shares = [f"{each.ratio(name):.0%}" for name in ("local-pool", "local-driver")]
+        case = [each.case.env_id, f"{each.case.num_envs:,}"]
+        rows.append([*case, rate(each), *shares, ratio(each, "ray-step-by-step")])
+    headings = ["Of the bare batch", "Of the driven batch", "Over step by step"]
+    return table(["Env", "Envs", "Steps/s (spread)", *headings], rows)
 
 
 def memory() -> str:
@@ -589,11 +602,13 @@ FIGURES: dict[str, Callable[[], str]] = {
         training,
         gpu_training,
         actors,
+        rollouts,
     )
 }
 
 
-EVERYDAY = tuple(name for name in FIGURES if name not in ("threads", "gpu_training", "actors"))
+OCCASIONAL = ("threads", "gpu_training", "actors", "rollouts")
+EVERYDAY = tuple(name for name in FIGURES if name not in OCCASIONAL)
 
 
 def main(names: tuple[str, ...] = EVERYDAY, /) -> None:
@@ -601,7 +616,7 @@ def main(names: tuple[str, ...] = EVERYDAY, /) -> None:
 
     Args:
         names: The figures to replace. `threads` needs many cores, `gpu_training` a GPU,
-            and `actors` starts Ray.
+            and `actors` and `rollouts` start Ray.
     """
     for name in names:
         place = re.compile(rf"(?<=<!-- figure: {name} -->\n).*?(?=<!-- end of figure -->)", re.S)

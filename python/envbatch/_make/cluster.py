@@ -99,4 +99,5 @@ def _make_pool(
 ) -> PoolVectorEnv:
     own = [specs[env % len(specs)] for env in range(start, start + min(count, len(specs)))]
     how = {"num_threads": threads} if is_native else {"backend": "process", "num_workers": threads}
-    return make_vec(own, count, vector_kwargs=vector_kwargs, copy=False, **how, **arguments)
+    # A native pool's own results cost nothing, and a rollout's driver would otherwise copy them.
+    return make_vec(own, count, vector_kwargs=vector_kwargs, copy=is_native, **how, **arguments)

@@ -18,12 +18,11 @@ from envbatch._support.extras import require_extra
 from envbatch._tools.bench.measure import Measurement, Timer, repeating, stepping, take_turns
 from envbatch._tools.bench.peers import OURS
 
-_LENGTH, _ROLLOUTS_A_RUN = 128, 3
+_LENGTH, _ROLLOUTS_A_RUN, _BATCHES_A_PLAIN_RUN = 128, 3, 32
 # Each with the package that it needs.
 _CASES = [
     ("ALE/Pong-v5", 64, "ale_py"),
     ("ALE/Seaquest-v5", 64, "ale_py"),
-    ("Ant-v5", 64, "mujoco"),
     ("CartPole-v1", 4096, "gymnasium"),
 ]
 
@@ -59,7 +58,7 @@ def _driving(driver: Driver, actions: list[Any], rollout: int | None) -> Timer:
     # The policy costs next to nothing, so that what is timed is the envs and the way to them.
     table, generator = np.array(actions[:16]), np.random.default_rng(0)
     # A run ends with a short rollout, which makes up for its autoreset steps.
-    steps = _LENGTH * driver.envs.num_envs * (_ROLLOUTS_A_RUN if rollout else 1)
+    steps = driver.envs.num_envs * (rollout * _ROLLOUTS_A_RUN if rollout else _BATCHES_A_PLAIN_RUN)
 
     def policy(observations: Any) -> Any:
         return table[generator.integers(len(table)), : len(observations)]

@@ -23,6 +23,7 @@ from envbatch._tools.bench import report
 from envbatch._tools.bench.measure import Measurement, measure
 from envbatch._tools.bench.peers import PEERS
 from envbatch._tools.bench.replay import replay_tasks
+from envbatch._tools.bench.rollouts import rollout_tasks
 from envbatch._tools.bench.scripts import script_tasks
 from envbatch._tools.bench.training import training_tasks
 from envbatch._tools.cli.env_flags import require_fast_physics
@@ -62,8 +63,8 @@ def bench(
         plot: Draw the results in this image file.
         backend: auto, native, process or ray. Workers are timed in several numbers, to suggest
             one, and so are actors, of a thread each.
-        suite: envs; or scripts, replay or training, which have fixed cases and take only the
-            flags for rounds and files.
+        suite: envs; or scripts, replay, training or rollouts, which have fixed cases and take
+            only the flags for rounds and files. The last starts Ray.
         physics: reference, or fast for our own engine under MuJoCo's tasks.
         precision: Of fast physics: float64, the default, or float32.
         agent: A folder from `envbatch train`, whose actions take the place of random ones.
@@ -89,7 +90,13 @@ def bench(
     tasks_of = one_of(
         "--suite",
         suite,
-        {"envs": None, "scripts": script_tasks, "replay": replay_tasks, "training": training_tasks},
+        {
+            "envs": None,
+            "scripts": script_tasks,
+            "replay": replay_tasks,
+            "training": training_tasks,
+            "rollouts": rollout_tasks,
+        },
     )
     if tasks_of is None:
         policy, kind = (None, "") if agent is None else (policy_in(agent), "trained")
