@@ -14,8 +14,8 @@ CXX_SOURCES := $(shell find csrc examples python tests -name '*.[ch]pp' -o -name
 GPU_TESTS := tests/learning tests/test_arrays.py tests/experience/test_flow.py \
   tests/wrapped/test_to_torch.py
 
-.PHONY: run test test-slow test-atari test-cluster test-arm test-windows sanitize sanitize-short soak \
-  gpu-check lint format bench figures dist venv clean
+.PHONY: run test test-slow test-atari test-cluster test-arm test-clang test-windows sanitize \
+  sanitize-short soak gpu-check lint format bench figures dist venv clean
 # The tests start hundreds of interpreters, each of which would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 # Two installs at once would spoil the venv. The compiler uses every core in any case.
@@ -39,7 +39,10 @@ test-cluster: $(DEV)
 	$(BIN)/pytest -m cluster -rs tests/cluster
 
 test-arm: $(DEV)
-	$(BIN)/pytest -m arm tests/native
+	$(BIN)/pytest -m arm -rs tests/native
+
+test-clang: $(DEV)
+	$(BIN)/pytest -m clang -rs tests/native
 
 test-windows: $(DEV)
 	$(BIN)/pytest -m windows -rsP tests/windows
@@ -68,6 +71,7 @@ lint: $(DEV)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	@echo clang-format; $(BIN)/clang-format --dry-run --Werror $(CXX_SOURCES)
+	if command -v actionlint > /dev/null; then actionlint; fi
 
 format: $(DEV)
 	$(BIN)/ruff check --fix-only .
