@@ -99,14 +99,6 @@ void Batch::step(EnvSet block, Actions actions, Results results) {
 
 void Batch::observe(EnvSet block, Results results) { envs_->observe(block, outputs_of(results)); }
 
-void Batch::complete_final_outputs(Results results) const {
-  if (rules_.autoreset != Autoreset::kSameStep) return;
-  for (std::size_t env = 0; env < size(); ++env) {
-    if (terminated_of(results)[env] || truncated_of(results)[env]) continue;
-    keep_final_outputs(EnvSet::range(env, env + 1), results);
-  }
-}
-
 void Batch::require_reset(EnvSet envs) {
   envs.for_each([&](std::size_t env) { phases_[env] = kUnstarted; });
 }

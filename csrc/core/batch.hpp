@@ -42,8 +42,6 @@ class Batch {
   void reset(EnvSet block, const double* options, Results results);
   void step(EnvSet block, Actions actions, Results results);
   void observe(EnvSet block, Results results);
-  // After a step of all the envs, writes the final outputs of those whose episodes go on.
-  void complete_final_outputs(Results results) const;
   // For envs that an error left halfway through a step.
   void require_reset(EnvSet envs);
 

@@ -64,10 +64,4 @@ class GuardedPool {
   std::atomic<bool> leased_{false}, is_closed_{false};
 };
 
-// A whole step for a caller that has no Python, such as a compiled graph, from any thread. It takes
-// what Pool::step does, and writes every row of the results: an episode that goes on has its
-// present outputs as its final ones. Gives null, or a message that lasts until this thread's next
-// call.
-const char* step_pool(GuardedPool* pool, const void* actions, Results results) noexcept;
-
 }  // namespace envbatch
