@@ -1,3 +1,4 @@
+import collections
 import contextlib
 import gc
 import os
@@ -27,6 +28,25 @@ hypothesis.settings.load_profile("seeded")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # A job that a shell puts in the background ignores Ctrl-C, and so would its children.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """In a quick test of many cases the modes take turns, and the other pairs are slow tests."""
+    cases = collections.defaultdict(lambda: collections.defaultdict(list))
+    for item in items:
+        call = getattr(item, "callspec", None)
+        is_quick = not any(map(item.get_closest_marker, ("slow", "marathon")))
+        if is_quick and call and isinstance(call.params.get("mode"), AutoresetMode):
+            case = call.id.replace(call.params["mode"].value, "")
+            cases[item.path, item.originalname][case].append(item)
+    for test in cases.values():
+        whole = [modes for modes in test.values() if len(modes) == len(AutoresetMode)]
+        # With fewer cases than modes, some mode would have no turn.
+        for place, modes in enumerate(whole if len(whole) >= len(AutoresetMode) else ()):
+            for turn, item in enumerate(modes):
+                if (turn - place) % len(modes):
+                    item.add_marker(pytest.mark.slow)
 
 
 def pytest_collection_finish():
