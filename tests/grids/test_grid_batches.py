@@ -5,16 +5,17 @@ import numpy as np
 import pytest
 from envbatch import make_vec
 from envbatch._backends.native.rows import NotNative
-from envbatch._families.minigrid import FAMILY, ids, trial
+from envbatch._families.minigrid import FAMILY, ids, known_rules, package, trial
 from envbatch._tools.check.compare import SideBySide, make_pair
-from guide import play_guided
+from guide import DONE, DROP, PICK_UP, TOGGLE, Guide, play_guided
+from gymnasium.envs.registration import load_env_creator
 from minigrid.core.world_object import Ball, Floor, Lava, Wall
 from minigrid.minigrid_env import MiniGridEnv
 from support import assert_same
 
 # One id for each generator, where episodes are short.
 EACH_LEVEL = [
-    f"MiniGrid-{name}"
+    ids.installed(f"MiniGrid-{name}")
     for name in (
         *("Empty-Random-6x6-v0", "DistShift2-v0", "Dynamic-Obstacles-Random-5x5-v0"),
         *("LavaGapS6-v0", "LavaCrossingS9N3-v0", "Fetch-6x6-N2-v0"),
@@ -26,6 +27,10 @@ EACH_LEVEL = [
         *("ObstructedMaze-2Q-v0", "ObstructedMaze-2Q-v1"),
     )
 ]
+EACH_LEVEL += [name for name in ids.IDS if name.endswith("MazeLavaS9-v0")]
+GO_TO, PUT_NEAR = (
+    ids.installed(f"MiniGrid-{name}-6x6-N2-v0") for name in ("GoToObject", "PutNear")
+)
 
 
 def pair_of(env_id, size=2, mode="SameStep", **arguments):
@@ -97,8 +102,43 @@ def test_constructor_arguments(name, arguments):
 
 
 def test_its_own_limit_truncates_in_every_mode(mode):
-    pair = pair_of("MiniGrid-PutNear-6x6-N2-v0", 3, mode, max_steps=6)
+    pair = pair_of(PUT_NEAR, 3, mode, max_steps=6)
     assert pair.play(30, seed=0).truncations >= 9
+
+
+def use(pair, place, action):
+    way = Guide(pair.reference.envs[0], 0).ways_to_face()[tuple(place)]
+    return [pair.step(np.array([each])) for each in [*way, action]][-1]
+
+
+def test_going_to_a_target_that_has_been_taken():
+    pair = pair_of(GO_TO, 1)
+    pair.reset(0)
+    use(pair, pair.reference.envs[0].unwrapped.target_pos, PICK_UP)
+    assert (pair.step(np.array([DONE]))[1] > 0) == (not package.follows_targets())
+
+
+def test_putting_near_a_target_that_is_gone():
+    pair = pair_of(PUT_NEAR, 1)
+    env = pair.reference.envs[0].unwrapped
+    for seed in range(99):
+        pair.reset(seed)
+        if env.target_type == "box":
+            break
+    use(pair, env.target_pos, TOGGLE)
+    use(pair, env.move_pos, PICK_UP)
+    assert (use(pair, env.target_pos, DROP)[1] > 0) == (not package.follows_targets())
+
+
+def test_an_untested_release_is_native_only_with_the_rules_that_we_know(monkeypatch):
+    for env_id in EACH_LEVEL:
+        known_rules.require_known_rules(load_env_creator(gymnasium.spec(env_id).entry_point))
+    monkeypatch.setattr(trial, "_PASSED", {})
+    monkeypatch.setattr(package, "TESTED", ((2, 0), (2, 0)))
+    monkeypatch.setitem(known_rules._KNOWN, "FetchEnv.step", 0)
+    with pytest.raises(NotNative, match=r"FetchEnv\.step is not the one"):
+        make_vec("MiniGrid-Fetch-5x5-N2-v0", backend="native")
+    assert make_vec("MiniGrid-Empty-5x5-v0").backend == "native"
 
 
 def test_threads_change_nothing():
@@ -129,7 +169,7 @@ class Moss(Lava):
 @pytest.mark.parametrize(
     ("name", "arguments", "reason"),
     [
-        ("MemoryS7", {"size": 8}, "must be odd"),
+        ("LavaCrossingS9N1", {"size": 8}, "must be odd"),
         ("Fetch-5x5-N2", {"numObjs": 9}, "no layout was found"),
         ("Empty-5x5", {"size": 300}, "width is 300"),
         ("Empty-5x5", {"agent_view_size": 65}, "agent_view_size is 65"),
@@ -153,7 +193,7 @@ def test_another_version_that_plays_differently_runs_on_workers(monkeypatch, cap
 
 
 def test_a_layout_that_cannot_be_made_is_an_error_and_not_a_hang():
-    envs = make_vec("MiniGrid-GoToObject-6x6-N2-v0", 2)
+    envs = make_vec(GO_TO, 2)
     envs.set_attr("numObjs", [2, 19])
     with pytest.raises(RuntimeError, match="In env 1, no layout was found") as caught:
         envs.reset(seed=0)

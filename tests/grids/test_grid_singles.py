@@ -7,6 +7,7 @@ import envbatch
 import gymnasium
 import numpy as np
 import pytest
+from envbatch._families.minigrid import package
 from envbatch._single import trials
 from envbatch._single.account import account_of
 from envbatch._single.link import link_of
@@ -186,10 +187,17 @@ def test_other_wrappers_run_in_python_over_the_native_env(wrap):
     assert twins.play(40) > 0.9
 
 
-def test_wrappers_of_an_untested_release_are_tried_first(monkeypatch):
-    monkeypatch.setattr(
-        trials, "_version", lambda package: "3.9" if package == "minigrid" else "1.4"
+@pytest.mark.skipif(package.release() < (3, 4), reason="the picture was not of its own space")
+def test_a_picture_follows_a_view_of_another_size():
+    twins = Twins(
+        MAZE, lambda env: wrappers.RGBImgPartialObsWrapper(wrappers.ViewSizeWrapper(env, 5))
     )
+    twins.play(10)
+    assert "ViewSizeWrapper" in account_of(twins.ours).native
+
+
+def test_wrappers_of_an_untested_release_are_tried_first(monkeypatch):
+    monkeypatch.setattr(trials, "_version", lambda name: "3.9" if name == "minigrid" else "1.4")
     monkeypatch.setattr(trials, "_DOUBTS", {})
     monkeypatch.setitem(wrappers.OBJECT_TO_IDX, "agent", 11)
     twins = Twins(MAZE, lambda env: wrappers.FullyObsWrapper(wrappers.ViewSizeWrapper(env)))

@@ -1,7 +1,6 @@
 """Runs under_jit.py in a process of its own, since JAX's threads would endanger later forks."""
 
 import os
-import re
 import subprocess
 import sys
 from importlib import metadata
@@ -11,6 +10,7 @@ import pytest
 from support import run_python
 
 HERE = Path(__file__).parent
+PROJECT = HERE.parent.parent / "pyproject.toml"
 # The Makefile puts it there, and builds with its headers.
 OLDEST = Path(sys.prefix) / "oldest-jax"
 
@@ -32,7 +32,7 @@ def test_the_same_build_serves_the_oldest_jax(names):
     if not (OLDEST / "jaxlib").exists():
         pytest.skip("needs the oldest JAX, which `make test` fetches")
     [found] = metadata.distributions(name="jax", path=[str(OLDEST)])
-    assert any(re.match(rf"jax>={found.version}\b", each) for each in metadata.requires("envbatch"))
+    assert f'"jax>={found.version}"' in PROJECT.read_text()
     paths = os.pathsep.join([str(OLDEST), *filter(None, [os.environ.get("PYTHONPATH")])])
     run_tests("-m", "not slow", "-k", names, PYTHONPATH=paths, EXPECTED_JAX=found.version)
 

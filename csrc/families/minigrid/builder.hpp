@@ -33,6 +33,12 @@ template <class T, int Most> class Few {
     insist(size_ < Most, "the level has too many parts");
     values_[size_++] = value;
   }
+  T take(int index) {
+    const T value = values_[index];
+    std::move(begin() + index + 1, end(), begin() + index);
+    --size_;
+    return value;
+  }
   void clear() { size_ = 0; }
   bool has(const T& value) { return std::find(begin(), end(), value) != end(); }
   int size() const { return size_; }

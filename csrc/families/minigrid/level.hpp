@@ -12,7 +12,9 @@ enum class Rule {
   kDodge,       // obstacles wander, and walking into anything loses
   kFetch,       // the first thing picked up is the wanted kind, or loses
   kGoTo,        // say "done" beside the first place
+  kGoToThing,   // say "done" beside the wanted kind, wherever it is
   kPutNear,     // drop the wanted kind near the first place
+  kPutBeside,   // the same, while the other thing is still there
   kChoose,      // walk to the first place, and not to the second
   kOpenInTurn,  // open the door at the first place, and then that at the second
   kUnlock,      // open the door at the first place
@@ -48,6 +50,8 @@ void go_to_door(Builder&);
 void red_blue_doors(Builder&);
 void locked_room(Builder&);
 void memory(Builder&);
+// maze.cpp
+void maze(Builder&);
 // multi_room.cpp
 void multi_room(Builder&);
 // room_levels.cpp

@@ -65,19 +65,30 @@ void move_obstacles(World& world, Pcg64& generator) {
 
 Verdict or_loses(Verdict verdict) { return verdict == kWins ? kWins : kLoses; }
 
-Verdict go_to(World& world, int action) {
+bool is_beside_target(Rule rule, const World& world) {
+  return std::any_of(std::begin(kAhead), std::end(kAhead), [&](Point ahead) {
+    const Point next = world.agent() + ahead;
+    if (rule == Rule::kGoTo) return next == world.place(0);
+    return world.has(next) && world.at(next) == world.wanted;
+  });
+}
+
+Verdict go_to(Rule rule, World& world, int action) {
   const Verdict usual = act(world, action);
-  const Point gap = world.agent() - world.place(0);
-  if (action == kDone && std::abs(gap.x) + std::abs(gap.y) == 1) return kWins;
+  if (action == kDone && is_beside_target(rule, world)) return kWins;
   return action == kDone || action == kToggle ? or_loses(usual) : usual;
 }
 
-Verdict put_down_near(World& world, int action) {
+Verdict put_down_near(Rule rule, World& world, int action) {
   const bool was_carrying = world.carrying != kEmpty;
   const Verdict usual = act(world, action);
   const bool is_carrying = world.carrying != kEmpty;
   if (action == kPickUp && is_carrying && world.carrying != world.wanted) return kLoses;
   if (action != kDrop || !was_carrying) return usual;
+  // Picking up any other thing ends the episode, so no third one can have taken the place.
+  const Cell target = world.at(world.place(0));
+  const bool is_gone = !is_among(target, kPortable) || target == world.wanted;
+  if (rule == Rule::kPutBeside && is_gone) return kLoses;
   const Point gap = world.front() - world.place(0);
   return !is_carrying && std::abs(gap.x) <= 1 && std::abs(gap.y) <= 1 ? kWins : kLoses;
 }
@@ -120,8 +131,8 @@ void begin_episode(const Level& level, World& world, Pcg64& generator) {
 
 Verdict take_step(Rule rule, World& world, int action, Pcg64& generator) {
   insist(world.has(world.front()), "the agent faces the outside of the grid");
-  if (rule == Rule::kGoTo) return go_to(world, action);
-  if (rule == Rule::kPutNear) return put_down_near(world, action);
+  if (rule == Rule::kGoTo || rule == Rule::kGoToThing) return go_to(rule, world, action);
+  if (rule == Rule::kPutNear || rule == Rule::kPutBeside) return put_down_near(rule, world, action);
   if (rule == Rule::kOpenInTurn) return open_in_turn(world, action);
   if (rule == Rule::kDodge) {
     const bool is_clear = is_among(world.at(world.front()), bit_of(kEmpty) | bit_of(kGoal));

@@ -172,7 +172,7 @@ class _Task(EnvPoolTask):
 
 
 TASKS = {
-    env_id: _Task(env_id, _Options(env_id), _View)
-    for env_id in ids.IDS
+    env_id: _Task(ids.installed(env_id), _Options(ids.installed(env_id)), _View)
+    for env_id in ids.OF_RELEASE_3_3
     if env_id != "MiniGrid-MultiRoom-N4-S5-v1"
 }

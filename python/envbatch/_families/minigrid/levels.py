@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from envbatch._backends.native.rows import Row
-from envbatch._families.minigrid import cells
+from envbatch._families.minigrid import cells, package
 from envbatch._families.minigrid.cells import BALL, DOORS, KEY, LAVA, PORTABLE
 from envbatch._families.minigrid.settings import (
     OBSTACLE,
@@ -40,6 +40,10 @@ def _of_the_space(plain: Any, space: Any) -> list[str]:
     return [*itertools.starmap(space.mission_func, words)]
 
 
+def _by_obstacle(plain: Any, space: Any) -> list[str]:
+    return [plain._gen_mission_lava(), plain._gen_mission()]
+
+
 @dataclass(frozen=True)
 class Level:
     name: str
@@ -61,6 +65,12 @@ class Level:
     # Those that a reset sets and nothing reads. The second kind have objects of the grid in them.
     notes: tuple[str, ...] = ()
     plans: tuple[str, ...] = ()
+
+    @property
+    def in_the_engine(self) -> str:
+        """Its name there. Both versions of a level have the same state, and so one snapshot."""
+        is_revised = self.name in ("go_to_object", "put_near") and package.follows_targets()
+        return f"{self.name}_v1" if is_revised else self.name
 
     @property
     def entry_point(self) -> str:
@@ -121,9 +131,10 @@ LEVELS = (
         "lava_gap",
         "lavagap:LavaGapEnv",
         (OBSTACLE,),
-        missions=lambda plain, _: [plain._gen_mission_lava(), plain._gen_mission()],
+        missions=_by_obstacle,
         notes=("goal_pos", "gap_pos"),
     ),
+    Level("maze", "maze:MazeEnv", (OBSTACLE,), missions=_by_obstacle),
     Level(
         "crossing",
         "crossing:CrossingEnv",

@@ -99,7 +99,7 @@ class GridLink(EnvLink):
         if not hasattr(self, "_layer"):
             is_numpys = found.direction_type is not int
             self._layer = _core.MiniGridLayer(
-                self.chain, found.level.name, found.view, found.missions, is_numpys
+                self.chain, found.level.in_the_engine, found.view, found.missions, is_numpys
             )
             self._fixed = [values.get(name) for name in FIXED]
         if self.has_edited(*self._level.constants, *FIXED):

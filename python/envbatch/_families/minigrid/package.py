@@ -2,6 +2,8 @@
 
 import functools
 import importlib
+import importlib.metadata
+import re
 from typing import Any
 
 from envbatch._support.extras import require_extra
@@ -9,7 +11,20 @@ from envbatch._support.extras import require_extra
 # How the ids begin that it registers. BabyAI's run on workers.
 PREFIXES = ("minigrid-", "babyai-")
 # The first and last of its releases that the tests have run with.
-TESTED = ((3, 3), (3, 3))
+TESTED = ((3, 3), (3, 4))
+
+
+@functools.cache
+def release() -> tuple[int, ...]:
+    """That which is installed, or else the last that was tested."""
+    for found in importlib.metadata.distributions(name="minigrid"):
+        return tuple(map(int, re.findall(r"\d+", found.version)[:2]))
+    return TESTED[1]
+
+
+def follows_targets() -> bool:
+    """Whether GoToObject and PutNear look at where their target is now, and so are version 1."""
+    return release() >= (3, 4)
 
 
 @functools.cache

@@ -1,8 +1,6 @@
 """Plays a few steps of the native level beside the installed one, which may be of any version."""
 
 import contextlib
-import functools
-import importlib.metadata
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +9,7 @@ import numpy as np
 from envbatch import _core
 from envbatch._backends.native.lone_pool import lone_pool
 from envbatch._families.minigrid import cells, package, to_fields
+from envbatch._families.minigrid.known_rules import require_known_rules
 from envbatch._families.minigrid.levels import ROW, Level, level_of
 from envbatch._families.minigrid.settings import whole
 from envbatch._families.minigrid.to_fields import MARGIN
@@ -51,6 +50,8 @@ def passed_trial(plain: Any, values: to_fields.Values) -> Findings:
 
     key = plain, view, missions, constants["sees_through_walls"], *constants["settings"]
     if key not in _PASSED:
+        if not _is_tested():
+            require_known_rules(plain)
         twin = object.__new__(plain)
         vars(twin).update(values, render_mode=None, mission=missions[0])
         with contextlib.closing(_pool_of_one(level, view, constants)) as pool:
@@ -62,13 +63,11 @@ def passed_trial(plain: Any, values: to_fields.Values) -> Findings:
 
 def setup_of(level: Level, view: int) -> dict[str, Any]:
     tables = {"view": np.array([view], np.float64)}
-    return {"tables": tables, "blobs": {"level": level.name.encode()}}
+    return {"tables": tables, "blobs": {"level": level.in_the_engine.encode()}}
 
 
-@functools.cache
 def _is_tested() -> bool:
-    release = ".".join(importlib.metadata.version("minigrid").split(".")[:2])
-    return release in [f"{major}.{minor}" for major, minor in package.TESTED]
+    return package.TESTED[0] <= package.release() <= package.TESTED[1]
 
 
 def _pool_of_one(level: Level, view: int, constants: to_fields.Fields) -> _core.Pool:

@@ -72,9 +72,12 @@ class _PictureOfGrid(_GridWrapper):
 
 class _PictureOfView(_GridWrapper):
     def layer_for(self, values: Values) -> _core.Layer:
-        drawn = tiles.of_views(
-            self.env_link().palette, whole(values, "tile_size", 1, _LARGEST_TILE)
-        )
+        env = self.env_link()
+        view = attributes_of(env.owner())["agent_view_size"]
+        # From MiniGrid 3.4 on, it follows a ViewSizeWrapper.
+        if values.get("agent_view_size", view) != view:
+            raise ValueError("it draws a view of another size than the env's")
+        drawn = tiles.of_views(env.palette, whole(values, "tile_size", 1, _LARGEST_TILE))
         return _core.minigrid_picture_of_view(self.inner.slot, drawn)
 
 
