@@ -15,6 +15,8 @@ HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
 # cmake and ninja are beside this Python.
 PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+# The Makefile puts it there.
+JAXLIB = Path(sys.prefix) / "oldest-jax" / "jaxlib"
 STOP_AT_THE_FIRST = "-g1 -O1 -fno-sanitize-recover=all -fno-omit-frame-pointer"
 
 
@@ -32,6 +34,7 @@ def run(*command, **keywords):
 def configure(name, **settings):
     """In a folder that lasts, so that only what has changed is compiled again."""
     folder = ROOT / "build" / name
+    settings = {"ENVBATCH_JAXLIB": JAXLIB, **settings}
     definitions = [f"-D{key}={value}" for key, value in settings.items()]
     run("cmake", "-G", "Ninja", "-S", ROOT, "-B", folder, *definitions)
     return folder

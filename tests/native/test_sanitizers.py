@@ -10,6 +10,7 @@ import sysconfig
 import pytest
 from programs import (
     HERE,
+    JAXLIB,
     ROOT,
     STOP_AT_THE_FIRST,
     assert_plays_as_the_extension,
@@ -52,6 +53,7 @@ EVERYTHING = """
     wrapped/test_each_wrapper.py workers/test_workers.py
     atari/test_atari_contract.py atari/test_generated_roms.py
     single/test_one_env.py single/test_chains.py single/test_batches.py
+    jax_programs/test_jax.py::test_on_the_installed_jax
 """
 # These measure memory, or count threads, which a sanitizer adds to.
 DISTURBED = "not (_mb or _kib or memory or stored_once or sleeps or no_thread)"
@@ -98,6 +100,7 @@ def tidy(sources):
     folders = [ROOT / "csrc", ROOT / "python/envbatch/include", lists]
     flags = ["-std=c++17", "-DENVBATCH_ISA=generic", *(f"-I{each}" for each in folders)]
     flags += [f"-isystem{each}" for each in (pybind11.get_include(), sysconfig.get_path("include"))]
+    flags += ["-DENVBATCH_HAS_XLA", f"-isystem{JAXLIB / 'include'}"] * JAXLIB.exists()
 
     def findings(source):
         return subprocess.run(

@@ -99,6 +99,7 @@ def configure():
         "PYTHON_MODULE_DEBUG_POSTFIX": "",
         "PYTHON_MODULE_EXTENSION": ".pyd",
         "CMAKE_EXPORT_COMPILE_COMMANDS": "ON",
+        "ENVBATCH_JAXLIB": Path(sys.prefix) / "oldest-jax" / "jaxlib",
     }
     definitions = [f"-D{name}={value}" for name, value in settings.items()]
     _run("cmake", "-G", "Ninja", "-S", ROOT, "-B", OBJECTS, *definitions)
