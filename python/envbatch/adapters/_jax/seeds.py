@@ -6,6 +6,7 @@ import operator
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,11 +22,11 @@ _KEY_SEEDS = 2**30
 def packed(seed: Any, traits: Traits, size: int) -> tuple[int, Any]:
     """The verb of a reset, and its argument."""
     if isinstance(seed, jax.Array):
-        if jax.dtypes.issubdtype(seed.dtype, jax.dtypes.prng_key):
+        if jnp.issubdtype(seed.dtype, jax.dtypes.prng_key):
             if seed.shape:
                 raise ValueError(f"reset takes one key, and got keys of shape {seed.shape}.")
             return _KEY, jax.random.key_data(seed)
-        if (seed.dtype, seed.shape) == (np.uint32, (2,)):  # from jax.random.PRNGKey
+        if seed.dtype == np.uint32 and seed.shape == (2,):  # from jax.random.PRNGKey
             return _KEY, seed
         if not isinstance(seed, jax.core.Tracer):
             return packed(np.asarray(seed), traits, size)
