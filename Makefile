@@ -14,8 +14,8 @@ CXX_SOURCES := $(shell find csrc examples python tests -name '*.[ch]pp' -o -name
 GPU_TESTS := tests/learning tests/test_arrays.py tests/experience/test_flow.py \
   tests/wrapped/test_to_torch.py
 
-.PHONY: run test test-slow test-atari test-cluster test-arm test-clang test-windows sanitize \
-  sanitize-short soak gpu-check lint format bench figures dist venv clean
+.PHONY: run test test-thorough test-slow test-atari test-cluster test-arm test-clang test-windows \
+  sanitize sanitize-short soak gpu-check lint format bench figures dist venv clean
 # The tests start hundreds of interpreters, each of which would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 # Two installs at once would spoil the venv. The compiler uses every core in any case.
@@ -27,7 +27,10 @@ run: $(VENV)/.with-learn $(VENV)/.built
 	$(BIN)/envbatch train ppo CartPole-v1 --out runs/cartpole-$$(date +%Y%m%d-%H%M%S)
 
 test: $(DEV)
-	$(BIN)/pytest -n 2 --dist loadfile -rfEs
+	$(BIN)/pytest -n 2 --dist loadfile -rfEs -k 'not thorough'
+
+test-thorough: $(DEV)
+	$(BIN)/pytest -n 2 --dist loadfile -rfEs -k thorough
 
 test-slow: $(DEV)
 	$(BIN)/pytest -m slow

@@ -32,11 +32,11 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """In a quick test of many cases the modes take turns, and the other pairs are slow tests."""
+    """In a quick test of many cases the modes take turns, and the other pairs are thorough."""
     cases = collections.defaultdict(lambda: collections.defaultdict(list))
     for item in items:
         call = getattr(item, "callspec", None)
-        is_quick = not any(map(item.get_closest_marker, ("slow", "marathon")))
+        is_quick = not any(map(item.get_closest_marker, ("thorough", "slow", "marathon")))
         if is_quick and call and isinstance(call.params.get("mode"), AutoresetMode):
             case = call.id.replace(call.params["mode"].value, "")
             cases[item.path, item.originalname][case].append(item)
@@ -46,7 +46,7 @@ def pytest_collection_modifyitems(items):
         for place, modes in enumerate(whole if len(whole) >= len(AutoresetMode) else ()):
             for turn, item in enumerate(modes):
                 if (turn - place) % len(modes):
-                    item.add_marker(pytest.mark.slow)
+                    item.add_marker(pytest.mark.thorough)
 
 
 def pytest_collection_finish():

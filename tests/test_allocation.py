@@ -22,6 +22,7 @@ void* operator new(std::size_t size, std::align_val_t alignment) {
 """
 
 
+@pytest.mark.thorough
 @pytest.mark.skipif(sys.platform != "linux", reason="uses LD_PRELOAD")
 def test_a_step_allocates_no_more_than_an_empty_call(tmp_path):
     library = tmp_path / "counting_new.so"

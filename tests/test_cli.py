@@ -61,6 +61,7 @@ def test_bench_times_atari_beside_ale_pys_vector_env(tmp_path):
     assert case["libraries"].keys() - {"envpool"} == {"envbatch", "ale-py"}
 
 
+@pytest.mark.thorough
 def test_bench_writes_a_table_json_and_a_plot(capsys, tmp_path):
     figures, plot = tmp_path / "new" / "bench.json", tmp_path / "bench.png"
     sweep = "--ids CartPole-v1 Pendulum-v1 --num-envs 2 65 --threads 1 2 --rounds 3 --seconds 0.005"

@@ -34,6 +34,7 @@ def test_a_crowd_of_threads_on_one_core_does_not_collapse():
     assert max(ratios) < 5
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -105,6 +106,7 @@ def test_ten_minutes_leave_memory_threads_and_descriptors_flat():
     assert (late - early <= [5, 0, 0]).all()
 
 
+@pytest.mark.thorough
 def test_a_million_cartpoles_take_under_300_mb():
     megabytes = run_python("""
         import envbatch, memory

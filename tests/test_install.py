@@ -99,7 +99,8 @@ def test_the_wheel_passes_the_tests_under_any_supported_versions(dist, tmp_path,
     where = run(python, "-c", "import envbatch; print(envbatch._core.__file__)", cwd=tmp_path)
     assert Path(where).is_relative_to(packages)
     without_builds = [f"--ignore={ROOT / 'tests' / 'native'}", "-p", "no:cacheprovider"]
-    run(python, "-m", "pytest", "-q", ROOT / "tests", *without_builds, cwd=tmp_path)
+    quick = "-q", "-k", "not thorough"
+    run(python, "-m", "pytest", *quick, ROOT / "tests", *without_builds, cwd=tmp_path)
 
 
 @pytest.mark.parametrize("versions", [["mujoco==3.4.0"], ["mujoco==3.3.0", "gymnasium==1.3.*"]])

@@ -6,6 +6,8 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import RecordEpisodeStatistics
 from machine import check_random_calls
 
+pytestmark = pytest.mark.thorough
+
 FORKED = {"backend": "process", "num_workers": 2, "vector_kwargs": {"context": "fork"}}
 LIFTED = {"wrappers": [RecordEpisodeStatistics], "backend": "native"}
 

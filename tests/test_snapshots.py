@@ -101,6 +101,7 @@ def test_snapshots_come_as_a_list_with_one_for_each_env():
         envs.restore(envs.snapshot([0]))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("env_id", IDS)
 @given(
     edits=st.lists(

@@ -154,6 +154,7 @@ def test_the_default_thread_count_honours_affinity_and_quota(
     assert make_vec("CartPole-v1").num_threads == cpus
 
 
+@pytest.mark.thorough
 @needs_linux
 @pytest.mark.parametrize("imports", ["torch, envbatch", "envbatch, torch"])
 def test_threads_and_workers_get_every_cpu_when_openmp_binds_the_main_thread(imports):

@@ -14,6 +14,7 @@ def named(arguments):
     return ",".join(f"{name}={value}" for name, value in arguments.items())
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("env_id", "arguments"),
     [
@@ -52,6 +53,7 @@ def test_seed_lists_masks_and_unseeded_resets():
     assert pair.played.steps == 80
 
 
+@pytest.mark.thorough
 def test_every_id_that_ale_py_registers_has_its_arguments():
     specs = [each for each in gymnasium.registry.values() if "ale_py" in str(each.entry_point)]
     assert len(specs) > 300
@@ -71,6 +73,7 @@ def test_the_default_is_ale_pys_vector_env(env_id):
     assert ale_pair(env_id, 2, max_num_frames_per_episode=600).play(320, seed=5).truncations >= 2
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "autoreset",
     quick_only([AutoresetMode.SAME_STEP], [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP]),

@@ -87,6 +87,7 @@ def test_a_snapshot_of_something_else_changes_no_env(other, message):
     assert envs.snapshot() == before
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("game", ["Breakout", "MontezumaRevenge", "Pitfall2"])
 @given(data=st.data())
 def test_any_fields_with_a_right_checksum_are_refused_or_safe(game, data):

@@ -30,6 +30,7 @@ def test_a_game_is_exact_across_resets(env_id):
     assert played.truncations + played.terminations >= 2
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "scenario", quick_only(SCENARIOS[::8], SCENARIOS), ids=lambda each: f"{each.game}-{each.mode}"
 )

@@ -51,6 +51,7 @@ def test_episodes_end_alike(env_id, mode):
     assert bool(pair.played.rewards) == (env_id == ID)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("scenes", [60, pytest.param(800, marks=SLOW)])
 def test_every_achievement_in_crowded_worlds(scenes):
     pair = pair_of(1, AutoresetMode.DISABLED, max_episode_steps=-1, **SMALL)

@@ -55,6 +55,7 @@ def run_with(backend, program):
     assert finished.returncode == 0 and "Traceback" not in finished.stderr, finished.stderr
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("backend", ["osmesa", pytest.param("egl", marks=pytest.mark.slow)])
 def test_pixels_are_dm_controls_and_only_those_returned_are_drawn(backend):
     program = """
@@ -94,6 +95,7 @@ def test_pixels_on_every_route():
     run_with("osmesa", program)
 
 
+@pytest.mark.thorough
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
 @pytest.mark.parametrize("backend", ["", "osmesa", pytest.param("off", marks=pytest.mark.slow)])
 def test_pixels_without_opengl_say_what_to_set_and_install(backend):

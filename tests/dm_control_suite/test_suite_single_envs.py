@@ -22,6 +22,7 @@ def twins(name, **arguments):
     return envbatch.make(full(name), **arguments), shimmys(name, **arguments)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", quick_among(ALL, DIFFERENT))
 def test_rewards_and_observations_in_states_that_random_play_seldom_reaches(name):
     both, random, rewards = twins(name), np.random.default_rng(0), set()

@@ -33,6 +33,7 @@ def assert_works_after_interrupts(work, then):
         signal.signal(signal.SIGALRM, previous)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("call", ["len", "sample", "sample_sequences"])
 def test_another_thread_can_use_the_replay(call):
     _, replay, _ = filled(limiter=RateLimiter(1e9, tolerance=1e18))

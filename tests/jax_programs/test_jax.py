@@ -20,6 +20,7 @@ def run_tests(*arguments, **environment):
     assert subprocess.run(command, env=os.environ | environment).returncode == 0
 
 
+@pytest.mark.thorough
 @pytest.mark.timeout(1800)
 @pytest.mark.parametrize("marks", ["not slow", pytest.param("slow", marks=pytest.mark.slow)])
 def test_on_the_installed_jax(marks):

@@ -47,6 +47,7 @@ def test_online_values_bootstrap_from_a_truncation_alone(algorithm, terminates, 
     np.testing.assert_allclose(agent.predict_value([0, 1, 2]), VALUES[terminates], atol=0.05)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("terminates", [True, False])
 @pytest.mark.parametrize(
     ("algorithm", "settings"),
@@ -70,6 +71,7 @@ def test_rewards_are_scaled_one_by_one_before_they_are_summed():
     np.testing.assert_allclose(agent.predict_value([0, 1, 2]), [0.875, 0.75, 0.5], atol=0.03)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(
     ("algorithm", "steps", "settings"),

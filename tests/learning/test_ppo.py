@@ -29,6 +29,7 @@ def trained_on_corners(device="cpu", **layout):
     return PPO.for_images(device=device, learning_rate=3e-3, **settings).fit_online(envs, 3000)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(
     "layout",

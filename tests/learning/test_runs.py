@@ -86,6 +86,7 @@ def test_wrapped_envs_resume_too(algorithm, backend, tmp_path):
     assert_same(train(run=Run(tmp_path, resume=True, allow_pickle=backend == "process")), train())
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("algorithm", ["PPO", "DQN"])
 @pytest.mark.parametrize(
     ("make", "reason"),

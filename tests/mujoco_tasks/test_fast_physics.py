@@ -310,6 +310,7 @@ def test_its_spec_makes_it_again():
     assert_same(*([each.reset(seed=0), *play(each, actions)] for each in (envs, twin)))
 
 
+@pytest.mark.thorough
 @pytest.mark.skipif(not ctypes.util.find_library("OSMesa"), reason="needs libOSMesa")
 def test_mujoco_draws_the_present_state():
     program = """

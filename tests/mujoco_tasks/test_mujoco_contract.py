@@ -214,6 +214,7 @@ def test_mujocos_profiler_still_works_for_others():
     assert data.timer[mujoco.mjtTimer.mjTIMER_STEP].duration > 0
 
 
+@pytest.mark.thorough
 @pytest.mark.skipif(not ctypes.util.find_library("OSMesa"), reason="needs libOSMesa")
 @pytest.mark.parametrize(
     ("env_id", "render_mode"),
@@ -237,6 +238,7 @@ def test_frames_are_the_references_and_change_nothing(env_id, render_mode):
     assert run_python(program, MUJOCO_GL="osmesa") == "12 (64, 96)"
 
 
+@pytest.mark.thorough
 def test_an_env_takes_far_less_memory_than_gymnasiums():
     def kibibytes(maker):
         program = f"""

@@ -176,6 +176,7 @@ def test_check_and_bench(capfd):
     assert ("needs MuJoCo 4.2" in printed) == (mujoco.mj_version() < 4_002_000)
 
 
+@pytest.mark.thorough
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
 @pytest.mark.parametrize(
     ("render_mode", "backend", "cause"),

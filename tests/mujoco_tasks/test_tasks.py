@@ -81,6 +81,7 @@ def test_a_task_equals_the_reference_for_whole_episodes(env_id):
     assert played.terminations + played.truncations >= 1
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("env_id", "name"), [(env_id, name) for env_id in IDS for name in arguments_of(env_id)]
 )

@@ -95,6 +95,7 @@ CASES = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("case", CASES)
 def test_envs_are_made_again_from_their_recipe(case):
     with contextlib.closing(CASES[case]()) as envs:

@@ -28,6 +28,7 @@ def chains_of(names, most):
     return st.lists(st.sampled_from(list(names)), max_size=most)
 
 
+@pytest.mark.thorough
 @given(
     st.sampled_from(IDS),
     chains_of(KNOWN | AWKWARD, 6),
@@ -43,6 +44,7 @@ def test_a_random_chain_is_gymnasiums(env_id, names, mode, widens):
     assert play_batches(ours, theirs, 30, act=act) >= 6
 
 
+@pytest.mark.thorough
 @given(chains_of(FOR_GAMES, 4), chains_of(ALL, 3), st.sampled_from(AutoresetMode))
 @settings(max_examples=settings().max_examples // 8)
 def test_a_random_chain_on_a_game_is_gymnasiums(inner, outer, mode):

@@ -24,7 +24,7 @@ from stable_baselines3.common import env_util, vec_env
 from test_batches import play_sb3
 from twins import GAME, assert_equal, installed, native_steps, play_batches, play_envs
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+pytestmark = [pytest.mark.thorough, pytest.mark.filterwarnings("ignore::UserWarning")]
 
 SCRIPTS = Path(__file__).parent / "scripts"
 RUN = ["-m", "envbatch", "run"]

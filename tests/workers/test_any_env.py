@@ -15,6 +15,8 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import DelayObservation, RecordEpisodeStatistics
 from support import assert_same, run_python
 
+pytestmark = pytest.mark.thorough
+
 
 def subclassed(env_id):
     """The same env, which native code no longer stands in for."""

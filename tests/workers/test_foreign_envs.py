@@ -14,6 +14,8 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers import TimeLimit
 from support import assert_same, random_actions
 
+pytestmark = pytest.mark.thorough
+
 
 def assert_equals_sync(make, steps=25):
     env_fns, mode = [lambda: TimeLimit(make(), 10)] * 2, AutoresetMode.SAME_STEP

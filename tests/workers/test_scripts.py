@@ -6,6 +6,8 @@ import textwrap
 
 import pytest
 
+pytestmark = pytest.mark.thorough
+
 SCRIPT = """
 import copy, dataclasses, enum, multiprocessing, pickle, sys
 import envbatch, gymnasium

@@ -10,6 +10,8 @@ import pytest
 from envbatch._tools.cli import main
 from python_envs import Echo
 
+pytestmark = pytest.mark.thorough
+
 
 class Careless(Echo):
     def __init__(self, flaw):

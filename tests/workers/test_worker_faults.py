@@ -96,6 +96,7 @@ def test_a_result_that_cannot_be_delivered_is_named(result, error, message):
         envs.reset()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("context", [None, "fork"])
 @pytest.mark.parametrize(
     ("action", "message"),
@@ -236,6 +237,7 @@ def test_reset_works_after_ctrl_c_at_any_moment(times):
         signal.signal(signal.SIGVTALRM, previous)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("stop", "action"), [(signal.SIGINT, DAWDLE), (signal.SIGKILL, HANG), (signal.SIGKILL, 0)]
 )
@@ -296,6 +298,7 @@ def test_a_pool_inherited_through_fork_is_refused_and_left_alone():
     assert run_python(program) == "True\n2.0"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("count", [4, pytest.param(50, marks=pytest.mark.slow)])
 def test_many_pools_beside_torchs_threads_and_our_own(count):
     program = f"""
@@ -344,6 +347,7 @@ for envs in (by_id, envbatch.ProcessVectorEnv([lambda: gymnasium.make("Mine-v0")
     assert printed == "ran\n[7] True\n[7] True\n"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("given", "expected"), [(None, "1"), ("3", "3")])
 def test_workers_share_the_blas_threads_unless_told(given, expected, monkeypatch):
     class Nosy(Fragile):

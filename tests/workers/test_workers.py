@@ -115,6 +115,7 @@ def test_final_values_survive_an_env_that_reuses_its_arrays():
     assert (observations, info["final_obs"][0], info["final_info"]["seen"]) == (0, 7, 7)
 
 
+@pytest.mark.thorough
 def test_observation_modes():
     env_fns = [lambda high=high: Echo(spaces.Box(0, high, (2,))) for high in (1, 2)]
     shape_only = [functools.partial(with_one_action_space, make) for make in env_fns]
@@ -163,6 +164,7 @@ def test_arrays_stay_valid_after_later_steps_and_close():
         assert_same(last, expected)
 
 
+@pytest.mark.thorough
 def test_stepping_into_nested_buffers(mode):
     pair = beside_sync(echo(NESTED), 3, mode)
     pair.reset(seed=0)
@@ -289,6 +291,7 @@ def test_a_second_thread_is_refused():
     assert envs.step([0] * 4)[0].tolist() == [2] * 4
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", ["box", "mixed"])
 def test_restored_envs_play_the_same_again(name, mode):
     envs, fresh = (beside_sync(echo(SPACES[name]), 6, mode).ours for _ in range(2))
@@ -345,6 +348,7 @@ def test_an_env_whose_pickle_loses_its_state_is_refused_by_name():
         make_vec("Reacher-v5", backend="process").snapshot()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda envs: pickle.loads(pickle.dumps(envs))])
 def test_a_clone_plays_the_same(clone):
     envs = beside_sync(echo(NESTED)).ours

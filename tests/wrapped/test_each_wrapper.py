@@ -313,6 +313,7 @@ def test_atari_frames_resized_and_grey_with_ale_pys_dense_finals():
     assert_same(ours, (theirs * [0.2125, 0.7154, 0.0721]).sum(-1).astype(np.uint8))
 
 
+@pytest.mark.thorough
 def test_videos_of_chosen_envs(tmp_path, mode):
     bare = make_vec(
         "CartPole-v1", 50, autoreset_mode=mode, render_mode="rgb_array", max_episode_steps=4
