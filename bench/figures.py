@@ -629,10 +629,10 @@ FIGURES: dict[str, Callable[[], str]] = {
         plugin,
         wrappers,
         sb3,
-        jax,
         scripts,
         replay,
         training,
+        jax,  # after those that fork, which its threads would endanger
         gpu_training,
         actors,
         rollouts,
