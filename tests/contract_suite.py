@@ -16,6 +16,7 @@ from envbatch._backends.process.options import can_fork
 from envbatch._families import FAMILIES, OTHERS, family_of
 from envbatch._make.ids import find_spec
 from envbatch._tools.check.pairs import pair_for
+from envbatch._vector.selection import NO_ENV
 from envbatch._vector.space_tree import SpaceTree, holds_arrays
 from gymnasium import error
 from support import assert_same, random_actions
@@ -132,6 +133,15 @@ def test_every_route_gives_the_same_results(case, mode):
             assert_same(journey(envs, route), expected)
             assert_same(journey(lean, route), expected)
     assert sum(len(result) == 5 and (result[2] | result[3]).any() for result in expected) >= 2
+
+
+def test_a_pool_that_has_none_of_a_masks_envs_only_shows_its_observations(case):
+    """As Ray's actors are asked to, when the mask falls on another actor."""
+    if case.backend == "ray":
+        pytest.skip("only an actor's own pool is asked that")
+    with case.make() as envs:
+        observations = copy.deepcopy(envs.reset(seed=0)[0])
+        assert_same(envs.reset(options={"reset_mask": NO_ENV})[0], observations)
 
 
 def test_snapshots_and_pickles_carry_on(case):

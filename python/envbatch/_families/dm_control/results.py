@@ -66,7 +66,8 @@ class SuiteLayout(ResultLayout):
         }
 
     def _masked_info(self, columns: Columns, mask: NDArray[np.bool_]) -> Info:
-        kinds = columns[self._first_info][mask]
+        if not len(kinds := columns[self._first_info][mask]):
+            return {}
         discounts = np.zeros(len(mask)) if kinds[0] else np.full(len(mask), None)
         discounts[mask] = _DISCOUNTS[kinds[0]].take(kinds)
         types = np.full(len(mask), None)
