@@ -138,3 +138,34 @@ def briefly_trained(env_id="CartPole-v1", device="cpu", seed=0, **arguments):
 
 def command(text, *paths):
     main([*text.split(), *map(str, paths)])
+
+
+def small_dreamer(**settings):
+    own = {"batch_size": 2, "sequence_length": 4, "horizon": 2, "warmup_steps": 24}
+    own |= {"train_ratio": 1, "hidden_sizes": [8], "device": "cpu", "capacity": 1000}
+    return learn.Dreamer(**own | settings)
+
+
+class Recall(gymnasium.Env):
+    """Shows 1 or 2, then 0 twice, and then pays for naming what it showed, and shows that again."""
+
+    observation_space, action_space = Discrete(3), Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.secret, self.count = int(self.np_random.integers(2)), 0
+        return 1 + self.secret, {}
+
+    def step(self, action):
+        self.count += 1
+        ends = self.count == 3
+        return ends * (1 + self.secret), float(ends and action == self.secret), ends, False, {}
+
+
+def assert_resumes_exactly(train, folder, stops):
+    """`train` takes the keywords of `fit_online`, and gives the agent."""
+    for steps in stops:
+        with pytest.raises(Stop):
+            train(run=learn.Run(folder, resume=steps > stops[0]), on_update=stop_at(steps))
+    resumed = train(run=learn.Run(folder, resume=True))
+    np.testing.assert_array_equal(weights_of(resumed), weights_of(train()))

@@ -18,6 +18,7 @@ from learning_support import (
     Target,
     several,
     small,
+    small_dreamer,
     train_briefly,
     weights_of,
 )
@@ -65,6 +66,20 @@ def test_the_host_waits_only_for_actions_and_once_an_iteration(algorithm, on_met
     assert agent.updates > 1
     assert on_meta.counts["losses"] == sum(bool(each.metrics) for each in seen)
     assert on_meta.counts["actions"] == (16 if algorithm in ONLINE else 0)
+
+
+def test_a_memory_and_masks_add_no_wait(on_meta):
+    envs = make_vec("Taxi-v4", 4, autoreset_mode="SameStep", max_episode_steps=5)
+    small("PPO", memory="lstm", masked=True, epochs=1, minibatches=1).fit_online(envs, 32)
+    assert on_meta.counts == {"losses": 1, "actions": 8}
+
+
+@pytest.mark.thorough
+def test_dreamer_waits_for_actions_and_for_the_states_that_it_stores(on_meta):
+    agent = small_dreamer(conv_channels=[2]).fit_online(several(Corners, 2), 24)
+    assert agent.updates == 1
+    assert on_meta.counts == {"losses": 1, "actions": 2 * 12 + 1}
+    assert {dtype for dtype, sides in on_meta.uploads if sides == (36, 36)} == {torch.uint8}
 
 
 @pytest.mark.parametrize("algorithm", ["PPO", "DQN"])

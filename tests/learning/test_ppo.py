@@ -81,8 +81,9 @@ def test_only_a_truncation_bootstraps_and_nothing_flows_across_an_end():
 @pytest.mark.parametrize("copy", [True, False])
 def test_every_mode_gives_the_same_real_transitions(counter, mode, copy):
     envs = make_vec(counter, 1, autoreset_mode=mode, max_episode_steps=3, copy=copy)
+    two = torch.tensor([2])
     length = 7 if mode is AutoresetMode.NEXT_STEP else 6
-    tree, act = SpaceTree(envs.single_observation_space), lambda *_: (torch.tensor([2]),) * 2
+    tree, act = SpaceTree(envs.single_observation_space), lambda *_: (two, two, None)
     rollout = Rollout([envs], tree, length, torch.device("cpu"))
     rollout.reset(0)
     rollout.collect(act, torch.zeros(length, 1), Stopwatch())
@@ -174,7 +175,7 @@ def test_the_step_after_a_lost_life_that_resets_nothing_is_learnt_from():
     rollout = Rollout([envs], SpaceTree(envs.single_observation_space), 200, torch.device("cpu"))
     rollout.reset(0)
     fire = torch.ones(1, dtype=torch.long)
-    rollout.collect(lambda *_: (fire, fire), torch.zeros(200, 1), Stopwatch())
+    rollout.collect(lambda *_: (fire, fire, None), torch.zeros(200, 1), Stopwatch())
     ends = rollout.terminated[:, 0].nonzero()[:, 0]
     # Only the fifth life's end is followed by a reset.
     assert rollout.is_real[ends[:5] + 1, 0].tolist() == [True] * 4 + [False]

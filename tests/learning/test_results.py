@@ -55,12 +55,19 @@ def played(tmp_path_factory):
         ("ppo", "Acrobot-v1", -110),
         ("dqn", "CartPole-v1", 475),
         ("sac", "Pendulum-v1", -250),
+        ("ppo", "MiniGrid-DoorKey-5x5-v0", 0.9),
     ],
 )
 def test_online_learners_solve_their_envs(algorithm, env_id, least, seed, tmp_path, capsys):
     score = trained_score(capsys, algorithm, env_id, "--seed", seed, "--out", tmp_path)
     print(score)
     assert score >= least
+
+
+def test_dreamer_balances_the_pole(tmp_path, capsys):
+    score = trained_score(capsys, "dreamer", "CartPole-v1", "--out", tmp_path)
+    print(score)
+    assert score >= 450
 
 
 @pytest.mark.parametrize(("env_id", "least"), [("HalfCheetah-v5", 4000), ("Ant-v5", 2500)])

@@ -1,11 +1,13 @@
 """What earlier versions stored still opens."""
 
 import gzip
+import json
 import pickle
 import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 from envbatch import learn
 from envbatch.replay import Dataset
 from learning_support import OFFLINE, ONLINE, command, train_briefly
@@ -39,3 +41,19 @@ def test_config_version_2_with_agent_version_4_and_replay_version_2(tmp_path):
     command("train --resume --steps 30 --out", folder)
     [replay] = folder.glob("checkpoint-*/replay")
     assert [len(each) for each in Dataset(replay).episodes()][:4] == [7] * 4
+
+
+@pytest.mark.parametrize("name", ["ppo", pytest.param("dreamer", marks=pytest.mark.thorough)])
+def test_runs_of_agents_with_a_memory(name, tmp_path):
+    """On Taxi: PPO with an LSTM and masks, and a Dreamer whose weights are mostly zeros."""
+    shutil.unpack_archive(STORED / "runs-with-memory-2.tar.xz", tmp_path)
+    agent, state = learn.load(tmp_path / name), None
+    for observation in (3, 7):
+        _, state = agent.predict(
+            observation, state, **{"action_mask": [1] * 6} if name == "ppo" else {}
+        )
+    np.testing.assert_allclose(
+        state, json.loads((tmp_path / f"{name}.json").read_text()), atol=1e-5
+    )
+    command("train --resume --steps 32 --out", tmp_path / name)
+    assert learn.load(tmp_path / name).updates > agent.updates

@@ -192,6 +192,8 @@ class Family:
     learner_defaults: Mapping[str, LearnerDefaults] = {}
     # These come before those, with fast physics.
     fast_learner_defaults: Mapping[str, LearnerDefaults] = {}
+    # As `envbatch train` takes them, for a new run whose flags name none.
+    learner_wrappers: Sequence[str] = ()
     # A stored recipe may not set these.
     arguments_that_run_code: Sequence[str] = ()
     # Of games: the arguments with which an episode is a whole game, and its rewards are the game's.

@@ -13,6 +13,8 @@ class LearnerDefaults:
     # Env steps online, and updates offline.
     steps: int
     settings: dict[str, Any] = field(default_factory=dict)
+    # For a new run whose flags name none.
+    preset: str | None = None
 
 
 # For a family that has no entry of its own.
@@ -22,8 +24,21 @@ GENERAL = {
         16, 200_000, {"hidden_sizes": (64, 64), "n_step": 8, "observation_scaler": "standard"}
     ),
     "sac": LearnerDefaults(4, 20_000),
+    "dreamer": LearnerDefaults(
+        16,
+        100_000,
+        {
+            "observation_scaler": "standard",
+            "observation_weight": 10,
+            "entropy_weight": 3e-3,
+            "anneal": True,
+        },
+    ),
     OFFLINE: LearnerDefaults(1, 10_000),
 }
+
+# An image takes far more of the replay than a state does.
+DREAMER_FOR_IMAGES: dict[str, Any] = {"capacity": 250_000}
 
 # The PPO paper's settings for pictures, with the four epochs of OpenAI's Baselines.
 PPO_FOR_IMAGES: dict[str, Any] = {

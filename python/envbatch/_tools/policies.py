@@ -16,6 +16,11 @@ def policy_in(folder: Path) -> Policy:
     import torch
 
     agent = load(folder, device="cpu")
+    if agent._state_size() or agent._is_masked():
+        raise ValueError(
+            f"The agent in {folder} needs a state or action masks, and here it is given only "
+            "observations."
+        )
     if agent._recipe is not None:
         recipe = for_scoring(agent._recipe)[0]
         wrappers = [each for env in recipe.envs for each in env.wrappers]

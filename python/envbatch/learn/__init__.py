@@ -12,6 +12,7 @@ from envbatch.learn._algorithms.iql import IQL  # noqa: E402
 from envbatch.learn._algorithms.loading import from_json, load  # noqa: E402
 from envbatch.learn._algorithms.ppo import PPO  # noqa: E402
 from envbatch.learn._algorithms.sac import SAC  # noqa: E402
+from envbatch.learn._dreamer.agent import Dreamer  # noqa: E402
 from envbatch.learn._evaluators import EnvReturn, InitialValue, SoftOPC, TDError  # noqa: E402
 from envbatch.learn._networks.parts import register  # noqa: E402
 from envbatch.learn._networks.scalers import Scaler  # noqa: E402
@@ -28,6 +29,7 @@ __all__ = [
     "Agent",
     "DiscreteCQL",
     "DivergedError",
+    "Dreamer",
     "EnvReturn",
     "InitialValue",
     "Progress",

@@ -11,7 +11,6 @@ import torch
 from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
-from envbatch._driver.driver import Driver
 from envbatch._driver.step import Step
 from envbatch._make.entry import make_vec
 from envbatch._make.ids import find_spec
@@ -24,6 +23,7 @@ from envbatch._vector.contract import Envs
 from envbatch._vector.games import keeps_scores
 from envbatch.learn._agent import Agent
 from envbatch.learn._algorithms.offline import as_experience
+from envbatch.learn._player import Player
 from envbatch.replay import Episode
 
 _MOST_ENVS = 64
@@ -74,12 +74,12 @@ class EnvReturn:
         return np.concatenate(rounds)[: self._episodes]
 
     def _play(self, agent: Any, envs: Envs, seed: int) -> NDArray[np.float64]:
-        driver = Driver(envs, seed)
+        player = Player(agent, envs, seed)
         returns, steps_left = np.zeros(envs.num_envs), np.full(envs.num_envs, self._max_steps)
 
         is_game = keeps_scores(envs)
 
-        @driver.on_step
+        @player.driver.on_step
         def count(step: Step) -> None:
             rows, left, ends = step.env_id, steps_left[step.env_id], step.is_last
             totals = returns[rows] + step.reward
@@ -90,7 +90,7 @@ class EnvReturn:
             steps_left[rows] = np.where(ends, 0, left - 1)
 
         while (steps_left > 0).any():
-            driver.run(agent.predict, steps=envs.num_envs)
+            player.driver.run(player.policy, steps=envs.num_envs)
         return returns
 
     @contextlib.contextmanager
@@ -128,6 +128,8 @@ class _OnDataset:
 
     @staticmethod
     def _values(agent: Agent, observations: Any, actions: Any, steps: range) -> NDArray[np.float32]:
+        if agent._is_built and agent._state_size():
+            raise TypeError("An agent with a memory cannot be scored on a dataset. Use EnvReturn.")
         pieces = []
         for start in steps[::_PIECE]:
             rows = slice(start, min(start + _PIECE, steps.stop))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from envbatch._recipe import Recipe
-from envbatch._support.inputs import real_number, true_or_false
+from envbatch._support.inputs import one_of, real_number, true_or_false
 from envbatch._support.keys import as_count, known_keys
 from envbatch.learn._networks.parts import PARTS, checked_part
 
@@ -25,10 +25,11 @@ CONFIG_KEYS = (
     "dataset",
 )
 CONFIG_VERSION = 2
-_MAY_BE_ZERO = ("seed", "warmup_steps")
+_MAY_BE_ZERO = ("seed", "warmup_steps", "warmup_updates")
 _SHARES = (
     "gamma",
     "gae_lambda",
+    "return_lambda",
     "target_rate",
     "expectile",
     "first_epsilon",
@@ -42,6 +43,8 @@ def check_settings(agent: Any) -> None:
         name, value = field.name, getattr(agent, field.name)
         if name in PARTS:
             value = checked_part(name, value)
+        elif choices := field.metadata.get("choices"):
+            value = one_of(name, value, {each: each for each in choices})
         elif field.type is bool:
             value = true_or_false(name, value)
         elif field.type is int:

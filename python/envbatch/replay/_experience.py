@@ -222,6 +222,12 @@ class Experience(KeepsRecipe):
         with self._lock:
             return self._store.step_rewards(index, n_step)
 
+    def _last_extra(self, name: str, index: Rows, n_step: int) -> NDArray[Any]:
+        """An extra of each transition's last step."""
+        with self._lock:
+            lasts = self._store.transitions(index, n_step, 1.0)[0]
+            return self._values(lasts, with_rewards=False)[2][name]
+
     def _bytes_per_row(self) -> int:
         stored = row_bytes(self._layout.formats) + row_bytes(self._extras)
         return stored + INDEX_BYTES + self._selector._bytes_per_row()

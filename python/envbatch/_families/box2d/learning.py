@@ -2,7 +2,12 @@
 
 from typing import Any
 
-from envbatch._families.learner_defaults import OFFLINE, PPO_FOR_IMAGES, LearnerDefaults
+from envbatch._families.learner_defaults import (
+    DREAMER_FOR_IMAGES,
+    OFFLINE,
+    PPO_FOR_IMAGES,
+    LearnerDefaults,
+)
 
 _LARGE: dict[str, Any] = {"hidden_sizes": (256, 256), "learning_rate": 3e-4}
 _SAC = _LARGE | {"updates_per_step": 1.0, "warmup_steps": 5000}
@@ -32,16 +37,19 @@ DEFAULTS = {
     "lunar_lander": {
         "ppo": LearnerDefaults(64, 2_500_000, _LANDING),
         "sac": LearnerDefaults(4, 300_000, _SAC),
+        "dreamer": LearnerDefaults(16, 300_000),
     },
     "bipedal_walker": {
         "ppo": LearnerDefaults(32, 3_000_000, _WALKING),
         "sac": LearnerDefaults(4, 500_000, _SAC),
+        "dreamer": LearnerDefaults(16, 500_000),
         OFFLINE: LearnerDefaults(1, 500_000, _LARGE),
     },
     "car_racing": {
         "ppo": LearnerDefaults(16, 4_000_000, _DRIVING),
         "dqn": LearnerDefaults(16, 1_000_000, _REPLAYING_PICTURES),
         "sac": LearnerDefaults(4, 1_000_000, _REPLAYING_PICTURES),
+        "dreamer": LearnerDefaults(16, 1_000_000, DREAMER_FOR_IMAGES),
         OFFLINE: LearnerDefaults(1, 500_000, _FROM_PICTURES),
     },
 }

@@ -2,7 +2,12 @@
 
 from typing import Any
 
-from envbatch._families.learner_defaults import OFFLINE, PPO_FOR_IMAGES, LearnerDefaults
+from envbatch._families.learner_defaults import (
+    DREAMER_FOR_IMAGES,
+    OFFLINE,
+    PPO_FOR_IMAGES,
+    LearnerDefaults,
+)
 
 _NETWORK: dict[str, Any] = {"hidden_sizes": (512,), "learning_rate": 1e-4, "batch_size": 32}
 # A reward follows its cause within a few steps.
@@ -22,5 +27,6 @@ _DQN = {
 DEFAULTS = {
     "ppo": LearnerDefaults(16, 1_000_000, PPO_FOR_IMAGES | _PPO),
     "dqn": LearnerDefaults(16, 1_000_000, _NETWORK | _DQN),
+    "dreamer": LearnerDefaults(16, 1_000_000, DREAMER_FOR_IMAGES),
     OFFLINE: LearnerDefaults(1, 100_000, _NETWORK),
 }

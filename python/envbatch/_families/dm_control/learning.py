@@ -15,6 +15,7 @@ DEFAULTS = {
     "sac": LearnerDefaults(
         4, 500_000, LARGE_NETWORKS | {"updates_per_step": 0.5, "warmup_steps": 5000}
     ),
+    "dreamer": LearnerDefaults(16, 500_000),
     OFFLINE: LearnerDefaults(1, 500_000, LARGE_NETWORKS),
 }
 FAST_DEFAULTS = {"ppo": LearnerDefaults(256, 4_000_000, PPO_FOR_ROBOTS | _FAST_PPO)}

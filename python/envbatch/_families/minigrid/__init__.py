@@ -20,6 +20,7 @@ class _MiniGrid(BuiltInFamily):
     bench_sizes = (8, 256)
     envpool_tasks = envpool.TASKS
     learner_defaults = learning.DEFAULTS
+    learner_wrappers = learning.WRAPPERS
 
     def serves(self, spec: EnvSpec) -> bool:
         return entry_point_of(spec) in levels.BY_ENTRY_POINT

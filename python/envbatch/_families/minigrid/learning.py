@@ -4,5 +4,8 @@ from envbatch._families.learner_defaults import LearnerDefaults
 
 # An episode's one reward is at most 1, so PPO's usual scale would leave next to nothing of it.
 DEFAULTS = {
-    "ppo": LearnerDefaults(64, 500_000, {"reward_scale": 1.0, "observation_scaler": "standard"})
+    "ppo": LearnerDefaults(64, 500_000, {"reward_scale": 1.0, "observation_scaler": "standard"}),
+    "dreamer": LearnerDefaults(16, 100_000),
 }
+# The networks cannot read the mission's sentence.
+WRAPPERS = ("ImgObsWrapper",)

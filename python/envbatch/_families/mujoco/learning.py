@@ -12,6 +12,7 @@ DEFAULTS = {
     "sac": LearnerDefaults(
         4, 1_000_000, LARGE_NETWORKS | {"updates_per_step": 1.0, "warmup_steps": 5000}
     ),
+    "dreamer": LearnerDefaults(16, 1_000_000),
     OFFLINE: LearnerDefaults(1, 500_000, LARGE_NETWORKS),
 }
 # Steps are cheap there, so each is learnt from less often. With the usual noise in its actions,

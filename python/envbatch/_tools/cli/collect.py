@@ -1,6 +1,7 @@
 """`envbatch collect`."""
 
 import contextlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,6 @@ from envbatch._recipe import make_envs
 from envbatch._recipe.building import require_rebuildable
 from envbatch._support.inputs import real_number, whole_number
 from envbatch._support.stopping import DeferredStop
-from envbatch._support.trees import map_leaves
 from envbatch._tools.cli.env_flags import WAY_OUT, EnvFlags
 from envbatch._tools.cli.stored_envs import recipe_for_agent
 from envbatch._vector.games import finished_scores, keeps_scores
@@ -61,8 +61,8 @@ def collect(
     if agent is not None:
         from envbatch.learn import load
 
-        player = load(agent)
-        predict, recipe = player.predict, recipe_for_agent(player, agent, flags)
+        loaded = load(agent)
+        recipe = recipe_for_agent(loaded, agent, flags)
     elif (named := flags.applied_to(None)) is not None:
         recipe = named
     else:
@@ -76,21 +76,14 @@ def collect(
         space = batch_space(envs.single_action_space, num_envs)
         space.seed(action_seed)
 
-        def policy(observations: Any) -> Any:
-            if agent is None:
-                return space.sample()
-            explores = generator.random(num_envs) < epsilon
-            return map_leaves(
-                lambda random, greedy: np.where(explores, random.T, greedy.T).T,
-                space.sample(),
-                predict(observations),
-            )
-
-        driver, console = Driver(envs, env_seed), Console(stderr=True)
+        policy: Callable[..., Any]
+        if agent is None:
+            driver, policy = Driver(envs, env_seed), lambda _: space.sample()
+        else:
+            driver, policy = _sloppy_player(loaded, envs, env_seed, space, epsilon, generator)
+        console = Console(stderr=True)
         frames, _ = stated_stack(envs) or (1, 0)
         bar = Progress(console=console, transient=True, disable=not console.is_terminal)
-        if agent is not None:
-            predict(envs.observation_space.sample())  # fails here if it is for other spaces
         scores: list[float] = []
         # A signal waits for the step's end, and then for the last chunk to be written.
         with DeferredStop() as stop:
@@ -113,3 +106,32 @@ def collect(
             stats = Dataset(out, verify=False).stats()
             saved, episodes = stats["transitions"], stats["episodes"]
             print(f"Saved {saved:,} steps and {episodes:,} finished episodes in {out}.")
+
+
+def _sloppy_player(
+    agent: Any, envs: Any, seed: int, space: Any, epsilon: float, generator: np.random.Generator
+) -> tuple[Driver, Callable[..., Any]]:
+    """A driver, and the agent's policy with a share epsilon of random actions."""
+    from envbatch.learn._masks import random_choices
+    from envbatch.learn._player import Player
+    from envbatch.learn._training.collector import NEXT_MASK
+
+    agent._observations.checked(envs.observation_space.sample())  # fails if it is for other spaces
+    player = Player(agent, envs, seed)
+    reader = player.masks
+
+    def policy(observations: Any, *state: Any) -> Any:
+        explores = generator.random(envs.num_envs) < epsilon
+        if reader is None:
+            random = space.sample()
+        else:
+            random = random_choices(reader.current, agent._actions, generator)
+        chosen = player.policy(observations, *state)
+        actions = np.where(explores, random.T, (chosen[0] if state else chosen).T).T
+        return (actions, agent._after_taking(chosen[1], actions)) if state else actions
+
+    if reader is not None:
+        player.driver.on_step(
+            lambda step: setattr(step, "extras", {NEXT_MASK: reader.reached[step.env_id]})
+        )
+    return player.driver, policy

@@ -20,6 +20,7 @@ from envbatch._support.folder_lock import FolderLock
 from envbatch._support.inputs import whole_number
 from envbatch._support.stopping import DeferredStop
 from envbatch._tools.cli.env_flags import WAY_OUT, EnvFlags, note
+from envbatch._tools.cli.imagined import save_imagined
 from envbatch._tools.cli.stored_envs import recipe_for_agent
 from envbatch._vector import infos
 from envbatch.wrappers import RecordVideo
@@ -41,6 +42,7 @@ def evaluate(
     env_arg: tuple[str, ...] = (),
     preset: str | None = None,
     wrapper: tuple[str, ...] | None = None,
+    imagined: Path | None = None,
 ) -> None:
     """Score a saved agent on the env that it was trained on, in plain Gymnasium if that has it.
 
@@ -56,12 +58,18 @@ def evaluate(
         env_arg: Arguments of the env to change, such as is_slippery=False max_episode_steps=50.
         preset: Another Atari preset than the agent's.
         wrapper: Wrappers in place of the agent's, as `envbatch train` takes them.
+        imagined: Draw what a Dreamer imagines beside what really happens, in this new PNG file.
     """
     from envbatch.learn import load
 
     agent = load(folder, device=device)
     recipe = recipe_for_agent(agent, folder, EnvFlags(env_id, env_arg, preset, wrapper))
     require_rebuildable(for_scoring(recipe)[0], WAY_OUT)
+    if imagined is not None:
+        if not hasattr(agent, "imagine"):
+            raise ValueError(f"--imagined is for dreamer, and {agent.NAME} has no world model.")
+        _require_new("--imagined", imagined, ".png")
+        save_dream(agent, recipe, whole_number("--seed", seed, 0), imagined)
     if video is not None:
         _record(agent, recipe, whole_number("--seed", seed, 0), video)
     print_score(agent, recipe, seed, episodes)
@@ -150,12 +158,25 @@ def _with_limit(recipe: Recipe) -> Recipe:
     return dataclasses.replace(recipe, envs=tuple(envs))
 
 
-def _record(agent: Any, recipe: Recipe, seed: int, path: Path) -> None:
-    """If it is stopped, the frames so far are kept."""
-    if path.suffix.lower() != ".mp4":
-        raise ValueError(f"--video must end in .mp4, not {path}.")
+def _require_new(flag: str, path: Path, suffix: str) -> None:
+    if path.suffix.lower() != suffix:
+        raise ValueError(f"{flag} must end in {suffix}, not {path}.")
     if path.exists():
         raise FileExistsError(f"{path} already exists. Choose another name.")
+
+
+def save_dream(agent: Any, recipe: Recipe, seed: int, path: Path) -> None:
+    first = for_scoring(dataclasses.replace(recipe, envs=recipe.envs[:1]))[0]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    save_imagined(agent, make_envs(first, 1), seed % 2**30, path)
+    print(f"Saved what it imagines, beside what happened, in {path}.")
+
+
+def _record(agent: Any, recipe: Recipe, seed: int, path: Path) -> None:
+    """If it is stopped, the frames so far are kept."""
+    from envbatch.learn._player import Player
+
+    _require_new("--video", path, ".mp4")
     first = dataclasses.replace(recipe, envs=recipe.envs[:1], exact=True)
     filmed = for_scoring(_with_limit(first))[0].with_arguments({"render_mode": "rgb_array"})
     staging = path.with_name(f".{path.name}.part")
@@ -168,10 +189,10 @@ def _record(agent: Any, recipe: Recipe, seed: int, path: Path) -> None:
             leftover.unlink()
         inner = stack.enter_context(contextlib.closing(make_envs(filmed, 1)))
         with RecordVideo(inner, staging, episode_trigger=lambda episode: episode == 0) as envs:
-            observations, has_ended = envs.reset(seed=seed % 2**30)[0], False
-            while not has_ended and not stop.pending:
-                observations, _, terminated, truncated, _ = envs.step(agent.predict(observations))
-                has_ended = terminated[0] or truncated[0]
+            player = Player(agent, envs, seed % 2**30)
+            player.driver.reset(seed % 2**30)
+            while not (has_ended := player.driver.episodes > 0) and not stop.pending:
+                player.step()
         files.move(next(staging.glob("*.mp4")), path)
         print(f"Saved {'the' if has_ended else 'the start of the'} first episode in {path}.")
 

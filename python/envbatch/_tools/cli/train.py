@@ -16,8 +16,10 @@ from envbatch._support import hardware
 from envbatch._support.keys import as_count
 from envbatch._tools.cli.display import Display
 from envbatch._tools.cli.env_flags import EnvFlags, note
-from envbatch._tools.cli.evaluate import print_score
+from envbatch._tools.cli.evaluate import print_score, save_dream
 from envbatch._tools.cli.stored_envs import note_missing_recipe
+
+_MANY_WEIGHTS = 2_000_000
 
 
 def train(
@@ -47,7 +49,7 @@ def train(
     """Train an agent, save it and score it in plain Gymnasium.
 
     Args:
-        algorithm: ppo, dqn or sac; or with --dataset, bc, cql, iql, dqn or sac.
+        algorithm: ppo, dqn, sac or dreamer; or with --dataset, bc, cql, iql, dqn or sac.
         env_id: The env to train on. With --dataset, the env to score on.
         out: The folder for the run. It must not hold one already.
         seed: Seeds the envs, the networks and the exploration. 0 by default.
@@ -70,7 +72,7 @@ def train(
         physics: reference, or fast for our own engine under MuJoCo's tasks.
         precision: Of fast physics: float64, the default, or float32.
     """
-    from envbatch.learn import PPO, Run  # first, as it names a missing extra
+    from envbatch.learn import PPO, Dreamer, Run  # first, as it names a missing extra
 
     # isort: split
     from envbatch._tools.cli.train_plan import plan_training
@@ -147,6 +149,8 @@ def train(
     if obstacles := obstacles_to(for_scoring(trained_on)[0]):
         note(f"the agent is not scored, as its envs cannot be made again: {'; '.join(obstacles)}.")
     else:
+        if learner is Dreamer:
+            save_dream(agent, trained_on, agent.seed, out / "imagined.png")
         print_score(agent, trained_on, agent.seed)
 
 
@@ -171,5 +175,6 @@ def _choose_threads(agent: Any) -> None:
 
     # On a small network, more threads only wait for each other. Beside a GPU, they would take the
     # envs' cores.
-    if len(agent._observations.shapes) == 1 or agent.device.type == "cuda":
+    is_small = sum(map(len, agent._weights.values())) < _MANY_WEIGHTS
+    if (is_small and len(agent._observations.shapes) == 1) or agent.device.type == "cuda":
         torch.set_num_threads(1)

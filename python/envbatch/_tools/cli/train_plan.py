@@ -1,12 +1,14 @@
 """What `envbatch train` is to do, from its flags, a stored config and the defaults."""
 
+import dataclasses
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from gymnasium.spaces import Discrete
 
+from envbatch._families import family_of
 from envbatch._recipe import Recipe, ids
 from envbatch._recipe.building import require_rebuildable
 from envbatch._support.keys import as_count
@@ -48,7 +50,7 @@ def plan_training(
     learner: Any = find_algorithm(chosen["algorithm"])
 
     data = as_experience(str(chosen["dataset"])) if "dataset" in chosen else None
-    if data is None and learner.NAME not in ("ppo", "dqn", "sac"):
+    if data is None and learner.NAME not in ("ppo", "dqn", "sac", "dreamer"):
         raise ValueError(f"{learner.NAME} learns offline, so it needs --dataset.")
     if data is not None and not issubclass(learner, Offline):
         raise ValueError(f"{learner.NAME} learns only online, so it takes no --dataset.")
@@ -65,6 +67,10 @@ def plan_training(
 
     is_fast = bool(recipe and recipe.envs and recipe.envs[0].precision)
     defaults = defaults_for(learner.NAME, spec, is_fast)
+    if spec is not None and data is None and not stored.keys() & {"recipe", "env_id"}:
+        recipe = _with_usual_flags(
+            env_flags, family_of(spec).learner_wrappers, defaults.preset
+        ).applied_to(None)
     sources: dict[str, Any] = {}
     if data is not None:
         sources["env_id"] = spec and spec.id
@@ -83,6 +89,16 @@ def plan_training(
         num_envs=chosen.get("num_envs", defaults.num_envs),
         sources=sources,
     )
+
+
+def _with_usual_flags(flags: EnvFlags, wrappers: Sequence[str], preset: str | None) -> EnvFlags:
+    """With the wrappers and the preset that the learner needs there, unless the flags choose."""
+    if flags.wrappers is None and wrappers:
+        flags = dataclasses.replace(flags, wrappers=wrappers)
+    # An argument may belong to another preset.
+    if flags.preset is None and not flags.arguments:
+        flags = dataclasses.replace(flags, preset=preset)
+    return flags
 
 
 def _stored_recipe(stored: Mapping[str, Any], data: Any, is_named: bool) -> Recipe | None:

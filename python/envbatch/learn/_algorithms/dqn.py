@@ -1,5 +1,6 @@
 """Deep Q-learning (Mnih and others, 2015), by default double (van Hasselt and others, 2016)."""
 
+import warnings
 from dataclasses import dataclass
 
 import torch
@@ -33,6 +34,7 @@ class DQN(OffPolicy):
         first_epsilon: How often it acts at random at the start.
         last_epsilon: How often it acts at random in the end.
         exploring_share: Over what share of the steps epsilon falls from the first to the last.
+        masked: Whether it keeps to the actions that the envs' action masks allow.
 
     Example:
         >>> import envbatch
@@ -44,6 +46,7 @@ class DQN(OffPolicy):
 
     NAME = "dqn"
     _LOSSES = ("q_loss", "q_value")
+    _TAKES_MASKS = True
 
     max_gradient_norm: float | None = 10.0
     batch_size: int = 128
@@ -55,6 +58,7 @@ class DQN(OffPolicy):
     first_epsilon: float = 1.0
     last_epsilon: float = 0.05
     exploring_share: float = 0.2
+    masked: bool = False
 
     def _make_networks(self) -> dict[str, nn.Module]:
         self._require_actions(discrete=True, otherwise="SAC, or offline CQL")
@@ -66,11 +70,27 @@ class DQN(OffPolicy):
         return {"q": self._q, "target_q": self._target_q}
 
     def _greedy(self, features: Features) -> Tensor:
-        return self._q.forward(features).mean(-1).argmax(-1)
+        return _best(self._q.forward(features), None)
 
-    def _value(self, features: Features, actions: Tensor | None) -> Tensor:
+    def _decide(
+        self, features: Features, state: Tensor | None, mask: Tensor | None
+    ) -> tuple[Tensor, None]:
+        return _best(self._q.forward(features), mask), None
+
+    def _judge(
+        self, features: Features, actions: Tensor | None, state: Tensor | None, mask: Tensor | None
+    ) -> Tensor:
+        if self.masked and actions is None and mask is None:
+            warnings.warn(
+                "This agent learnt with action masks, and without action_mask it may give the "
+                "value of an action that it knows nothing of.",
+                stacklevel=3,
+            )
         atoms = self._q.forward(features)
-        return atoms.mean(-1).amax(-1) if actions is None else atoms_of(atoms, actions).mean(-1)
+        return atoms_of(atoms, _best(atoms, mask) if actions is None else actions).mean(-1)
+
+    def _is_masked(self) -> bool:
+        return self.masked
 
     def _epsilon(self, share_done: float, is_new: bool) -> float:
         # An agent that has already learnt does not go back to acting at random.
@@ -88,7 +108,7 @@ class DQN(OffPolicy):
         with torch.no_grad():
             following = self._target_q.forward(batch.next_features)
             chooser = self._q.forward(batch.next_features) if self.double else following
-            best = atoms_of(following, chooser.mean(-1).argmax(-1))
+            best = atoms_of(following, _best(chooser, batch.next_masks))
             targets = batch.rewards[:, None] + batch.discounts[:, None] * best
         every_action = self._q.forward(batch.features)
         atoms = atoms_of(every_action, batch.actions)
@@ -102,3 +122,8 @@ class DQN(OffPolicy):
     def _after_update(self) -> None:
         if self.updates % self.target_period == 0:
             self._update_target("q", 1.0)
+
+
+def _best(atoms: Tensor, mask: Tensor | None) -> Tensor:
+    values = atoms.mean(-1)
+    return (values if mask is None else torch.where(mask, values, -torch.inf)).argmax(-1)

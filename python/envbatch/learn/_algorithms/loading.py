@@ -18,9 +18,10 @@ from envbatch.learn._algorithms.iql import IQL
 from envbatch.learn._algorithms.ppo import PPO
 from envbatch.learn._algorithms.sac import SAC
 from envbatch.learn._devices import find_device
+from envbatch.learn._dreamer.agent import Dreamer
 from envbatch.learn._settings import Config, read_config, recipe_in
 
-_ALGORITHMS: tuple[type[Agent], ...] = (PPO, DQN, SAC, BC, CQL, DiscreteCQL, IQL)
+_ALGORITHMS: tuple[type[Agent], ...] = (PPO, DQN, SAC, BC, CQL, DiscreteCQL, IQL, Dreamer)
 
 
 def find_algorithm(name: Any) -> type[Agent]:

@@ -1,7 +1,5 @@
 """Agents that can also learn online, and their loop over a driver and a replay."""
 
-import functools
-import weakref
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,20 +7,23 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 
-from envbatch._driver.driver import Driver
-from envbatch._driver.step import Step
 from envbatch._support.trees import map_leaves
 from envbatch._vector.contract import Envs
-from envbatch._vector.games import finished_scores, keeps_scores
 from envbatch._vector.space_tree import bounds_of
-from envbatch.learn._algorithms.offline import BatchTraining, Offline, as_experience
+from envbatch.learn._algorithms.offline import (
+    BatchTraining,
+    Offline,
+    as_experience,
+    build_for_dataset,
+)
+from envbatch.learn._masks import random_choices
 from envbatch.learn._networks.heads import Critics, DiscreteQ, Head
 from envbatch.learn._networks.parts import Part, make_part
 from envbatch.learn._networks.q_functions import QFunction
-from envbatch.learn._networks.scalers import Scaler
-from envbatch.learn._networks.spaces import Features, into_space, learns
+from envbatch.learn._networks.spaces import Features, into_space
+from envbatch.learn._training.collector import Collector
 from envbatch.learn._training.loop import OnUpdate, train
 from envbatch.learn._training.run import RunLike
 from envbatch.replay import Prioritized, Replay, TooFewStepsError
@@ -90,35 +91,26 @@ class _OnlineTraining(BatchTraining[OffPolicy]):
     ) -> None:
         super().__init__(agent, steps, [envs])
         if dataset is not None:
-            agent._build_for(dataset.observation_space, dataset.action_space)
-        self._dataset, self._driver = dataset, Driver(envs)
-        # Through a proxy, or the driver and this would keep each other, and the replay, alive.
-        self._driver.on_step(functools.partial(_OnlineTraining._record, weakref.proxy(self)))
-        self._plays_games = keeps_scores(envs)
-        self.counts = {"updates": 0, "is_new": int(not agent.updates)}
+            build_for_dataset(agent, dataset)
+        self._dataset, self.counts = dataset, {"updates": 0}
         frames, _ = stated_stack(envs) or (1, 0)
         capacity = max(agent.capacity, (frames + agent.n_step + 1) * envs.num_envs)
-        self._use(Replay(envs, capacity, frames, "prioritized" if agent.prioritized else "uniform"))
-        scalers: list[nn.Module] = [*agent._observations.modules(), agent._rewards]
-        self._scalers_learn = any(isinstance(each, Scaler) and learns(each) for each in scalers)
+        selector = "prioritized" if agent.prioritized else "uniform"
+        self._collector = Collector(self, Replay(envs, capacity, frames, selector))
 
     def reset_envs(self, seed: int) -> None:
-        self._driver.reset(seed)
+        self._collector.driver.reset(seed)
 
     def advance(self) -> Tensor | None:
-        agent, before = self.agent, self._driver.steps
-        self._driver.run(self._policy, steps=1)
-        self.done += self._driver.steps - before
-        agent.steps += self._driver.steps - before
-        self.stopwatch.lap("env")
-
+        agent = self.agent
+        self._collector.play(self._policy)
         due = (
             int((self.done - agent.warmup_steps) * agent.updates_per_step) - self.counts["updates"]
         )
         if due <= 0:
             return None
         agent._set_learning_rate(min(self.done / self.total, 1))
-        if isinstance(selector := self._replay.selector, Prioritized):
+        if isinstance(selector := self._collector.replay.selector, Prioritized):
             selector.beta = min(0.4 + 0.6 * self.done / self.total, 1)
         try:
             losses = [self._update_once() for _ in range(due)]
@@ -128,22 +120,17 @@ class _OnlineTraining(BatchTraining[OffPolicy]):
         return torch.stack(losses).mean(0)
 
     def save_large(self, folder: Path) -> None:
-        self._replay.save(folder / "replay")
+        self._collector.save_large(folder)
 
     def state(self) -> dict[str, NDArray[Any]]:
-        return self._driver._state()
+        return self._collector.state()
 
     def restore(self, folder: Path, state: dict[str, NDArray[Any]] | None) -> None:
-        self._use(Replay.load(folder / "replay"))
-        if state is not None:
-            self._driver._restore(state)
-
-    def _use(self, replay: Replay) -> None:
-        self._replay = vars(self.agent)["replay"] = replay
+        self._collector.restore(folder, state)
 
     def _update_once(self) -> Tensor:
         offline = 0 if self._dataset is None else self.agent.batch_size // 2
-        batch, raw = self.draw(self._replay, self.agent.batch_size - offline)
+        batch, raw = self.draw(self._collector.replay, self.agent.batch_size - offline)
         if self._dataset is not None and offline:
             raw = map_leaves(
                 lambda *parts: np.concatenate(parts), raw, self.draw(self._dataset, offline)[1]
@@ -152,23 +139,28 @@ class _OnlineTraining(BatchTraining[OffPolicy]):
         if self.agent.prioritized:
             # What is not finite is reported after the iteration.
             priorities = errors[: len(batch.index)].nan_to_num(0).clamp(-1e20, 1e20)
-            self._replay.update_priorities(batch.index, priorities)
+            self._collector.replay.update_priorities(batch.index, priorities)
         return losses
 
     def _policy(self, observations: Any) -> NDArray[Any]:
         self.stopwatch.lap("env")
         agent, space, is_new = self.agent, self.agent._actions.space, bool(self.counts["is_new"])
         leaves = agent._upload(agent._observations.tree.flatten(observations, ""))
-        count = len(leaves[0])
+        count, reader = len(leaves[0]), self._collector.masks
         with torch.no_grad():
             features = agent._observations.forward(leaves)
-            chosen = agent._explore(features, self.noise(count, agent._actions.size))
+            if reader is None:
+                chosen = agent._explore(features, self.noise(count, agent._actions.size))
+            else:
+                chosen = agent._decide(features, None, *agent._upload([reader.current]))[0]
             actions: NDArray[Any] = agent._actions.decode(chosen).cpu().numpy()
         is_warming_up = is_new and self.done < agent.warmup_steps
         if epsilon := 1.0 if is_warming_up else agent._epsilon(self.done / self.total, is_new):
             (rows,) = (self.random.random(count) < epsilon).nonzero()
             low, high = bounds_of(space)
-            if agent._actions.is_discrete:
+            if reader is not None:
+                actions[rows] = random_choices(reader.current[rows], agent._actions, self.random)
+            elif agent._actions.is_discrete:
                 start = agent._actions.start
                 actions[rows] = self.random.integers(start, start + agent._actions.size, len(rows))
             else:
@@ -176,18 +168,3 @@ class _OnlineTraining(BatchTraining[OffPolicy]):
         actions = into_space(actions, space)
         self.stopwatch.lap("policy")
         return actions
-
-    def _record(self, step: Step) -> None:
-        self._replay.add(step)
-        if self._plays_games:
-            outcome = step.env_id, step.is_terminal, step.is_last
-            self.returns.finished.extend(finished_scores(self.groups[0], *outcome))
-        else:
-            self.returns.add(step.env_id, step.reward, step.is_last)
-        # Once trained, an agent keeps its statistics, which its networks depend on.
-        if self._scalers_learn and self.counts["is_new"]:
-            agent = self.agent
-            agent._observations.observe(
-                agent._upload(agent._observations.tree.flatten(step.observation, ""))
-            )
-            agent._rewards.observe(*agent._upload([step.reward.astype(np.float32)]))

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from envbatch._support.trees import map_leaves
-from envbatch.learn._agent import Agent
+from envbatch.learn._algorithms.model_free import ModelFree
 from envbatch.learn._devices import upload
 from envbatch.learn._networks.scalers import Scaler
 from envbatch.learn._networks.spaces import Features, learns
+from envbatch.learn._training.collector import NEXT_MASK
 from envbatch.learn._training.loop import OnUpdate, train
 from envbatch.learn._training.run import RunLike
 from envbatch.learn._training.training import Training
@@ -36,6 +37,7 @@ class RawBatch(NamedTuple):
     next_observations: list[Any]
     discounts: Any
     weights: Any
+    next_masks: Any
 
 
 class Transitions(NamedTuple):
@@ -47,12 +49,14 @@ class Transitions(NamedTuple):
     next_features: Features
     discounts: Tensor
     weights: Tensor
+    # For an agent that learns with masks.
+    next_masks: Tensor | None
     # Normal draws of shape [draws, batch, action size].
     noise: Tensor
 
 
 @dataclass(kw_only=True, eq=False)
-class Offline(Agent):
+class Offline(ModelFree):
     batch_size: int = 256
 
     def fit(
@@ -66,6 +70,22 @@ class Offline(Agent):
         """Make `steps` updates from a `Replay`, `Dataset`, folder, or Minari dataset or id."""
         train(_OfflineTraining(self, steps, as_experience(dataset)), on_update, run)
         return self
+
+    def _greedy(self, features: Features) -> Tensor:
+        raise NotImplementedError
+
+    def _value(self, features: Features, actions: Tensor | None) -> Tensor:
+        raise TypeError(f"{type(self).__name__} learns no values.")
+
+    def _decide(
+        self, features: Features, state: Tensor | None, mask: Tensor | None
+    ) -> tuple[Tensor, None]:
+        return self._greedy(features), None
+
+    def _judge(
+        self, features: Features, actions: Tensor | None, state: Tensor | None, mask: Tensor | None
+    ) -> Tensor:
+        return self._value(features, actions)
 
     def _learn(self, batch: Transitions) -> tuple[Tensor, Tensor]:
         """Steps the optimisers. Gives the losses, and each transition's error."""
@@ -89,10 +109,9 @@ class Offline(Agent):
             self._observations.forward, (raw.observations, raw.next_observations)
         )
         actions = self._actions.encode(raw.actions)
+        unchanged = raw.discounts, raw.weights, raw.next_masks
         return self._learn(
-            Transitions(
-                features, actions, rewards, next_features, raw.discounts, raw.weights, noise
-            )
+            Transitions(features, actions, rewards, next_features, *unchanged, noise)
         )
 
 
@@ -108,6 +127,15 @@ def as_experience(dataset: Any) -> Experience:
             f"The dataset cannot be this {type(dataset).__name__}. See Dataset.from_arrays."
         )
     return Dataset.from_minari(dataset)
+
+
+def build_for_dataset(agent: Offline, dataset: Experience) -> None:
+    agent._build_for(dataset.observation_space, dataset.action_space)
+    if agent._is_masked() and NEXT_MASK not in dataset._extras:
+        raise ValueError(
+            f"With masked=True, the data must have the extra {NEXT_MASK!r}, as a masked agent's "
+            "replay has. It says which actions were allowed after each step."
+        )
 
 
 class BatchTraining(Training[_Agent]):
@@ -127,8 +155,11 @@ class BatchTraining(Training[_Agent]):
             rewards[np.isnan(batch.reward)] = np.inf  # as NaN would pass for the episode's end
         observations = flatten(batch.observation, "")
         following = flatten(batch.next_observation, "")
+        masks = None
+        if agent._is_masked():
+            masks = store._last_extra(NEXT_MASK, batch.index, agent._window())
         return batch, RawBatch(
-            observations, batch.action, rewards, following, batch.discount, batch.weight
+            observations, batch.action, rewards, following, batch.discount, batch.weight, masks
         )
 
     def update(self, raw: RawBatch) -> tuple[Tensor, Tensor]:
@@ -147,7 +178,7 @@ class _OfflineTraining(BatchTraining[Offline]):
     def __init__(self, agent: Offline, steps: int, dataset: Experience) -> None:
         if not len(dataset):
             raise ValueError("The dataset is empty.")
-        agent._build_for(dataset.observation_space, dataset.action_space)
+        build_for_dataset(agent, dataset)
         super().__init__(agent, steps)
         self._dataset = dataset
         self.recipes = [] if dataset._recipe is None else [dataset._recipe]

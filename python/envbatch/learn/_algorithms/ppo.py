@@ -2,8 +2,8 @@
 
 import functools
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,15 +14,21 @@ from torch import Tensor, nn
 
 from envbatch._families.learner_defaults import PPO_FOR_IMAGES
 from envbatch._support.inputs import true_or_false
+from envbatch._support.trees import map_leaves
 from envbatch._vector.contract import Envs
-from envbatch.learn._agent import Agent
-from envbatch.learn._networks.heads import Distribution, Encoder, Head
+from envbatch.learn._algorithms.model_free import ModelFree
+from envbatch.learn._networks.actor_critic import ActorCritic, Assessment, RecurrentActorCritic
+from envbatch.learn._networks.choices import Choices, only_allowed
+from envbatch.learn._networks.heads import Distribution
+from envbatch.learn._networks.memory import KINDS, Memory, Past
 from envbatch.learn._networks.spaces import Features, learns
 from envbatch.learn._ranks import Ranks
 from envbatch.learn._training.loop import OnUpdate, train
 from envbatch.learn._training.rollout import Rollout, estimate_advantages
 from envbatch.learn._training.run import RunLike
 from envbatch.learn._training.training import Training
+
+_ActorCritic = ActorCritic  # stored pickles have this name
 
 
 class _Samples(NamedTuple):
@@ -34,10 +40,12 @@ class _Samples(NamedTuple):
     # 0 where a next-step env ignored the action and reset. Leaving those out would make the host
     # wait for the device to count them.
     is_real: Tensor
+    masks: Tensor | None
+    past: Past | None
 
 
 @dataclass(kw_only=True, eq=False)
-class PPO(Agent):
+class PPO(ModelFree):
     """Proximal policy optimisation. It learns online, with discrete or continuous actions.
 
     It plays a short rollout in every env, learns from it for a few passes, and throws it away.
@@ -53,6 +61,9 @@ class PPO(Agent):
         value_weight: The weight of the value's error in the loss.
         reward_scale: Multiplies every reward, which keeps values near 1.
         initial_deviation: The standard deviation of continuous actions before any learning.
+        memory: "lstm" or "gru" lets it remember what it has seen in an episode.
+        memory_size: The width of that recurrent layer.
+        masked: Whether it keeps to the actions that the envs' action masks allow.
 
     Example:
         >>> import envbatch
@@ -64,6 +75,7 @@ class PPO(Agent):
     NAME = "ppo"
     _LOSSES = ("policy_loss", "value_loss", "entropy")
     _ACTIVATION, _ADAM_EPSILON = "tanh", 1e-5
+    _TAKES_SEVERAL_CHOICES = _TAKES_MASKS = True
 
     hidden_sizes: Sequence[int] = (64, 64)
     learning_rate: float = 2e-3
@@ -77,6 +89,9 @@ class PPO(Agent):
     value_weight: float = 0.5
     reward_scale: float = 0.05
     initial_deviation: float = 1.0
+    memory: str | None = field(default="none", metadata={"choices": KINDS})
+    memory_size: int = 64
+    masked: bool = False
 
     @classmethod
     def for_images(cls, **settings: Any) -> "PPO":
@@ -103,26 +118,53 @@ class PPO(Agent):
         return self
 
     def _make_networks(self) -> dict[str, nn.Module]:
-        encoders = [self._new_encoder()]
-        # Images cost too much to be read twice, so then the actor and the critic share an encoder.
-        if len(self._observations.shapes) == 1:
-            encoders.append(self._new_encoder())
-        self._network = _ActorCritic(encoders, self._actions.size, self._actions.is_discrete)
-        nn.init.constant_(self._network.distribution.log_std, math.log(self.initial_deviation))
+        actions, encoder = self._actions, self._new_encoder()
+        distribution: Distribution | Choices
+        if actions.has_several_choices:
+            distribution = Choices(actions.counts)
+        else:
+            distribution = Distribution(actions.size, actions.is_discrete)
+            nn.init.constant_(distribution.log_std, math.log(self.initial_deviation))
+        self._network: ActorCritic | RecurrentActorCritic
+        if self.memory != "none":
+            memory = Memory(str(self.memory), encoder.outputs, self.memory_size)
+            self._network = RecurrentActorCritic(encoder, memory, actions.size, distribution)
+        else:
+            # Images cost too much to be read twice, so then the actor and the critic share them.
+            for_critic = [self._new_encoder()] if len(self._observations.shapes) == 1 else []
+            self._network = ActorCritic([encoder, *for_critic], actions.size, distribution)
         return {"network": self._network}
 
-    def _greedy(self, features: Features) -> Tensor:
-        return self._network.distribution.mode(self._network.actor.forward(features))
+    def _state_size(self) -> int:
+        return (
+            self._network.memory.state_size
+            if isinstance(self._network, RecurrentActorCritic)
+            else 0
+        )
 
-    def _value(self, features: Features, actions: Tensor | None) -> Tensor:
+    def _is_masked(self) -> bool:
+        return self.masked
+
+    def _decide(
+        self, features: Features, state: Tensor | None, mask: Tensor | None
+    ) -> tuple[Tensor, Tensor | None]:
+        outputs, state = self._network.act(features, state)
+        return self._network.distribution.mode(only_allowed(outputs, mask)), state
+
+    def _judge(
+        self, features: Features, actions: Tensor | None, state: Tensor | None, mask: Tensor | None
+    ) -> Tensor:
         if actions is not None:
             raise TypeError("PPO learns the values of states, so predict_value takes no actions.")
-        return self._network.forward(features)[1] / (self.reward_scale or 1)
+        return self._network.forward(features, _going_on(state))[1] / (self.reward_scale or 1)
 
-    def _act(self, observations: list[Tensor], noise: Tensor) -> tuple[Tensor, Tensor]:
-        outputs = self._network.actor.forward(self._observations.forward(observations))
-        actions = self._network.distribution.sample(outputs, noise)
-        return actions, self._actions.decode(actions)
+    def _act(
+        self, observations: list[Tensor], noise: Tensor, mask: Tensor | None, past: Past | None
+    ) -> tuple[Tensor, Tensor, Tensor | None]:
+        state = None if past is None else past.state * ~past.starts[:, None]
+        outputs, state = self._network.act(self._observations.forward(observations), state)
+        actions = self._network.distribution.sample(only_allowed(outputs, mask), noise)
+        return actions, self._actions.decode(actions), state
 
     @torch.no_grad()
     def _samples_of(self, rollout: Rollout, ranks: Ranks) -> _Samples:
@@ -135,11 +177,15 @@ class PPO(Agent):
             if len(rewards):
                 self._rewards.observe(*self._upload([rewards]))
 
-        outputs, values = self._assess(every, count)
-        log_probs, _ = self._network.distribution.log_prob_and_entropy(outputs[:count], actions)
+        past = rollout.past()
+        masks = None if rollout.masks is None else rollout.masks.flatten(0, 1)[:count]
+        outputs, values, states = self._assess(every, count, past)
+        outputs = only_allowed(outputs[:count], masks)
+        log_probs, _ = self._network.distribution.log_prob_and_entropy(outputs, actions)
         values, next_values = values[:count], values[rollout.num_envs :].clone()
-        if rollout.final_places is not None:
-            next_values.index_copy_(0, rollout.final_places, self._assess(rollout.finals, count)[1])
+        if (places := rollout.final_places) is not None:
+            before = _going_on(None if states is None else states.index_select(0, places))
+            next_values.index_copy_(0, places, self._assess(rollout.finals, count, before)[1])
         advantages = estimate_advantages(
             self._rewards(rollout.rewards) * self.reward_scale,
             values.view_as(rollout.rewards),
@@ -150,14 +196,24 @@ class PPO(Agent):
             self.gae_lambda,
         ).flatten()
         is_real = rollout.is_real.flatten().float()
-        return _Samples(observations, actions, log_probs, advantages, advantages + values, is_real)
+        columns = actions, log_probs, advantages, advantages + values, is_real
+        return _Samples(observations, *columns, masks, past)
 
-    def _assess(self, observations: list[Tensor], count: int) -> list[Tensor]:
+    def _assess(self, observations: list[Tensor], count: int, past: Past | None) -> Assessment:
         # About a minibatch at a time, since that is what the user has made fit in memory.
         size = max(math.ceil(count / self.minibatches), 256)
-        pieces = zip(*(leaf.split(size) for leaf in observations), strict=True)
-        assessed = [self._network.forward(self._observations.forward(each)) for each in pieces]
-        return [torch.cat(column) for column in zip(*assessed, strict=True)]
+        if past is not None:
+            size += -size % len(past.state)
+        pieces: list[Assessment] = []
+        for start in range(0, len(observations[0]), size):
+            rows, own = slice(start, start + size), None
+            if past is not None:
+                states = pieces[-1][2] if pieces else past.state
+                assert states is not None
+                own = Past(states[-len(past.state) :], past.starts[rows])
+            features = self._observations.forward([leaf[rows] for leaf in observations])
+            pieces.append(self._network.forward(features, own))
+        return map_leaves(lambda *parts: torch.cat(parts), *pieces)  # type: ignore[no-any-return]
 
     def _update(self, batch: _Samples, ranks: Ranks | None = None) -> Tensor:
         loss, parts = self._compiled(self._loss)(batch)
@@ -169,7 +225,9 @@ class PPO(Agent):
         advantages = batch.advantages - batch.advantages.dot(shares)
         advantages = advantages / (advantages.square().dot(shares).sqrt() + 1e-8)
 
-        outputs, values = self._network.forward(self._observations.forward(batch.observations))
+        features = self._observations.forward(batch.observations)
+        outputs, values, _ = self._network.forward(features, batch.past)
+        outputs = only_allowed(outputs, batch.masks)
         log_probs, entropy = self._network.distribution.log_prob_and_entropy(outputs, batch.actions)
         ratios = (log_probs - batch.log_probs).exp()
         clipped = ratios.clamp(1 - self.clip_range, 1 + self.clip_range)
@@ -182,24 +240,9 @@ class PPO(Agent):
         return loss, torch.stack([policy_loss.detach(), value_loss.detach(), entropy.detach()])
 
 
-class _ActorCritic(nn.Module):
-    def __init__(self, encoders: list[Encoder], outputs: int, is_discrete: bool) -> None:
-        super().__init__()
-        self.actor = Head(encoders[0], outputs)
-        self.critic_encoder = encoders[1] if len(encoders) > 1 else None
-        self.critic = nn.Linear(encoders[-1].outputs, 1)
-        self.distribution = Distribution(outputs, is_discrete)
-        # A small last layer starts the policy off close to uniform.
-        last_gains: dict[nn.Module, float] = {self.actor.last: 0.01, self.critic: 1.0}
-        for layer in self.modules():
-            if isinstance(layer, nn.Linear | nn.Conv2d) and layer.bias is not None:
-                nn.init.orthogonal_(layer.weight, last_gains.get(layer, math.sqrt(2)))
-                nn.init.zeros_(layer.bias)
-
-    def forward(self, features: Features) -> tuple[Tensor, Tensor]:
-        encoded = self.actor.encoder.forward(features)
-        judged = encoded if self.critic_encoder is None else self.critic_encoder.forward(features)
-        return self.actor.last(encoded), self.critic(judged).squeeze(-1)
+def _going_on(state: Tensor | None) -> Past | None:
+    """For one more row of each env, in the same episode."""
+    return None if state is None else Past(state, state.new_zeros(len(state), dtype=torch.bool))
 
 
 class _PPOTraining(Training[PPO]):
@@ -208,7 +251,8 @@ class _PPOTraining(Training[PPO]):
             raise ValueError("fit_online needs at least one vector env.")
         super().__init__(agent, steps, groups, ranks)
         tree, length = agent._observations.tree, agent.rollout_length
-        self._rollout = Rollout(groups, tree, length, agent._device)
+        counts = agent._actions.counts if agent.masked else []
+        self._rollout = Rollout(groups, tree, length, agent._device, counts, agent._state_size())
         self.returns = self._rollout.returns
         self._act, self._update = self.graphed(agent._act), self.graphed(agent._update)
         if ranks.count > 1:
@@ -229,15 +273,29 @@ class _PPOTraining(Training[PPO]):
         return self.ranks.average(losses)
 
     def learn(self, samples: _Samples) -> Tensor:
-        agent, count, losses = self.agent, len(samples.actions), []
-        for _ in range(agent.epochs):
-            order = torch.randperm(count, generator=self.generator, device=agent._device)
-            for chosen in order.tensor_split(min(agent.minibatches, count)):
-                observations = [leaf.index_select(0, chosen) for leaf in samples.observations]
-                others = [column.index_select(0, chosen) for column in samples[1:]]
-                losses.append(self._update(_Samples(observations, *others)))
-                agent.updates += 1
+        losses = []
+        for _ in range(self.agent.epochs):
+            for batch in self._minibatches(samples):
+                losses.append(self._update(batch))
+                self.agent.updates += 1
         return torch.stack(losses).mean(0)
+
+    def _minibatches(self, samples: _Samples) -> Iterator[_Samples]:
+        """Of single steps, or with a memory of the whole rollouts of some envs."""
+        agent, past, steps = self.agent, samples.past, len(samples.actions)
+        count = steps if past is None else len(past.state)
+        order = torch.randperm(count, generator=self.generator, device=agent._device)
+        for chosen in order.tensor_split(min(agent.minibatches, count)):
+            rows, own = chosen, None
+            if past is not None:
+                rows = torch.arange(0, steps, count, device=agent._device)[:, None] + chosen
+                rows = rows.flatten()
+                own = Past(past.state.index_select(0, chosen), past.starts.index_select(0, rows))
+            observations = [leaf.index_select(0, rows) for leaf in samples.observations]
+            others: list[Any] = [
+                None if column is None else column.index_select(0, rows) for column in samples[1:-1]
+            ]
+            yield _Samples._make([observations, *others, own])
 
     def state(self) -> dict[str, NDArray[Any]]:
         return self._rollout.state()

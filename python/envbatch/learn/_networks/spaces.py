@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from envbatch._support.inputs import as_array
 from envbatch._vector.space_tree import SpaceTree, bounds_of, holds_arrays
 from envbatch.learn._networks.parts import Part, make_part, name_of
-from envbatch.learn._networks.scalers import Scaler
+from envbatch.learn._networks.scalers import Pixel, Scaler
 from envbatch.learn._ranks import Ranks
 
 # The convolutions leave nothing of a smaller image.
@@ -66,6 +66,14 @@ class _Numbers(nn.Module):
     def forward(self, batch: Tensor) -> Tensor:
         return self.scaler.forward(self.unscaled(batch))
 
+    def reverse(self, coded: Tensor) -> Tensor:
+        values = self.scaler.reverse(coded)
+        if self.row_axis is None:
+            return values.reshape(-1, *self.leaf_shape)
+        before, after = self.leaf_shape[: self.row_axis], self.leaf_shape[self.row_axis + 2 :]
+        images = values.reshape(-1, *before, *after, *self.shape[1:])
+        return images.movedim((-2, -1), (self.row_axis + 1, self.row_axis + 2))
+
 
 class _Choices(nn.Module):
     """A Discrete or a MultiDiscrete, which become one-hot."""
@@ -88,6 +96,14 @@ class _Choices(nn.Module):
     def forward(self, batch: Tensor) -> Tensor:
         places = batch.reshape(-1, len(self.offsets)).long() + self.offsets
         return torch.zeros(len(places), *self.shape, device=places.device).scatter_(1, places, 1.0)
+
+    @property
+    def counts(self) -> list[int]:
+        return np.ravel(self.high - self.low + 1).tolist()  # type: ignore[no-any-return]
+
+    def reverse(self, coded: Tensor) -> Tensor:
+        options = torch.stack([each.argmax(1) for each in coded.split(self.counts, 1)], 1)
+        return options.reshape(-1, *self.leaf_shape) + options.new_tensor(np.array(self.low))
 
 
 class Observations(nn.Module):
@@ -156,9 +172,41 @@ class Observations(nn.Module):
             return [*images, images[0].new_zeros(len(images[0]), 0)]
         return [*images, vectors[0] if len(vectors) == 1 else torch.cat(vectors, 1)]
 
+    def reverse(self, features: Features) -> Any:
+        """The batch of observations, within their space, that is nearest to these features."""
+        widths = [part.shape[0] for part in self._parts if len(part.shape) == 1]
+        images, vectors = iter(features[:-1]), iter(features[-1].split(widths, 1) if widths else ())
+        arrays = []
+        for part, leaf in zip(self._parts, self.tree.leaves, strict=True):
+            values = part.reverse(next(images if len(part.shape) > 1 else vectors)).cpu().numpy()
+            values = values if np.dtype(leaf.dtype).kind == "f" else values.round()
+            arrays.append(values.clip(*bounds_of(leaf)).astype(leaf.dtype))
+        return self.tree.nest(arrays)
+
+    @property
+    def images_are_pixels(self) -> list[bool]:
+        """For each image, whether it is scaled to lie from 0 to 1."""
+        images = [part for part in self._parts if len(part.shape) > 1]
+        return [isinstance(part.scaler, Pixel) for part in images]
+
+    @property
+    def choices_in_vector(self) -> tuple[list[bool], list[int]]:
+        """Which of the vector's numbers are one-hot, and how many of those each choice has."""
+        is_choice, counts = [], []
+        for part in self._parts:
+            if len(part.shape) == 1:
+                is_choice += [isinstance(part, _Choices)] * part.shape[0]
+                counts += part.counts if isinstance(part, _Choices) else []
+        return is_choice, counts
+
 
 class Actions(nn.Module):
-    """To the networks, a Discrete is an index and a Box is a scaled vector."""
+    """To the networks, a Discrete is an index and a Box is a scaled vector.
+
+    A MultiDiscrete or a MultiBinary is a vector of indices, one for each of its choices.
+    """
+
+    has_several_choices = False
 
     def __init__(self, space: Space[Any], scaler: Part) -> None:
         super().__init__()
@@ -166,12 +214,21 @@ class Actions(nn.Module):
         if isinstance(space, spaces.Discrete):
             self.size, self.start = int(space.n), int(space.start)
             return
+        if isinstance(space, spaces.MultiDiscrete | spaces.MultiBinary):
+            self.has_several_choices, self.size = True, sum(self.counts)
+            self.starts: Tensor
+            starts = np.broadcast_to(bounds_of(space)[0], space.shape).ravel().tolist()
+            self.register_buffer("starts", torch.tensor(starts), persistent=False)
+            return
         if not (
             isinstance(space, spaces.Box)
             and space.is_bounded()
             and np.dtype(space.dtype).kind == "f"
         ):
-            raise ValueError(f"The learner takes Discrete or bounded Box actions, not {space}.")
+            raise ValueError(
+                "The learner takes Discrete or bounded Box actions, and PPO and Dreamer also "
+                f"MultiDiscrete and MultiBinary ones, not {space}."
+            )
         self.size = space.low.size
         with np.errstate(over="ignore", invalid="ignore"):
             widths = space.high.astype(np.float32) - space.low.astype(np.float32)
@@ -186,6 +243,19 @@ class Actions(nn.Module):
         self.scaler: Scaler = make_part("action_scaler", scaler, (self.size,))
         self.scaler.observe(self.bounds)
 
+    @property
+    def counts(self) -> list[int]:
+        """How many options each choice has. Continuous actions have no choices."""
+        if isinstance(self.space, spaces.MultiDiscrete):
+            return self.space.nvec.ravel().tolist()
+        if isinstance(self.space, spaces.MultiBinary):
+            return [2] * math.prod(self.space.shape)
+        return [self.size] * self.is_discrete
+
+    @property
+    def is_continuous(self) -> bool:
+        return not (self.is_discrete or self.has_several_choices)
+
     def fits(self, space: Space[Any]) -> bool:
         if not isinstance(space, spaces.Box) or not isinstance(self.space, spaces.Box):
             return space == self.space
@@ -198,22 +268,26 @@ class Actions(nn.Module):
             raise ValueError(
                 f"The actions must have the shape {(*batch_shape, *shape)}, not {array.shape}."
             )
-        if self.is_discrete and not _are_whole(array, *bounds_of(self.space)):
+        if not self.is_continuous and not _are_whole(array, *bounds_of(self.space)):
             raise ValueError(f"An action is not in {self.space}.")
         return array.reshape(-1, *shape).copy()
 
     def observe(self, actions: Tensor) -> None:
-        if not self.is_discrete:
+        if self.is_continuous:
             self.scaler.observe(actions.reshape(-1, self.size).float())
 
     def encode(self, actions: Tensor) -> Tensor:
         if self.is_discrete:
             return actions.long() - self.start
+        if self.has_several_choices:
+            return actions.reshape(-1, len(self.starts)).long() - self.starts
         return self.scaler.forward(actions.reshape(-1, self.size).float())
 
     def decode(self, actions: Tensor) -> Tensor:
         if self.is_discrete:
             return actions + self.start if self.start else actions
+        if self.has_several_choices:
+            return (actions + self.starts).reshape(-1, *self.space.shape or ())
         within = self.scaler.reverse(actions).clamp(self.bounds[0], self.bounds[1])
         return within.reshape(-1, *self.space.shape or ())
 

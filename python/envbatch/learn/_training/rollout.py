@@ -15,12 +15,17 @@ from envbatch._vector.contract import Envs
 from envbatch._vector.games import finished_scores, keeps_scores
 from envbatch._vector.space_tree import SpaceTree
 from envbatch.learn._devices import upload
+from envbatch.learn._masks import MaskReader
+from envbatch.learn._networks.memory import Past
 from envbatch.learn._networks.spaces import into_space
 from envbatch.learn._training.progress import RecentReturns, Stopwatch
 from envbatch.wrappers._finals import read_finals
 
-# From observations and noise to the actions as the network has them, and as the envs take them.
-Act = Callable[[list[Tensor], Tensor], tuple[Tensor, Tensor]]
+# From observations, noise, any masks and any memory's past. It gives the actions as the network has
+# them, the actions as the envs take them, and the memory's next state.
+Act = Callable[
+    [list[Tensor], Tensor, Tensor | None, Past | None], tuple[Tensor, Tensor, Tensor | None]
+]
 
 
 class Rollout:
@@ -31,8 +36,15 @@ class Rollout:
     """
 
     def __init__(
-        self, groups: Sequence[Envs], tree: SpaceTree, length: int, device: torch.device
+        self,
+        groups: Sequence[Envs],
+        tree: SpaceTree,
+        length: int,
+        device: torch.device,
+        masked_counts: Sequence[int] = (),
+        state_size: int = 0,
     ) -> None:
+        """It reads masks if given the choices' counts, and keeps a state if that has a size."""
         self.length, self.num_envs = length, sum(envs.num_envs for envs in groups)
         self._tree, self._device = tree, device
         shape = (length, self.num_envs)
@@ -42,6 +54,17 @@ class Rollout:
         ]
         self.observations = [leaf.to(device) for leaf in self._host]
         self._arrays = [leaf.numpy() for leaf in self._host]
+        # What else the policy is told with each observation.
+        self._host_cues: dict[str, Tensor] = {}
+        if masked_counts:
+            mask_shape = (length + 1, self.num_envs, sum(masked_counts))
+            self._host_cues["masks"] = self._in_host_memory(mask_shape, bool)
+        if state_size:
+            self._host_cues["is_first"] = self._in_host_memory((length + 1, self.num_envs), bool)
+        self._cue_arrays = {name: each.numpy() for name, each in self._host_cues.items()}
+        self._cues = {name: each.to(device) for name, each in self._host_cues.items()}
+        self.masks, self._starts = self._cues.get("masks"), self._cues.get("is_first")
+        self._memory = torch.zeros(self.num_envs, state_size, device=device)
         self._rewards = np.zeros(shape)
         self._terminated, self._truncated = np.zeros(shape, bool), np.zeros(shape, bool)
         # False where an env ignored its action, and only started its next episode.
@@ -50,7 +73,8 @@ class Rollout:
         self.returns = RecentReturns(self.num_envs)
         self._groups, start = [], 0
         for envs in groups:
-            group = _Group(envs, slice(start, start := start + envs.num_envs), device)
+            rows = slice(start, start := start + envs.num_envs)
+            group = _Group(MaskReader(envs, masked_counts) if masked_counts else envs, rows, device)
             self._groups.append(group)
             self._sums_rewards[group.rows] = not group.plays_games
         self._actions: Tensor | None = None
@@ -59,23 +83,34 @@ class Rollout:
         for group in self._groups:
             self._put(self.length, group.rows, group.envs.reset(seed=seed + group.rows.start)[0])
             group.autoresets.note_reset()
+            self._note_cues(group, self.length, True)
 
     def state(self) -> dict[str, NDArray[Any]]:
         leaves = {f"observation{number}": leaf[-1] for number, leaf in enumerate(self._arrays)}
         is_due = np.concatenate([group.autoresets.is_due for group in self._groups])
-        return {"is_filler": is_due, **leaves}
+        cues = {name: array[-1] for name, array in self._cue_arrays.items()}
+        if self._starts is not None:
+            cues["memory"] = self._memory.cpu().numpy()
+        return {"is_filler": is_due, **leaves, **cues}
 
     def restore(self, state: dict[str, NDArray[Any]]) -> None:
         for name, array in self.state().items():
             array[...] = state[name]
         for group in self._groups:
             group.autoresets.is_due[:] = state["is_filler"][group.rows]
+        if self._starts is not None:
+            self._memory.copy_(torch.from_numpy(state["memory"]))
+
+    def past(self) -> Past | None:
+        """Of all the observations of the last rollout, if the policy has a memory."""
+        return None if self._starts is None else Past(self._first_memory, self._starts.flatten())
 
     @torch.no_grad()
     def collect(self, act: Act, noise: Tensor, stopwatch: Stopwatch) -> None:
         self._finals: list[tuple[NDArray[np.intp], list[NDArray[Any]]]] = []
-        for leaf in self._arrays:
+        for leaf in (*self._arrays, *self._cue_arrays.values()):
             leaf[0] = leaf[-1]
+        self._first_memory = self._memory.clone()
         for group in self._groups:
             self._begin_choosing(group, 0, act, noise, stopwatch)
         for time in range(self.length):
@@ -83,6 +118,8 @@ class Rollout:
                 actions = group.chosen_actions()
                 stopwatch.lap("policy")
                 self._step(group, time, actions)
+                if self._cues:
+                    self._note_cues(group, time + 1, self._starting(group, time))
                 stopwatch.lap("env")
                 self._begin_choosing(group, time + 1, act, noise, stopwatch)
         self._finish()
@@ -95,9 +132,16 @@ class Rollout:
         if self._device.type != "cpu":
             for leaf, host in zip(leaves, self._host, strict=True):
                 leaf.copy_(host[time, group.rows], non_blocking=True)
+            for name, host in self._host_cues.items():
+                self._cues[name][time, group.rows].copy_(host[time, group.rows], non_blocking=True)
             stopwatch.lap("copy")
         if time < self.length:
-            actions, decoded = act(leaves, noise[time, group.rows])
+            mask, past = None if self.masks is None else self.masks[time, group.rows], None
+            if self._starts is not None:
+                past = Past(self._memory[group.rows], self._starts[time, group.rows])
+            actions, decoded, state = act(leaves, noise[time, group.rows], mask, past)
+            if state is not None:
+                self._memory[group.rows] = state
             if self._actions is None:
                 self._actions = actions.new_empty(self.length, self.num_envs, *actions.shape[1:])
             self._actions[time, group.rows] = actions
@@ -138,6 +182,16 @@ class Rollout:
             firsts, _ = group.envs.reset(options={"reset_mask": ended.copy()})
             for leaf, values in zip(self._arrays, self._tree.flatten(firsts, ""), strict=True):
                 leaf[time + 1, rows][ended] = values[ended]
+
+    def _starting(self, group: "_Group", time: int) -> NDArray[np.bool_]:
+        ended = self._terminated[time, group.rows] | self._truncated[time, group.rows]
+        return group.autoresets.starting(~self._is_real[time, group.rows], ended)
+
+    def _note_cues(self, group: "_Group", time: int, is_first: NDArray[np.bool_] | bool) -> None:
+        if self.masks is not None:
+            self._cue_arrays["masks"][time, group.rows] = group.envs.current
+        if self._starts is not None:
+            self._cue_arrays["is_first"][time, group.rows] = is_first
 
     def _finish(self) -> None:
         ended = self._terminated | self._truncated

@@ -97,7 +97,7 @@ class Training(Generic[_Agent]):
     def noise(self, *shape: int) -> Tensor:
         """Gumbel's for discrete actions, or else normal. Drawn here, it stays out of graphs."""
         noise = torch.empty(shape, device=self.agent._device)
-        if not self.agent._actions.is_discrete:
+        if self.agent._actions.is_continuous:
             return noise.normal_(generator=self.generator)
         return noise.uniform_(1e-20, 1, generator=self.generator).log_().neg_().log_().neg_()
 
