@@ -54,6 +54,7 @@ def played(tmp_path_factory):
         ("ppo", "CartPole-v1", 475),
         ("ppo", "Acrobot-v1", -110),
         ("dqn", "CartPole-v1", 475),
+        ("dqn", "Acrobot-v1", -200),
         ("sac", "Pendulum-v1", -250),
         ("ppo", "MiniGrid-DoorKey-5x5-v0", 0.9),
     ],

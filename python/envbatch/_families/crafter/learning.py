@@ -23,10 +23,12 @@ _DQN = {
     "exploring_share": 0.1,
     "last_epsilon": 0.05,
 }
+# With the paper's entropy, the small model's policy settles on a few actions and stops exploring.
+_DREAMER = {"gamma": 0.95, "horizon": 8, "entropy_weight": 5e-3, "anneal": True}
 
 DEFAULTS = {
     "ppo": LearnerDefaults(16, 1_000_000, PPO_FOR_IMAGES | _PPO),
     "dqn": LearnerDefaults(16, 1_000_000, _NETWORK | _DQN),
-    "dreamer": LearnerDefaults(16, 1_000_000, DREAMER_FOR_IMAGES),
+    "dreamer": LearnerDefaults(16, 1_000_000, DREAMER_FOR_IMAGES | _DREAMER),
     OFFLINE: LearnerDefaults(1, 100_000, _NETWORK),
 }
