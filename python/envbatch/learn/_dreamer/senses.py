@@ -72,22 +72,24 @@ class Decoder(nn.Module):
             self.register_buffer(name, torch.tensor(places, dtype=torch.long), persistent=False)
 
     def loss(self, states: Tensor, features: Features) -> Tensor:
-        """Summed over everything in an observation."""
-        total = states.new_zeros(len(states))
+        """Summed over everything in the batch."""
+        total = states.new_zeros(())
         for painter, image, is_pixels in zip(
             self.painters, features, self.are_pixels, strict=False
         ):
             outputs = painter(states)
-            errors = outputs.sigmoid() - image if is_pixels else outputs - symlog(image)
-            total = total + errors.square().sum((1, 2, 3))
+            pair = (outputs.sigmoid_(), image) if is_pixels else (outputs, symlog(image))
+            # One call, as every pass over the pixels shows in an update's time.
+            total = total + functional.mse_loss(*pair, reduction="sum")
         if self.dense is None:
             return total
         outputs, vector = self.dense(states), features[-1]
-        total = total + (outputs - symlog(vector)).index_select(1, self.numbers).square().sum(1)
+        total = total + (outputs - symlog(vector)).index_select(1, self.numbers).square().sum()
         if self.choices is not None:
             logits, one_hot = (each.index_select(1, self.chosen) for each in (outputs, vector))
-            total = total - self.choices.log_prob_and_entropy(logits, self.choices.mode(one_hot))[0]
-        return total  # type: ignore[no-any-return]
+            log_probs, _ = self.choices.log_prob_and_entropy(logits, self.choices.mode(one_hot))
+            total = total - log_probs.sum()
+        return total
 
     def forward(self, states: Tensor) -> Features:
         """The likeliest observations, as the networks take them."""
@@ -134,4 +136,8 @@ class _Painter(nn.Module):
 
     def forward(self, states: Tensor) -> Tensor:
         seed = self.activation(self.first(states).unflatten(1, self.seed_shape)).movedim(-1, 1)
-        return self.tower(seed)[..., : self.sides[0], : self.sides[1]]  # type: ignore[no-any-return]
+        images: Tensor = self.tower(seed)
+        # Even a slice of the whole would cost a copy of the gradient.
+        if list(images.shape[2:]) == self.sides:
+            return images
+        return images[..., : self.sides[0], : self.sides[1]]

@@ -64,7 +64,7 @@ class WorldModel(nn.Module):
         dynamics = divergence(posteriors.detach(), priors).clamp_min(free_nats).mean()
         representation = divergence(posteriors, priors.detach()).clamp_min(free_nats).mean()
         parts = [
-            self.decoder.loss(features.flatten(0, 1), seen).mean(),
+            self.decoder.loss(features.flatten(0, 1), seen) / shape.numel(),
             self.reward.loss(self.reward.forward(features), rewards).mean(),
             functional.binary_cross_entropy_with_logits(
                 self.discount(features)[..., 0], gamma * ~frames.is_terminal
