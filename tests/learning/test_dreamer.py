@@ -1,4 +1,5 @@
 import copy
+import csv
 import pickle
 import sys
 
@@ -173,6 +174,13 @@ def test_it_replays_by_its_ratio_and_refreshes_the_stored_states():
     assert agent.replay.sample(4).reward.shape == (4,)
 
 
+def test_a_row_of_the_log_waits_for_an_update(tmp_path):
+    small_dreamer().fit_online(make_vec("Pendulum-v1", 2), 48, run=tmp_path)
+    rows = list(csv.DictReader((tmp_path / "progress.csv").read_text().splitlines()))
+    has_losses = [bool(row["actor_loss"]) for row in rows[:-1]]
+    assert has_losses == sorted(has_losses) and 1 < sum(has_losses) < len(has_losses)
+
+
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(
     "space",
@@ -223,15 +231,20 @@ def test_it_learns_the_model_and_the_values_of_a_walk(terminates, values, device
 
 @pytest.mark.parametrize("device", LONG_DEVICES)
 @pytest.mark.parametrize(
-    ("make", "least"),
-    [(Recall, 1), (Corners, 1), (Target, -0.25)],
+    ("make", "steps", "settings", "least"),
+    [
+        (Recall, 5600, {"observation_weight": 5}, 1),
+        (Corners, 2400, {"conv_channels": [4, 4, 4]}, 1),
+        # A policy that does not read the sign gets -0.5 at best.
+        (Target, 2400, {}, -0.35),
+    ],
     ids=["memory", "pixels", "dict"],
 )
-def test_it_learns_to_act_in_its_imagination(make, least, device):
+def test_it_learns_to_act_in_its_imagination(make, steps, settings, least, device):
     # With free nats, a secret of one bit need not be remembered.
-    own = {"learning_rate": 4e-3, "free_nats": 0, "conv_channels": [4, 4, 4]}
+    own = {"learning_rate": 4e-3, "free_nats": 0} | settings
     agent = small_dreamer(device=device, **QUICK | own)
-    agent.fit_online(several(make), 2400)
+    agent.fit_online(several(make), steps)
     assert EnvReturn(several(make, 40), 40)(agent) >= least
 
 

@@ -95,10 +95,12 @@ def _iterations(training: Training[Any], run: Run) -> Iterator[tuple[Progress, b
     is_time_to_score = Clock(
         run.evaluate_every or math.ceil(training.total / 10), start=training.done
     )
+    is_learning = False
     while training.done < training.total:
         start = time.perf_counter()
         training.stopwatch.start()
         metrics = _checked(training, training.advance())
+        has_learnt = bool(metrics)
         training.stopwatch.lap("update")
         training.seconds += time.perf_counter() - start
         is_last = training.done >= training.total
@@ -111,7 +113,10 @@ def _iterations(training: Training[Any], run: Run) -> Iterator[tuple[Progress, b
         returns = [*itertools.chain(*training.ranks.gather(training.returns.finished))]
         mean_return = statistics.fmean(returns) if returns else math.nan
         progress = Progress(training.done, training.seconds, mean_return, metrics, split)
-        yield progress, is_time_to_log(training.done) or is_scored or is_last
+        # Where updates are rarer than iterations, a row waits for one, so that it has the losses.
+        is_logged = (has_learnt or not is_learning) and is_time_to_log(training.done)
+        is_learning |= has_learnt
+        yield progress, is_logged or is_scored or is_last
 
 
 def _checked(training: Training[Any], losses: Tensor | None) -> dict[str, float]:
