@@ -33,6 +33,7 @@ from envbatch._tools.bench import report
 from envbatch._tools.bench.compiled import compiled_tasks
 from envbatch._tools.bench.measure import Measurement, measure
 from envbatch._tools.bench.peers import OURS, PEERS, Library
+from envbatch._tools.bench.races import race_tasks
 from envbatch._tools.bench.replay import replay_tasks
 from envbatch._tools.bench.rollouts import rollout_tasks
 from envbatch._tools.bench.scripts import script_tasks
@@ -161,10 +162,18 @@ def threads(rounds: int = 9, seconds: float = 0.1) -> str:
 def training() -> str:
     rows = []
     for each in (task() for task in cpu_tasks(rounds=9, seconds=1)):
-        ours = rate(each) if each.case.unit == "steps" else report.as_rate(each, OURS.name)
-        others = [f"{name} {ratio(each, name)}" for name in list(each.rates)[1:]]
-        rows.append([each.case.task, f"{each.case.num_envs:,}", ours, "; ".join(others)])
-    return table(["CartPole-v1", "Envs", "Steps/s (spread)", "Times as fast as"], rows)
+        rows.append([each.case.task, f"{each.case.num_envs:,}", rate(each), ratio(each, "sb3")])
+    return table(["CartPole-v1", "Envs", "Steps/s (spread)", "sb3"], rows)
+
+
+def trained() -> str:
+    rows = []
+    for each in (task() for task in race_tasks(rounds=1, seconds=0)):
+        for name, rates in each.rates.items():
+            is_ours, times = name == OURS.name, ", ".join(f"{1 / rate:.1f}" for rate in rates)
+            label = f"{each.case.env_id}, {each.case.task}" if is_ours else ""
+            rows.append([label, name, times, "" if is_ours else ratio(each, name)])
+    return table(["Task", "Library", "Seconds, seeds 0 to 4", "Ratio of the medians"], rows)
 
 
 def gpu_training() -> str:
@@ -632,6 +641,7 @@ FIGURES: dict[str, Callable[[], str]] = {
         scripts,
         replay,
         training,
+        trained,
         jax,  # after those that fork, which its threads would endanger
         gpu_training,
         actors,

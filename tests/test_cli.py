@@ -4,7 +4,10 @@ import statistics
 import ale_py
 import pytest
 from envbatch._families.bench_case import Case
+from envbatch._families.classic import learning as classic
+from envbatch._families.learner_defaults import LearnerDefaults
 from envbatch._make.entry import make_vec
+from envbatch._tools.bench import races
 from envbatch._tools.bench.measure import measure
 from envbatch._tools.bench.peers import PEERS, Library
 from envbatch._tools.cli import main
@@ -166,7 +169,7 @@ def test_ctrl_c_during_training_saves_the_agent(tmp_path, monkeypatch):
     ],
 )
 def test_a_suite_times_its_tasks_beside_sb3(suite, tasks, tmp_path, monkeypatch):
-    monkeypatch.setattr("envbatch._tools.bench.training._SEEDS", 1)
+    monkeypatch.setattr("envbatch._tools.bench.races._SEEDS", 1)
     path = tmp_path / "results.json"
     main([*f"bench --suite {suite} --rounds 1 --seconds 0.01 --json".split(), str(path)])
     cases = json.loads(path.read_text())["cases"]
@@ -174,3 +177,22 @@ def test_a_suite_times_its_tasks_beside_sb3(suite, tasks, tmp_path, monkeypatch)
     for task in tasks:
         ours, theirs = timed[task]["envbatch"], timed[task]["sb3"]
         assert theirs["ratio"] == pytest.approx(ours["median"] / theirs["median"])
+
+
+@pytest.mark.thorough
+def test_a_run_that_never_gets_there_is_named(monkeypatch, tmp_path):
+    def race(goal):
+        rival = races.Rival(1, 40, 16, {"learning_starts": 32})
+        return races.Race("SAC", "Pendulum-v1", goal, 16, {"sb3": rival})
+
+    monkeypatch.setattr(races, "_SEEDS", 1)
+    monkeypatch.setattr(races, "_RACES", [race(-1e6), race(1)])
+    monkeypatch.setitem(classic.DEFAULTS, "sac", LearnerDefaults(16, 48, {"warmup_steps": 8}))
+    with pytest.warns(UserWarning, match="did not get there") as seen:
+        main(["bench", "--suite", "trained", "--json", str(tmp_path / "results.json")])
+    assert [str(each.message).split(" did")[0] for each in seen] == [
+        "SAC to a return of 1: envbatch",
+        "SAC to a return of 1: sb3",
+    ]
+    cases = json.loads((tmp_path / "results.json").read_text())["cases"]
+    assert [list(case["libraries"]) for case in cases] == [["envbatch", "sb3"]] * 2

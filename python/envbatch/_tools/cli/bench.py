@@ -23,6 +23,7 @@ from envbatch._tools.bench import report
 from envbatch._tools.bench.compiled import compiled_tasks
 from envbatch._tools.bench.measure import Measurement, measure
 from envbatch._tools.bench.peers import PEERS
+from envbatch._tools.bench.races import race_tasks
 from envbatch._tools.bench.replay import replay_tasks
 from envbatch._tools.bench.rollouts import rollout_tasks
 from envbatch._tools.bench.scripts import script_tasks
@@ -64,8 +65,8 @@ def bench(
         plot: Draw the results in this image file.
         backend: auto, native, process or ray. Workers are timed in several numbers, to suggest
             one, and so are actors, of a thread each.
-        suite: envs; or scripts, jax, replay, training or rollouts, which have fixed cases and
-            take only the flags for rounds and files. The last starts Ray.
+        suite: envs; or scripts, jax, replay, training, trained or rollouts, which have fixed cases
+            and take only the flags for rounds and files. The last starts Ray.
         physics: reference, or fast for our own engine under MuJoCo's tasks.
         precision: Of fast physics: float64, the default, or float32.
         agent: A folder from `envbatch train`, whose actions take the place of random ones.
@@ -97,6 +98,7 @@ def bench(
             "jax": compiled_tasks,
             "replay": replay_tasks,
             "training": training_tasks,
+            "trained": race_tasks,
             "rollouts": rollout_tasks,
         },
     )
@@ -165,7 +167,11 @@ def _cases(
 
 def _print(measurements: list[Measurement], rounds: int, seconds: float) -> None:
     Console().print(report.as_table(measurements))
-    print(f"Medians of {rounds} alternating rounds of {seconds:g} s or more.")
+    units = {each.case.unit for each in measurements}
+    if units != {"runs"}:
+        print(f"Medians of {rounds} alternating rounds of {seconds:g} s or more.")
+    if "runs" in units:
+        print("The time of a run is the median over five seeds.")
     print("Spread is the range over the median. Ratio is how many times as fast envbatch is.")
     print(report.machine_line(report.describe_machine()))
     for advice in report.worker_advice(measurements):
