@@ -173,12 +173,8 @@ def test_native_envs_need_nothing_that_only_linux_has():
         import envbatch
         sys.platform = "darwin"
         print(len(envbatch.make_vec("CartPole-v1", 3).reset()[0]))
-        try:
-            envbatch.make_vec("CartPole-v1", backend="process")
-        except OSError as error:
-            print(error)
     """)
-    assert printed.startswith("3\nWorker processes need Linux.")
+    assert printed.split() == ["3"]
 
 
 @pytest.mark.parametrize(

@@ -248,7 +248,9 @@ def test_every_action_is_in_the_space(algorithm, space):
     agent.fit_online(several(make), 80)
     taken += [*agent.predict([0, 1, 2, 3]), agent.predict(0)]
     assert {each.dtype for each in taken} == {space.dtype}
-    assert all(space.contains(np.asarray(each)) for each in taken)
+    # Gymnasium 1.3 overflows when it asks whether a space that ends at 255 contains a number.
+    wide = Discrete(int(space.n), start=int(space.start)) if isinstance(space, Discrete) else space
+    assert all(wide.contains(np.asarray(each)) for each in taken)
 
 
 def test_bounds_that_float32_cannot_scale_are_named():

@@ -75,6 +75,8 @@ def reference(stack, mode, script):
 def test_wrappers_give_the_infos_of_envs_that_are_wrapped_singly(
     workers, stack, data, mode, actions
 ):
+    if gymnasium.__version__.startswith("1.3.") and ("DtypeObservation", np.float64) in stack:
+        pytest.skip("its DtypeObservation of a Discrete space cannot be batched")
     script = data.draw(scripts(SIZE, keys_for(mode)))
     ours = stacked(vars(wrappers), stack, loaded(workers[mode], script))
     assert_identical(results_of(ours, actions), results_of(reference(stack, mode, script), actions))

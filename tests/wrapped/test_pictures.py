@@ -28,6 +28,10 @@ def assert_equal_to_gymnasiums(name, images, *arguments):
     ours = getattr(wrappers, name)(envs, *arguments).reset()[0]
     wrapper = getattr(gymnasium.wrappers, name)
     expected = np.array([wrapper(Showing(image), *arguments).reset()[0] for image in images])
+    if gymnasium.__version__.startswith("1.3."):
+        # It drops a lone channel, against its own space.
+        space = wrapper(Showing(images[0]), *arguments).observation_space
+        expected = expected.reshape(-1, *space.shape)
     assert (ours.shape, ours.dtype) == (expected.shape, expected.dtype)
     assert np.count_nonzero(ours != expected) == 0, (images[0].shape, arguments)
 
