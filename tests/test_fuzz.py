@@ -176,6 +176,16 @@ def test_a_replays_manifest(scratch, which, value):
     open_and_use(folder)
 
 
+@pytest.mark.parametrize("kind", ["Box", "MultiBinary"])
+def test_a_vast_space_is_refused_before_it_takes_memory(scratch, kind):
+    folder, manifest = fresh_replay(scratch)
+    vast = {"type": kind, "dtype": "int8", "low": 0, "high": 1, "shape": [2**29], "n": 2**29}
+    manifest["layout"]["action_space"] = vast
+    (folder / "replay.json").write_text(json.dumps(manifest))
+    with pytest.raises(ValueError, match=r"is damaged: .*at most 268,435,456 values"):
+        Replay.load(folder)
+
+
 @given(game=some.sampled_from(sorted(CARTRIDGES)), seed=some.integers(0, 2**32))
 def test_a_rom(scratch, game, seed):
     rom = scratch / "rom.bin"

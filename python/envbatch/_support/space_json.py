@@ -6,6 +6,9 @@ import numpy as np
 from gymnasium import Space, spaces
 from numpy.typing import NDArray
 
+# Ten 4K pictures. A few damaged digits could otherwise ask for all the machine's memory.
+_MOST_VALUES = 2**28
+
 
 def describe_space(space: Space[Any]) -> dict[str, Any]:
     if isinstance(space, spaces.Dict):
@@ -33,17 +36,22 @@ def space_from(description: dict[str, Any]) -> Space[Any]:
         return spaces.Tuple([space_from(part) for part in description["parts"]])
     dtype = np.dtype(description["dtype"]).type
     if kind == "Box":
-        low, high = (
-            np.full(description["shape"], description[key], dtype) for key in ("low", "high")
-        )
+        shape = _checked_shape(description["shape"])
+        low, high = (np.full(shape, description[key], dtype) for key in ("low", "high"))
         return spaces.Box(low, high, dtype=dtype)
     if kind == "Discrete":
         return spaces.Discrete(description["n"], start=description["start"], dtype=dtype)
     if kind == "MultiDiscrete":
         return spaces.MultiDiscrete(description["n"], dtype, start=description["start"])
     if kind == "MultiBinary":
-        return spaces.MultiBinary(description["n"])
+        return spaces.MultiBinary(_checked_shape(description["n"]))
     raise ValueError(f"There is no space of the type {kind!r}.")
+
+
+def _checked_shape(shape: Any) -> Any:
+    if np.prod(shape, dtype=float) > _MOST_VALUES:
+        raise ValueError(f"A space has at most {_MOST_VALUES:,} values, not the shape {shape}.")
+    return shape
 
 
 def _short(bounds: NDArray[Any]) -> Any:

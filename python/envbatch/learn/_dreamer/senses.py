@@ -89,7 +89,7 @@ class Decoder(nn.Module):
             logits, one_hot = (each.index_select(1, self.chosen) for each in (outputs, vector))
             log_probs, _ = self.choices.log_prob_and_entropy(logits, self.choices.mode(one_hot))
             total = total - log_probs.sum()
-        return total
+        return total  # type: ignore[no-any-return]
 
     def forward(self, states: Tensor) -> Features:
         """The likeliest observations, as the networks take them."""
