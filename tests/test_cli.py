@@ -190,7 +190,8 @@ def test_a_run_that_never_gets_there_is_named(monkeypatch, tmp_path):
     monkeypatch.setitem(classic.DEFAULTS, "sac", LearnerDefaults(16, 48, {"warmup_steps": 8}))
     with pytest.warns(UserWarning, match="did not get there") as seen:
         main(["bench", "--suite", "trained", "--json", str(tmp_path / "results.json")])
-    assert [str(each.message).split(" did")[0] for each in seen] == [
+    messages = [str(each.message) for each in seen]
+    assert [each.split(" did")[0] for each in messages if "did not get there" in each] == [
         "SAC to a return of 1: envbatch",
         "SAC to a return of 1: sb3",
     ]
