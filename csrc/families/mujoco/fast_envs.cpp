@@ -9,9 +9,8 @@ namespace {
 class FastEnvs final : public TaskEnvs {
  public:
   explicit FastEnvs(const Setup& setup) : TaskEnvs(setup), physics_(setup) {
-    for (double count = setup.tables.at("workspaces").at(0); count > 0; --count) {
-      workspaces_.add(physics_, frames_);
-    }
+    const auto count = static_cast<int>(setup.tables.at("workspaces").at(0));
+    for (int index = 0; index < count; ++index) workspaces_.add(physics_, frames_);
   }
 
   Description describe() const override {

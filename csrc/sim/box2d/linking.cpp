@@ -44,6 +44,7 @@ void** LoadedLibrary::slot_for(const char* symbol) const {
   const auto* const calls = reinterpret_cast<const Elf64_Rela*>(table(DT_JMPREL));
   const auto* const symbols = reinterpret_cast<const Elf64_Sym*>(table(DT_SYMTAB));
   const auto* const names = reinterpret_cast<const char*>(table(DT_STRTAB));
+  if (!calls || !symbols || !names) return nullptr;
   for (std::size_t index = 0; index < entry(DT_PLTRELSZ) / sizeof *calls; ++index) {
     const char* const name = names + symbols[ELF64_R_SYM(calls[index].r_info)].st_name;
     if (std::strcmp(name, symbol) == 0) {

@@ -7,6 +7,7 @@ namespace envbatch::rigid::ENVBATCH_ISA {
 
 #define RIGID_EACH(index, count) RIGID_UNROLL for (int index = 0; index < (count); ++index)
 
+// NOLINTNEXTLINE(bugprone-reserved-identifier): it objects to the compiler's own copy constructor
 template <class Real, int Size> struct Tuple {
   using Mask = typename Real::Mask;
 
