@@ -1,7 +1,6 @@
 """Agents that can also learn online, and their loop over a driver and a replay."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,7 +22,7 @@ from envbatch.learn._networks.heads import Critics, DiscreteQ, Head
 from envbatch.learn._networks.parts import Part, make_part
 from envbatch.learn._networks.q_functions import QFunction
 from envbatch.learn._networks.spaces import Features, into_space
-from envbatch.learn._training.collector import Collector
+from envbatch.learn._training.collector import Collecting, Collector
 from envbatch.learn._training.loop import OnUpdate, train
 from envbatch.learn._training.run import RunLike
 from envbatch.replay import Prioritized, Replay, TooFewStepsError
@@ -85,7 +84,7 @@ class OffPolicy(Offline):
             )
 
 
-class _OnlineTraining(BatchTraining[OffPolicy]):
+class _OnlineTraining(Collecting, BatchTraining[OffPolicy]):
     def __init__(
         self, agent: OffPolicy, steps: int, envs: Envs, dataset: Experience | None
     ) -> None:
@@ -97,9 +96,6 @@ class _OnlineTraining(BatchTraining[OffPolicy]):
         capacity = max(agent.capacity, (frames + agent.n_step + 1) * envs.num_envs)
         selector = "prioritized" if agent.prioritized else "uniform"
         self._collector = Collector(self, Replay(envs, capacity, frames, selector))
-
-    def reset_envs(self, seed: int) -> None:
-        self._collector.driver.reset(seed)
 
     def advance(self) -> Tensor | None:
         agent = self.agent
@@ -118,15 +114,6 @@ class _OnlineTraining(BatchTraining[OffPolicy]):
             return None  # no window is complete yet
         self.counts["updates"] += due
         return torch.stack(losses).mean(0)
-
-    def save_large(self, folder: Path) -> None:
-        self._collector.save_large(folder)
-
-    def state(self) -> dict[str, NDArray[Any]]:
-        return self._collector.state()
-
-    def restore(self, folder: Path, state: dict[str, NDArray[Any]] | None) -> None:
-        self._collector.restore(folder, state)
 
     def _update_once(self) -> Tensor:
         offline = 0 if self._dataset is None else self.agent.batch_size // 2

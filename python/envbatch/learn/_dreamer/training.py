@@ -1,6 +1,5 @@
 """The loop that plays, stores, and learns as often as the train ratio says."""
 
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -13,7 +12,7 @@ from envbatch.learn._devices import upload
 from envbatch.learn._dreamer.frames import as_extras, frames_of
 from envbatch.learn._dreamer.sizes import VARIABLES
 from envbatch.learn._networks.spaces import into_space
-from envbatch.learn._training.collector import Collector
+from envbatch.learn._training.collector import Collecting, Collector
 from envbatch.learn._training.training import Training
 from envbatch.replay import RateLimiter, Replay, TooFewStepsError
 from envbatch.replay._layout import stated_stack
@@ -22,7 +21,7 @@ from envbatch.replay._layout import stated_stack
 _ANY_BACKLOG = 1e30
 
 
-class DreamerTraining(Training[Any]):
+class DreamerTraining(Collecting, Training[Any]):
     def __init__(self, agent: Any, steps: int, envs: Envs) -> None:
         super().__init__(agent, steps, [envs])
         frames, _ = stated_stack(envs) or (1, 0)
@@ -32,9 +31,6 @@ class DreamerTraining(Training[Any]):
         limiter = RateLimiter(agent.train_ratio, _ANY_BACKLOG, first)
         self._collector = Collector(self, Replay(envs, capacity, frames, limiter=limiter))
         self._act, self._update = self.graphed(agent._act), self.graphed(agent._update)
-
-    def reset_envs(self, seed: int) -> None:
-        self._collector.driver.reset(seed)
 
     def advance(self) -> Tensor | None:
         self._collector.play(self._policy)
@@ -46,15 +42,6 @@ class DreamerTraining(Training[Any]):
         except TooFewStepsError:
             pass  # no env has played a whole sequence yet
         return torch.stack(losses).mean(0) if losses else None
-
-    def save_large(self, folder: Path) -> None:
-        self._collector.save_large(folder)
-
-    def state(self) -> dict[str, NDArray[Any]]:
-        return self._collector.state()
-
-    def restore(self, folder: Path, state: dict[str, NDArray[Any]] | None) -> None:
-        self._collector.restore(folder, state)
 
     def finish(self) -> None:
         super().finish()

@@ -83,3 +83,21 @@ class Collector:
                 agent._upload(agent._observations.tree.flatten(step.observation, ""))
             )
             agent._rewards.observe(*agent._upload([step.reward.astype(np.float32)]))
+
+
+class Collecting:
+    """For a `Training` that leaves its envs and its replay to a collector."""
+
+    _collector: Collector
+
+    def reset_envs(self, seed: int) -> None:
+        self._collector.driver.reset(seed)
+
+    def save_large(self, folder: Path) -> None:
+        self._collector.save_large(folder)
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        return self._collector.state()
+
+    def restore(self, folder: Path, state: dict[str, NDArray[Any]] | None) -> None:
+        self._collector.restore(folder, state)
