@@ -35,6 +35,8 @@ class Optimiser:
     ) -> None:
         self._parameters, self._weights = list(module.parameters()), weights
         self._epsilon, self._max_norm = epsilon, max_norm
+        # Kept between updates, since a large tensor's fresh pages cost more than filling it does.
+        self._gradient = torch.empty_like(weights)
         self.rate = weights.new_zeros(())
         self.state = {
             "count": weights.new_zeros(()),
@@ -57,12 +59,12 @@ def minimise_together(
     wanted = [each for each in every if each.requires_grad]
     found = iter(torch.autograd.grad(loss, wanted, allow_unused=True, materialize_grads=True))
     for optimiser in optimisers:
-        gradient = torch.cat(
-            [
-                (next(found) if each.requires_grad else torch.zeros_like(each)).flatten()
-                for each in optimiser._parameters
-            ]
-        ).detach()  # older torch's zeros for an unused weight track gradients
+        parts = [
+            # Older torch's zeros for an unused weight track gradients.
+            (next(found).detach() if each.requires_grad else torch.zeros_like(each)).flatten()
+            for each in optimiser._parameters
+        ]
+        gradient = torch.cat(parts, out=optimiser._gradient)
         if ranks is not None:
             ranks.average(gradient)
         if (limit := optimiser._max_norm) is not None:
