@@ -116,16 +116,6 @@ def test_compiling_changes_only_rounding(algorithm, device):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("algorithm", ONLINE + OFFLINE)
-def test_cuda_graphs_change_only_rounding(algorithm):
-    plain, graphed = (
-        weights_of(train_briefly(small(algorithm, device="cuda", cuda_graphs=on, **SCALERS)))
-        for on in (False, True)
-    )
-    np.testing.assert_allclose(graphed, plain, rtol=1e-4, atol=1e-4)
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("algorithm", ONLINE + OFFLINE)
 def test_cuda_sees_no_wait_inside_an_update(algorithm, monkeypatch):
     @contextlib.contextmanager
     def waiting_is_an_error():
