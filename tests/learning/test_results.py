@@ -65,8 +65,9 @@ def test_online_learners_solve_their_envs(algorithm, env_id, least, seed, tmp_pa
     assert score >= least
 
 
-def test_dreamer_balances_the_pole(tmp_path, capsys):
-    score = trained_score(capsys, "dreamer", "CartPole-v1", "--out", tmp_path)
+@pytest.mark.parametrize("seed", range(3))
+def test_dreamer_balances_the_pole(seed, tmp_path, capsys):
+    score = trained_score(capsys, "dreamer", "CartPole-v1", "--seed", seed, "--out", tmp_path)
     print(score)
     assert score >= 450
 

@@ -17,6 +17,18 @@ class LearnerDefaults:
     preset: str | None = None
 
 
+# The paper's weights suit the thousands of numbers in an image. With only a few, they leave a model
+# too vague to show a slow drift, and a policy that has learnt to balance forgets it again.
+_DREAMER_FOR_FEW_NUMBERS: dict[str, Any] = {
+    "observation_scaler": "standard",
+    "observation_weight": 100,
+    "free_nats": 0.1,
+    "gamma": 0.99,
+    "actor_rate_share": 0.3,
+    "entropy_weight": 2e-3,
+    "anneal": True,
+}
+
 # For a family that has no entry of its own.
 GENERAL = {
     "ppo": LearnerDefaults(128, 500_000),
@@ -24,16 +36,7 @@ GENERAL = {
         16, 200_000, {"hidden_sizes": (64, 64), "n_step": 8, "observation_scaler": "standard"}
     ),
     "sac": LearnerDefaults(4, 20_000),
-    "dreamer": LearnerDefaults(
-        16,
-        100_000,
-        {
-            "observation_scaler": "standard",
-            "observation_weight": 10,
-            "entropy_weight": 3e-3,
-            "anneal": True,
-        },
-    ),
+    "dreamer": LearnerDefaults(16, 150_000, _DREAMER_FOR_FEW_NUMBERS),
     OFFLINE: LearnerDefaults(1, 10_000),
 }
 
