@@ -5,8 +5,8 @@ A small network's update costs about the same whatever its batch, so these make 
 
 from envbatch._families.learner_defaults import GENERAL, LearnerDefaults
 
-# Half as many updates would do for CartPole, but not for Acrobot.
-_DQN = {"batch_size": 256, "updates_per_step": 0.03, "learning_rate": 2e-3, "target_period": 50}
+_LARGE_UPDATES = {"batch_size": 256, "updates_per_step": 0.03, "learning_rate": 2e-3}
+_DQN = GENERAL["dqn"].settings | _LARGE_UPDATES | {"target_period": 50}
 _SAC = {
     "hidden_sizes": (64, 64),
     "updates_per_step": 0.15,
@@ -17,6 +17,8 @@ _SAC = {
 }
 
 DEFAULTS = {
-    "dqn": LearnerDefaults(32, 200_000, GENERAL["dqn"].settings | _DQN),
+    "dqn": LearnerDefaults(32, 200_000, _DQN),
     "sac": LearnerDefaults(16, 16_000, _SAC),
 }
+# Acrobot's reward is sparse, and takes more steps to find.
+BY_TASK = {"cartpole": {"dqn": LearnerDefaults(32, 100_000, _DQN)}}
