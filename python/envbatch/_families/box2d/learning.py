@@ -4,13 +4,13 @@ from typing import Any
 
 from envbatch._families.learner_defaults import (
     DREAMER_FOR_IMAGES,
+    LARGE_NETWORKS,
     OFFLINE,
     PPO_FOR_IMAGES,
     LearnerDefaults,
 )
 
-_LARGE: dict[str, Any] = {"hidden_sizes": (256, 256), "learning_rate": 3e-4}
-_SAC = _LARGE | {"updates_per_step": 1.0, "warmup_steps": 5000}
+_SAC = LARGE_NETWORKS | {"updates_per_step": 1.0, "warmup_steps": 5000}
 # The reward for a landing comes some hundreds of steps after the descent that earned it. It
 # also needs the engines to be off for half a second, which a bonus for entropy works against.
 _LANDING = {
@@ -43,7 +43,7 @@ DEFAULTS = {
         "ppo": LearnerDefaults(32, 3_000_000, _WALKING),
         "sac": LearnerDefaults(4, 500_000, _SAC),
         "dreamer": LearnerDefaults(16, 500_000),
-        OFFLINE: LearnerDefaults(1, 500_000, _LARGE),
+        OFFLINE: LearnerDefaults(1, 500_000, LARGE_NETWORKS),
     },
     "car_racing": {
         "ppo": LearnerDefaults(16, 4_000_000, _DRIVING),

@@ -171,7 +171,7 @@ def _print(measurements: list[Measurement], rounds: int, seconds: float) -> None
     if units != {"runs"}:
         print(f"Medians of {rounds} alternating rounds of {seconds:g} s or more.")
     if "runs" in units:
-        print("The time of a run is the median over five seeds.")
+        print("The time of a run is the median over several seeds.")
     print("Spread is the range over the median. Ratio is how many times as fast envbatch is.")
     print(report.machine_line(report.describe_machine()))
     for advice in report.worker_advice(measurements):
