@@ -22,6 +22,7 @@ ENV_IDS = {
 }
 ONLINE = ["PPO", "DQN", "SAC"]
 OFFLINE = ["BC", "CQL", "DiscreteCQL", "IQL"]
+SCALERS = {"observation_scaler": "standard", "reward_scaler": "standard"}
 # For tests that take long on a CPU.
 LONG_DEVICES = [
     pytest.param("cpu", marks=pytest.mark.slow),

@@ -15,6 +15,7 @@ from learning_support import (
     LONG_DEVICES,
     OFFLINE,
     ONLINE,
+    SCALERS,
     Target,
     several,
     small,
@@ -24,7 +25,6 @@ from learning_support import (
 )
 from support import Corners
 
-SCALERS = {"observation_scaler": "standard", "reward_scaler": "standard"}
 IMAGES = {"conv_channels": [4, 4, 4]}
 
 

@@ -15,6 +15,7 @@ from envbatch.learn._training.training import Training
 from learning_support import (
     OFFLINE,
     ONLINE,
+    SCALERS,
     several,
     small,
     small_dreamer,
@@ -23,8 +24,6 @@ from learning_support import (
 )
 from support import DEVICES, Corners
 from torch.utils._python_dispatch import TorchDispatchMode
-
-SCALERS = {"observation_scaler": "standard", "reward_scaler": "standard"}
 
 
 def in_the_same_memory(tree):

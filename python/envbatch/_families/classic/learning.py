@@ -5,8 +5,12 @@ A small network's update costs about the same whatever its batch, so these make 
 
 from envbatch._families.learner_defaults import GENERAL, LearnerDefaults
 
-_LARGE_UPDATES = {"batch_size": 256, "updates_per_step": 0.03, "learning_rate": 2e-3}
-_DQN = GENERAL["dqn"].settings | _LARGE_UPDATES | {"target_period": 50}
+_DQN = GENERAL["dqn"].settings | {
+    "batch_size": 256,
+    "updates_per_step": 0.03,
+    "learning_rate": 2e-3,
+    "target_period": 50,
+}
 _SAC = {
     "hidden_sizes": (64, 64),
     "updates_per_step": 0.15,
@@ -20,5 +24,5 @@ DEFAULTS = {
     "dqn": LearnerDefaults(32, 200_000, _DQN),
     "sac": LearnerDefaults(16, 16_000, _SAC),
 }
-# Acrobot's reward is sparse, and takes more steps to find.
+# CartPole is solved in half the steps that Acrobot's sparse reward needs.
 BY_TASK = {"cartpole": {"dqn": LearnerDefaults(32, 100_000, _DQN)}}
